@@ -1,0 +1,13 @@
+# Writes the definition of program_version(). A digest of the sources, unlike a commit id, changes exactly when
+# results can, and also works in an archive or an edited tree.
+file(GLOB_RECURSE files "${CORE}/*.cpp" "${CORE}/*.h")
+set(contents "${COMPILER}")
+foreach(path IN LISTS files)
+    file(SHA256 "${path}" digest)
+    string(APPEND contents "${digest}")
+endforeach()
+string(SHA256 digest "${contents}")
+string(SUBSTRING "${digest}" 0 8 digest)
+file(WRITE "${OUTPUT}"
+    "#include \"core/support/version.h\"\n"
+    "std::string gradwire::program_version() { return \"${RELEASE}+${digest}\"; }\n")

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "core/backend/codec_ops.h"
+#include "core/backend/layer_ops.h"
+#include "core/backend/task_ops.h"
+#include "core/backend/vector_ops.h"
+#include "core/support/function_ref.h"
+
+namespace gradwire {
+
+/// A block of a backend's memory, freed with its last owner.
+using Allocation = std::shared_ptr<std::byte>;
+
+/// Where the arithmetic happens. Operations take effect in the order of their calls but may finish later; only
+/// download() and synchronize() wait. None allocates, and none returns a value that depends on the data.
+class Backend {
+public:
+    virtual ~Backend() = default;
+
+    [[nodiscard]] virtual std::string name() const = 0;
+    /// The most that a run may allocate.
+    [[nodiscard]] virtual std::size_t memory_bytes() const = 0;
+
+    /// Zeroed, and aligned to `alignment`.
+    virtual Allocation allocate(std::size_t bytes) = 0;
+    virtual void upload_bytes(std::span<const std::byte> from, std::byte* to) = 0;
+    virtual void download_bytes(const std::byte* from, std::span<std::byte> to) = 0;
+    virtual void synchronize() = 0;
+
+    /// How many of `workers` are in progress at once: the rows that their scratch buffers need.
+    [[nodiscard]] virtual std::size_t slots(std::size_t workers) const = 0;
+    /// Calls `work` for groups that together cover the workers, perhaps from several threads. A CPU takes one worker
+    /// per thread from gradient to packet while its data is in cache; a GPU takes them all in one group.
+    virtual void for_each_group(std::size_t workers, FunctionRef<void(Group)> work) = 0;
+
+    virtual VectorOps& vectors() = 0;
+    virtual LayerOps& layers() = 0;
+    virtual TaskOps& tasks() = 0;
+    virtual CodecOps& codecs() = 0;
+
+    /// `from` holds the rows of `to`, one after another.
+    template <class T>
+    void upload(std::span<const std::type_identity_t<T>> from, Rows<T> to) {
+        for (std::size_t row = 0; row < to.count; ++row) {
+            upload_bytes(std::as_bytes(from.subspan(row * to.length, to.length)),
+                         reinterpret_cast<std::byte*>(to[row]));
+        }
+    }
+
+    template <class T>
+    std::vector<std::remove_const_t<T>> download(Rows<T> from) {
+        std::vector<std::remove_const_t<T>> to(from.count * from.length);
+        for (std::size_t row = 0; row < from.count; ++row) {
+            download_bytes(reinterpret_cast<const std::byte*>(from[row]),
+                           std::as_writable_bytes(std::span(to).subspan(row * from.length, from.length)));
+        }
+        return to;
+    }
+
+    static constexpr std::size_t alignment = 64;
+};
+
+/// Plain loops that define what each operation means. Slow; for checks.
+std::unique_ptr<Backend> make_reference_backend();
+
+/// `threads` = 0 uses every core that the process may run on.
+std::unique_ptr<Backend> make_cpu_backend(std::size_t threads);
+
+/// The backend for a --backend flag: "auto", "cpu" or "cuda".
+std::unique_ptr<Backend> make_backend(const std::string& name, std::size_t threads);
+
+}  // namespace gradwire

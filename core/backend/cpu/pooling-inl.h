@@ -1,0 +1,103 @@
+// Maximum and average pooling of one worker's examples, vectorized over channels.
+#if defined(GRADWIRE_POOLING_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef GRADWIRE_POOLING_INL_H
+#undef GRADWIRE_POOLING_INL_H
+#else
+#define GRADWIRE_POOLING_INL_H
+#endif
+
+#include "core/backend/cpu/simd-inl.h"
+#include "core/backend/layer_ops.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace gradwire::cpu::HWY_NAMESPACE {
+
+/// A pooling window. Side = 0 takes its size from the shape; a constant lets the compiler unroll the usual 2 × 2.
+template <std::size_t Side>
+class Window {
+public:
+    explicit Window(const Pooling& shape) : shape_(shape) {}
+
+    void forward(std::size_t examples, const float* input, float* output) const {
+        for_outputs(examples, [=, *this](auto d, std::size_t in, std::size_t out) HWY_ATTR {
+            hn::StoreU(shape_.average ? mean(d, input + in) : largest(d, input + in), d, output + out);
+        });
+    }
+
+    void backward(std::size_t examples, const float* input, const float* slopes, float* input_gradient) const {
+        std::fill_n(input_gradient, examples * shape_.in.size(), 0.0F);
+        for_outputs(examples, [=, *this](auto d, std::size_t in, std::size_t out) HWY_ATTR {
+            auto slope = hn::LoadU(d, slopes + out);
+            if (shape_.average) {
+                slope = hn::Mul(slope, hn::Set(d, share()));
+                for_cells([&](std::size_t cell) HWY_ATTR { add_to(d, slope, input_gradient + in + cell); });
+                return;
+            }
+            const auto maximum = largest(d, input + in);
+            for_cells([&](std::size_t cell) HWY_ATTR {
+                const auto chosen = hn::Eq(hn::LoadU(d, input + in + cell), maximum);
+                add_to(d, hn::IfThenElseZero(chosen, slope), input_gradient + in + cell);
+                slope = hn::IfThenZeroElse(chosen, slope);
+            });
+        });
+    }
+
+private:
+    [[nodiscard]] float share() const { return 1.0F / static_cast<float>(shape_.window_height * shape_.window_width); }
+
+    template <class Visit>
+    HWY_INLINE void for_cells(const Visit& visit) const {
+        for (std::size_t y = 0; y < (Side == 0 ? shape_.window_height : Side); ++y) {
+            for (std::size_t x = 0; x < (Side == 0 ? shape_.window_width : Side); ++x) {
+                visit(((y * shape_.in.width) + x) * shape_.in.channels);
+            }
+        }
+    }
+
+    /// Calls step(d, the window's first input, the output).
+    template <class Step>
+    HWY_INLINE void for_outputs(std::size_t examples, const Step step) const {
+        const Pooling shape = shape_;
+        const std::size_t channels = shape.in.channels;
+        for (std::size_t line = 0; line < examples * shape.out.height; ++line) {
+            const std::size_t top =
+                (line / shape.out.height * shape.in.height) + (line % shape.out.height * shape.stride);
+            for_lanes(0, channels, [&](auto d, std::size_t channel) HWY_ATTR {
+                for (std::size_t x = 0; x < shape.out.width; ++x) {
+                    step(d, (((top * shape.in.width) + (x * shape.stride)) * channels) + channel,
+                         (((line * shape.out.width) + x) * channels) + channel);
+                }
+            });
+        }
+    }
+
+    template <class D>
+    HWY_INLINE auto largest(D d, const float* first) const {
+        auto maximum = hn::LoadU(d, first);
+        for_cells([&](std::size_t cell) HWY_ATTR { maximum = hn::Max(maximum, hn::LoadU(d, first + cell)); });
+        return maximum;
+    }
+
+    template <class D>
+    HWY_INLINE auto mean(D d, const float* first) const {
+        auto sum = hn::Zero(d);
+        for_cells([&](std::size_t cell) HWY_ATTR { sum = hn::Add(sum, hn::LoadU(d, first + cell)); });
+        return hn::Mul(sum, hn::Set(d, share()));
+    }
+
+    Pooling shape_;
+};
+
+template <class Use>
+HWY_INLINE void with_window(const Pooling& shape, const Use& use) {
+    if (shape.window_height == 2 && shape.window_width == 2) {
+        use(Window<2>(shape));
+    } else {
+        use(Window<0>(shape));
+    }
+}
+
+}  // namespace gradwire::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

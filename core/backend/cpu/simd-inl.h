@@ -1,0 +1,218 @@
+// Helpers for the SIMD kernels. Like every -inl.h file it is included once per instruction set, which is what
+// Highway's toggle in place of an include guard allows.
+#if defined(GRADWIRE_SIMD_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef GRADWIRE_SIMD_INL_H
+#undef GRADWIRE_SIMD_INL_H
+#else
+#define GRADWIRE_SIMD_INL_H
+#endif
+
+#include <hwy/highway.h>
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include "core/backend/cpu/thread_team.h"
+#include "core/backend/vector_ops.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace gradwire::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+/// At most 16 lanes, so that a 32-bit word of flags is always a whole number of vectors.
+using Wide = hn::CappedTag<float, 16>;
+using Single = hn::CappedTag<float, 1>;
+
+/// Calls step(d, i) for vectors that cover begin … end: wide ones, then narrower ones for what is left.
+template <class Step>
+HWY_INLINE void for_lanes(std::size_t begin, std::size_t end, const Step& step) {
+    const hn::CappedTag<float, 4> narrow;
+    std::size_t i = begin;
+    for (; i + hn::Lanes(Wide()) <= end; i += hn::Lanes(Wide())) {
+        step(Wide(), i);
+    }
+    for (; i + hn::Lanes(narrow) <= end; i += hn::Lanes(narrow)) {
+        step(narrow, i);
+    }
+    for (; i < end; ++i) {
+        step(Single(), i);
+    }
+}
+
+/// Calls step(d, row, i) for vectors that cover a batch, spread over the team.
+template <class T, class Step>
+HWY_INLINE void for_batch(const ThreadTeam& team, const Rows<T>& shape, const Step& step) {
+    for (std::size_t row = 0; row < shape.count; ++row) {
+        team.stripes(shape.length, [&](std::size_t begin, std::size_t end) HWY_ATTR {
+            const Step local = step;  // Vector stores may alias anything; a copy lets its captures stay in registers.
+            for_lanes(begin, end, [&](auto d, std::size_t i) HWY_ATTR { local(d, row, i); });
+        });
+    }
+}
+
+/// Calls step(d, i, bit) for vectors that cover the up to 32 values from `begin` on; `bit` is i − begin.
+template <class Step>
+HWY_INLINE void for_word(std::size_t begin, std::size_t end, const Step& step) {
+    if (HWY_LIKELY(begin + 32 <= end)) {
+#pragma GCC unroll 8
+        for (std::size_t bit = 0; bit < 32; bit += hn::Lanes(Wide())) {
+            step(Wide(), begin + bit, bit);
+        }
+        return;
+    }
+    for (std::size_t bit = 0; begin + bit < end; ++bit) {
+        step(Single(), begin + bit, bit);
+    }
+}
+
+/// The lanes of a mask as the low bits of a word.
+template <class D, class Mask>
+HWY_INLINE std::uint32_t mask_bits(D d, Mask mask) {
+    std::array<std::uint8_t, 8> bytes{};
+    hn::StoreMaskBits(d, mask, bytes.data());
+    return bytes[0] | (std::uint32_t{bytes[1]} << 8U);
+}
+
+/// The lanes whose bit of `word`, counted from `first_bit`, is set.
+template <class D>
+HWY_INLINE auto mask_from_bits(D d, std::uint32_t word, std::size_t first_bit) {
+    static constexpr auto bits = [] {
+        std::array<std::uint32_t, 32> powers{};
+        for (std::uint32_t bit = 0; bit < 32; ++bit) {
+            powers[bit] = 1U << bit;
+        }
+        return powers;
+    }();
+    const hn::RebindToUnsigned<D> du;
+    return hn::RebindMask(d, hn::TestBit(hn::Set(du, word), hn::LoadU(du, bits.data() + first_bit)));
+}
+
+/// formulas::magnitude_key on every lane.
+template <class D>
+HWY_INLINE auto magnitude_keys(D d, const float* values) {
+    return hn::BitCast(hn::RebindToSigned<D>(), hn::Abs(hn::LoadU(d, values)));
+}
+
+template <class D, class V>
+HWY_INLINE void add_to(D d, V addend, float* values) {
+    hn::StoreU(hn::Add(hn::LoadU(d, values), addend), d, values);
+}
+
+/// formulas::flush_denormal on every lane.
+template <class D, class V>
+HWY_INLINE V flush_denormals(D d, V values) {
+    return hn::IfThenZeroElse(hn::Lt(hn::Abs(values), hn::Set(d, std::numeric_limits<float>::min())), values);
+}
+
+/// formulas::apply_momentum on every lane.
+template <class D, class V>
+HWY_INLINE V apply_momentum(D d, V gradient, float* velocity, float momentum, bool nesterov) {
+    const V rate = hn::Set(d, momentum);
+    const V next = flush_denormals(d, hn::Add(hn::Mul(rate, hn::LoadU(d, velocity)), gradient));
+    hn::StoreU(next, d, velocity);
+    return nesterov ? hn::Add(gradient, hn::Mul(rate, next)) : next;
+}
+
+/// One sender's row of an Update.
+class RowUpdate {
+public:
+    RowUpdate(const Update& update, std::size_t row)
+        : gradient_(update.gradient[row]),
+          weights_(update.weights[row]),
+          velocity_(update.velocity[row]),
+          wanted_(update.wanted[row]),
+          residual_(update.residual[row]),
+          decay_(update.decay),
+          momentum_(update.momentum),
+          carry_(update.carry),
+          nesterov_(update.nesterov) {}
+
+    /// Updates the lanes from `i` on, and returns what they will send.
+    template <class D>
+    HWY_INLINE auto operator()(D d, std::size_t i) const {
+        auto p = hn::LoadU(d, gradient_ + i);
+        if (weights_ != nullptr) {
+            p = hn::Add(p, hn::Mul(hn::Set(d, decay_), hn::LoadU(d, weights_ + i)));
+        }
+        if (velocity_ != nullptr) {
+            p = apply_momentum(d, p, velocity_ + i, momentum_, nesterov_);
+        }
+        if (wanted_ != nullptr) {
+            hn::StoreU(p, d, wanted_ + i);
+        }
+        if (residual_ != nullptr) {
+            p = hn::Add(p, hn::Mul(hn::Set(d, carry_), hn::LoadU(d, residual_ + i)));
+            hn::StoreU(p, d, residual_ + i);
+        }
+        return p;
+    }
+
+private:
+    const float* gradient_;
+    const float* weights_;
+    float* velocity_;
+    float* wanted_;
+    float* residual_;
+    float decay_;
+    float momentum_;
+    float carry_;
+    bool nesterov_;
+};
+
+/// Σ a[i]·b[i] in double precision.
+HWY_INLINE double dot(const ThreadTeam& team, const float* a, const float* b, std::size_t length) {
+    return team.sum(length, [=](std::size_t begin, std::size_t end) HWY_ATTR {
+        double sum = 0;
+#pragma omp simd reduction(+ : sum) simdlen(16)
+        for (std::size_t i = begin; i < end; ++i) {
+            sum += static_cast<double>(a[i]) * static_cast<double>(b[i]);
+        }
+        return sum;
+    });
+}
+
+/// Fills a Target from `inputs` rows or packets, one cached tile at a time. add(input, begin, end, weight, out)
+/// must add weight times the input's values begin … end to out[begin … end].
+template <class Add>
+HWY_INLINE void add_tiles(const ThreadTeam& team, std::size_t inputs, const Target& target, const Add& add) {
+    team.stripes(target.rows.length, [&](std::size_t first, std::size_t last) HWY_ATTR {
+        const float weight = target.weight;
+        for (std::size_t input = 0; input < inputs && !target.sums; ++input) {
+            add(input, first, last, weight, target.rows[input]);
+        }
+        float* out = target.rows[0];
+        for (std::size_t begin = first; begin < last && target.sums; begin += ThreadTeam::tile) {
+            const std::size_t end = std::min(last, begin + ThreadTeam::tile);
+            std::fill(out + begin, out + end, 0.0F);
+            for (std::size_t input = 0; input < inputs; ++input) {
+                add(input, begin, end, 1.0F, out);
+            }
+            if (weight != 1.0F) {
+                std::transform(out + begin, out + end, out + begin, [=](float sum) HWY_ATTR { return weight * sum; });
+            }
+        }
+    });
+}
+
+/// out[i] = random.uniform(begin + i) for `count` values, rounded up to 128. `begin` is a multiple of 128.
+HWY_FLATTEN inline void fill_uniform(const RandomStream random, std::size_t begin, std::size_t count,
+                                     float* HWY_RESTRICT out) {
+    for (std::size_t group = 0; group < count; group += 128) {
+        const auto first_block = static_cast<std::uint32_t>((begin + group) / 4);
+        float* HWY_RESTRICT values = out + group;
+        for (std::uint32_t lane = 0; lane < 32; ++lane) {
+            const std::array<std::uint32_t, 4> words = random.block(first_block + lane);
+            values[lane] = RandomStream::unit_interval(words[0]);
+            values[lane + 32] = RandomStream::unit_interval(words[1]);
+            values[lane + 64] = RandomStream::unit_interval(words[2]);
+            values[lane + 96] = RandomStream::unit_interval(words[3]);
+        }
+    }
+}
+
+}  // namespace gradwire::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

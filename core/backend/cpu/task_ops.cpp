@@ -1,0 +1,130 @@
+#include <algorithm>
+#include <cmath>
+
+#include "core/backend/cpu/operations.h"
+#include "core/backend/formulas.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "core/backend/cpu/task_ops.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace gradwire::cpu::HWY_NAMESPACE {
+namespace {
+
+/// The pixels of one image as floats, moved as `jitter` says.
+void move_pixels(const std::uint8_t* HWY_RESTRICT image, const Extent& extent, const Jitter& jitter,
+                 float* HWY_RESTRICT out) {
+    if (jitter.down == 0 && jitter.right == 0 && !jitter.mirrored) {
+        std::copy_n(image, extent.size(), out);
+        return;
+    }
+    std::fill_n(out, extent.size(), 0.0F);
+    for (std::size_t y = 0; y < extent.height; ++y) {
+        const std::size_t from_y = y + static_cast<std::size_t>(jitter.down);  // Wraps around above the image.
+        for (std::size_t x = 0; x < extent.width && from_y < extent.height; ++x) {
+            const std::size_t from_x =
+                (jitter.mirrored ? extent.width - 1 - x : x) + static_cast<std::size_t>(jitter.right);
+            if (from_x < extent.width) {
+                std::copy_n(image + (((from_y * extent.width) + from_x) * extent.channels), extent.channels,
+                            out + (((y * extent.width) + x) * extent.channels));
+            }
+        }
+    }
+}
+
+void scale_pixels(const Extent& extent, const float* HWY_RESTRICT scaling, float* HWY_RESTRICT values) {
+    const std::size_t size = extent.size();
+    const std::size_t channels = extent.channels;
+    for (std::size_t channel = 0; channel < channels; ++channel) {
+        for (std::size_t i = channel; i < size; i += channels) {
+            values[i] = (values[i] * scaling[channel]) + scaling[channels + channel];
+        }
+    }
+}
+
+class CpuTaskOps final : public TaskOps {
+public:
+    void draw_examples(const Draw& draw, Rows<std::uint32_t> chosen) override {
+        for (std::size_t row = 0; row < chosen.count; ++row) {
+            for (std::size_t i = 0; i < chosen.length; ++i) {
+                chosen[row][i] = formulas::drawn_example(draw, row, i);
+            }
+        }
+    }
+
+    void load_images(const Images& images, Rows<const std::uint32_t> chosen, const Augmentation& augmentation,
+                     Batch values, Rows<std::int32_t> labels) override {
+        const std::size_t size = images.extent.size();
+        for (std::size_t row = 0; row < chosen.count; ++row) {
+            for (std::size_t example = 0; example < chosen.length; ++example) {
+                const std::uint8_t* next = images.pixels[0] + (chosen[row][(example + 1) % chosen.length] * size);
+                for (std::size_t line = 0; line < size; line += Backend::alignment) {
+                    __builtin_prefetch(next + line);
+                }
+                float* out = values[row] + (example * size);
+                move_pixels(images.pixels[0] + (chosen[row][example] * size), images.extent,
+                            Jitter(augmentation, row, example), out);
+                scale_pixels(images.extent, images.scaling[0], out);
+                labels[row][example] = images.labels[0][chosen[row][example]];
+            }
+        }
+    }
+
+    void cross_entropy(ConstBatch logits, Rows<const std::int32_t> labels, Batch gradient,
+                       Rows<double> totals) override {
+        const std::size_t classes = logits.length / labels.length;
+        const float share = 1.0F / static_cast<float>(labels.length);
+        for (std::size_t row = 0; row < labels.count; ++row) {
+            for (std::size_t example = 0; example < labels.length; ++example) {
+                const float* scores = logits[row] + (example * classes);
+                const std::int32_t label = labels[row][example];
+                const float* best = std::max_element(scores, scores + classes);
+                float sum = 0;
+                for (std::size_t c = 0; c < classes; ++c) {
+                    sum += std::exp(scores[c] - *best);
+                }
+                totals[row][0] += std::log(sum) + (*best - scores[label]);
+                totals[row][1] += best == scores + label ? 1 : 0;
+                if (gradient) {
+                    float* slopes = gradient[row] + (example * classes);
+                    for (std::size_t c = 0; c < classes; ++c) {
+                        // A confident model would otherwise send denormals through every backward product.
+                        const float gap = scores[c] - *best;
+                        slopes[c] = gap < -60 ? 0 : std::exp(gap) / sum * share;
+                    }
+                    slopes[label] -= share;
+                }
+            }
+        }
+    }
+
+    void penalize(Penalty penalty, Batch values, ConstBatch offsets, Rows<double> totals) override {
+        for (std::size_t row = 0; row < values.count; ++row) {
+            double total = 0;
+            for (std::size_t i = 0; i < values.length; ++i) {
+                const float r = values[row][i] - offsets[row][i];
+                total += formulas::penalty_value(penalty, r);
+                values[row][i] = formulas::penalty_slope(penalty, r);
+            }
+            totals[row][0] = total;
+        }
+    }
+};
+
+TaskOps* new_task_ops() { return new CpuTaskOps(); }
+
+}  // namespace
+}  // namespace gradwire::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace gradwire::cpu {
+
+HWY_EXPORT(new_task_ops);
+
+std::unique_ptr<TaskOps> make_task_ops() { return std::unique_ptr<TaskOps>(HWY_DYNAMIC_DISPATCH(new_task_ops)()); }
+
+}  // namespace gradwire::cpu
+#endif

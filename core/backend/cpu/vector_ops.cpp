@@ -1,0 +1,173 @@
+#include <cmath>
+#include <cstring>
+
+#include "core/backend/cpu/onednn.h"
+#include "core/backend/cpu/operations.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "core/backend/cpu/vector_ops.cpp"
+#include <hwy/foreach_target.h>
+
+#include "core/backend/cpu/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace gradwire::cpu::HWY_NAMESPACE {
+namespace {
+
+template <class D, class V>
+HWY_INLINE void descend(D d, const Descent& descent, std::size_t i, V direction) {
+    const V x = hn::LoadU(d, descent.weights.data + i);
+    const V step = hn::Add(direction, hn::Mul(hn::Set(d, descent.decay), x));
+    hn::StoreU(hn::Sub(x, hn::Mul(hn::Set(d, descent.rate), step)), d, descent.weights.data + i);
+}
+
+class CpuVectorOps final : public VectorOps {
+public:
+    explicit CpuVectorOps(const ThreadTeam& team) : team_(team) {}
+
+    void fill(Batch values, float value) override {
+        for_batch(team_, values, [=](auto d, std::size_t row, std::size_t i) HWY_ATTR {
+            hn::StoreU(hn::Set(d, value), d, values[row] + i);
+        });
+    }
+
+    void copy(ConstBatch from, Batch to) override {
+        for_batch(team_, to, [=](auto d, std::size_t row, std::size_t i) HWY_ATTR {
+            hn::StoreU(hn::LoadU(d, from[row] + i), d, to[row] + i);
+        });
+    }
+
+    void combine(float a, ConstBatch x, float b, ConstBatch y, Batch out) override {
+        for_batch(team_, out, [=](auto d, std::size_t row, std::size_t i) HWY_ATTR {
+            const auto first = hn::Mul(hn::Set(d, a), hn::LoadU(d, x[row] + i));
+            hn::StoreU(hn::Add(first, hn::Mul(hn::Set(d, b), hn::LoadU(d, y[row] + i))), d, out[row] + i);
+        });
+    }
+
+    void add_rows(ConstBatch values, const Target& target) override {
+        add_tiles(team_, values.count, target,
+                  [&](std::size_t row, std::size_t begin, std::size_t end, float weight, float* out) HWY_ATTR {
+                      const float* in = values[row];
+                      for_lanes(begin, end, [=](auto d, std::size_t i) HWY_ATTR {
+                          add_to(d, hn::Mul(hn::Set(d, weight), hn::LoadU(d, in + i)), out + i);
+                      });
+                  });
+    }
+
+    void sum_squares(ConstBatch values, Rows<double> sums) override {
+        for (std::size_t row = 0; row < values.count; ++row) {
+            sums[row][0] = dot(team_, values[row], values[row], values.length);
+        }
+    }
+
+    void add_normal(Batch values, float deviation, const RandomStream& random) override {
+        for (std::size_t row = 0; row < values.count; ++row) {
+            team_.stripes(values.length, [&](std::size_t begin, std::size_t end) HWY_ATTR {
+                for (std::size_t i = begin; i < end; ++i) {
+                    values[row][i] += deviation * random.for_row(row).normal(i);
+                }
+            });
+        }
+    }
+
+    void gemm(const Gemm& product) override { multiply(team_, product); }
+
+    void orthonormalize(Batch rows, const RandomStream& random) override {
+        for (std::size_t index = 0; index < rows.count; ++index) {
+            const Batch row = rows.row(index);
+            const double before = length_of(row);
+            double length = project_out(rows, index);
+            if (std::isfinite(length) && length <= dependent_row_share * before) {
+                fill(row, 0);
+                add_normal(row, 1, random.for_row(index));
+                length = project_out(rows, index);
+            }
+            std::transform(row.data, row.data + row.length, row.data,
+                           [=](float value) HWY_ATTR { return static_cast<float>(value / length); });
+        }
+    }
+
+    void form_update(const Update& update) override {
+        for (std::size_t row = 0; row < update.gradient.count; ++row) {
+            team_.stripes(update.gradient.length, [&](std::size_t begin, std::size_t end)
+                                                      HWY_ATTR { for_lanes(begin, end, RowUpdate(update, row)); });
+        }
+    }
+
+    void sgd_step(const SgdStep& step) override {
+        for_batch(team_, step.descent.weights, [step](auto d, std::size_t /*row*/, std::size_t i) HWY_ATTR {
+            const auto x = hn::LoadU(d, step.descent.weights.data + i);
+            auto direction = hn::LoadU(d, step.descent.gradient.data + i);
+            auto decay = hn::Mul(hn::Set(d, step.descent.decay), x);
+            if (step.velocity) {
+                direction = apply_momentum(d, direction, step.velocity.data + i, step.momentum, step.nesterov);
+            }
+            if (step.decay_velocity) {
+                decay = apply_momentum(d, decay, step.decay_velocity.data + i, step.momentum, step.nesterov);
+            }
+            hn::StoreU(hn::Sub(x, hn::Mul(hn::Set(d, step.descent.rate), hn::Add(direction, decay))), d,
+                       step.descent.weights.data + i);
+        });
+    }
+
+    void adam_step(const AdamStep& step) override {
+        for_batch(team_, step.mean, [step](auto d, std::size_t /*row*/, std::size_t i) HWY_ATTR {
+            const auto approach = [&](float* average, auto value, float rate) HWY_ATTR {
+                const auto old = hn::LoadU(d, average);
+                const auto next = flush_denormals(d, hn::Add(old, hn::Mul(hn::Set(d, rate), hn::Sub(value, old))));
+                hn::StoreU(next, d, average);
+                return next;
+            };
+            const auto g = hn::LoadU(d, step.descent.gradient.data + i);
+            const auto mean = approach(step.mean.data + i, g, step.mean_rate);
+            const auto root = hn::Sqrt(approach(step.square.data + i, hn::Mul(g, g), step.square_rate));
+            descend(d, step.descent, i,
+                    hn::Div(hn::Mul(mean, hn::Set(d, step.mean_correction)),
+                            hn::Add(hn::Mul(root, hn::Set(d, step.square_correction)), hn::Set(d, step.epsilon))));
+        });
+    }
+
+    void adagrad_step(const AdagradStep& step) override {
+        for_batch(team_, step.square_sum, [step](auto d, std::size_t /*row*/, std::size_t i) HWY_ATTR {
+            const auto g = hn::LoadU(d, step.descent.gradient.data + i);
+            add_to(d, hn::Mul(g, g), step.square_sum.data + i);
+            const auto root = hn::Sqrt(hn::LoadU(d, step.square_sum.data + i));
+            descend(d, step.descent, i, hn::Div(g, hn::Add(root, hn::Set(d, step.epsilon))));
+        });
+    }
+
+private:
+    [[nodiscard]] double length_of(ConstBatch row) const {
+        return std::sqrt(dot(team_, row.data, row.data, row.length));
+    }
+
+    /// Takes the earlier rows out of a row, twice because once leaves their rounding errors, and returns its length.
+    double project_out(Batch rows, std::size_t index) {
+        const Batch row = rows.row(index);
+        for (std::size_t step = 0; step < 2 * index; ++step) {
+            const Batch earlier = rows.row(step % index);
+            combine(1, row, -static_cast<float>(dot(team_, row.data, earlier.data, row.length)), earlier, row);
+        }
+        return length_of(row);
+    }
+
+    const ThreadTeam& team_;
+};
+
+VectorOps* new_vector_ops(const ThreadTeam& team) { return new CpuVectorOps(team); }
+
+}  // namespace
+}  // namespace gradwire::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace gradwire::cpu {
+
+HWY_EXPORT(new_vector_ops);
+
+std::unique_ptr<VectorOps> make_vector_ops(const ThreadTeam& team) {
+    return std::unique_ptr<VectorOps>(HWY_DYNAMIC_DISPATCH(new_vector_ops)(team));
+}
+
+}  // namespace gradwire::cpu
+#endif

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <bit>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+
+#include "core/support/arithmetic.h"
+
+namespace gradwire {
+
+/// Stochastic rounding to a few levels, and the layout of its packets.
+///
+/// A payload is the scale as a float, the 32-bit end offset of each block, then the blocks. A block holds 4,096
+/// values and is coded alone, so blocks decode in parallel. It takes one of two forms, told apart by its length:
+///  - Elias: per nonzero value, the gap from the previous one (Elias delta), a sign bit and the level (Elias delta),
+///    lowest bit first, padded with zeros to a whole word. Used if at most a third of the values are nonzero and
+///    the result is shorter than the other form.
+///  - Planes: per 32 values, a word of signs and then one word per bit of the level.
+struct Dithering {
+    std::uint32_t levels = 4;
+    bool natural = false;  ///< Levels are 0 and the powers of two up to 1, not the multiples of 1/levels.
+    bool l2_norm = false;  ///< The scale is the ℓ₂ norm, not the largest magnitude.
+
+    static constexpr std::size_t block_values = 4096;
+
+    static constexpr std::size_t blocks(std::size_t values) { return ceil_div(values, block_values); }
+    static constexpr bool is_sparse(std::size_t nonzeros, std::size_t values) { return 3 * nonzeros <= values; }
+
+    [[nodiscard]] constexpr std::size_t planes() const { return 1 + static_cast<std::size_t>(std::bit_width(levels)); }
+    [[nodiscard]] constexpr std::size_t plane_words(std::size_t values) const {
+        return planes() * ceil_div(values, 32);
+    }
+    [[nodiscard]] constexpr std::size_t capacity(std::size_t values) const {
+        return 4 * (1 + blocks(values) + plane_words(values));
+    }
+
+    /// The level for a magnitude in [0, 1], rounded up with the probability that makes its mean exact.
+    [[nodiscard]] std::int32_t level(float magnitude, float uniform) const {
+        const float top = top_step();
+        const float steps = magnitude * top;
+        if (!natural || steps < 1.0F) {
+            const float below = std::floor(steps);
+            return static_cast<std::int32_t>(below) + static_cast<std::int32_t>(uniform < steps - below);
+        }
+        const int exponent = std::ilogb(steps);
+        return exponent + 1 + static_cast<std::int32_t>(uniform < std::ldexp(steps, -exponent) - 1.0F);
+    }
+
+    /// How many of the smallest step a level stands for.
+    [[nodiscard]] float steps(std::uint32_t level) const {
+        return static_cast<float>(natural ? (1U << level) >> 1U : level);
+    }
+    [[nodiscard]] float top_step() const { return steps(levels); }
+};
+
+/// An Elias delta code, lowest bit first: zeros that count the bits of the length, a one, the rest of the length,
+/// and the number without its leading one.
+struct EliasCode {
+    std::uint64_t bits;
+    std::uint32_t length;
+
+    static constexpr EliasCode of(std::uint32_t number) {
+        const auto width = static_cast<std::uint32_t>(std::bit_width(number));
+        const auto zeros = static_cast<std::uint32_t>(std::bit_width(width)) - 1;
+        const std::uint64_t tail = (width ^ (1U << zeros)) | (std::uint64_t{number ^ (1U << (width - 1))} << zeros);
+        return {((tail << 1U) | 1U) << zeros, (2 * zeros) + width};
+    }
+};
+
+}  // namespace gradwire

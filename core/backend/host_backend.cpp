@@ -1,0 +1,60 @@
+#include "core/backend/host_backend.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <fstream>
+#include <stdexcept>
+
+#include "core/support/text.h"
+
+namespace gradwire {
+
+std::size_t HostBackend::memory_bytes() const {
+    const auto installed = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+    std::size_t container_limit = 0;
+    std::ifstream("/sys/fs/cgroup/memory.max") >> container_limit;
+    return container_limit == 0 ? installed : std::min(installed, container_limit);
+}
+
+Allocation HostBackend::allocate(std::size_t bytes) {
+    constexpr std::size_t huge_page = std::size_t{2} << 20U;
+    const std::size_t unit = bytes >= huge_page ? huge_page : alignment;
+    const std::size_t rounded = round_up(std::max<std::size_t>(bytes, 1), unit);
+    void* block = std::aligned_alloc(unit, rounded);
+    if (block == nullptr) {
+        throw std::runtime_error("out of memory: " + bytes_text(static_cast<double>(bytes)) + " more are needed.");
+    }
+    if (unit == huge_page) {
+        madvise(block, rounded, MADV_HUGEPAGE);  // Rounds stream through megabytes, which would overflow the TLB.
+    }
+    std::memset(block, 0, bytes);
+    return {static_cast<std::byte*>(block), [](std::byte* memory) { std::free(memory); }};
+}
+
+void HostBackend::upload_bytes(std::span<const std::byte> from, std::byte* to) { std::ranges::copy(from, to); }
+
+void HostBackend::download_bytes(const std::byte* from, std::span<std::byte> to) {
+    std::copy_n(from, to.size(), to.begin());
+}
+
+void HostCodecOps::write_headers(const Packets& packets, Format format, std::size_t payload_bytes) {
+    for (std::size_t row = 0; row < packets.count(); ++row) {
+        packets.set_header(row, format, payload_bytes);
+    }
+}
+
+void HostCodecOps::copy_prefix(const Packets& from, std::size_t bytes, const Packets& to) {
+    std::copy_n(from.bytes[0], sizeof(PacketHeader) + bytes, to.bytes[0]);
+}
+
+void HostCodecOps::count_bytes(const Packets& packets, Rows<std::uint64_t> total) {
+    for (std::size_t row = 0; row < packets.count(); ++row) {
+        total[0][0] += sizeof(PacketHeader) + packets.header(row).payload_bytes;
+    }
+}
+
+}  // namespace gradwire

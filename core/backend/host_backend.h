@@ -1,0 +1,43 @@
+#pragma once
+
+#include "core/backend/backend.h"
+
+namespace gradwire {
+
+/// What the backends that work in ordinary memory have in common.
+class HostBackend : public Backend {
+public:
+    struct Operations {
+        std::unique_ptr<VectorOps> vectors;
+        std::unique_ptr<LayerOps> layers;
+        std::unique_ptr<TaskOps> tasks;
+        std::unique_ptr<CodecOps> codecs;
+    };
+
+    [[nodiscard]] std::size_t memory_bytes() const final;
+    Allocation allocate(std::size_t bytes) final;
+    void upload_bytes(std::span<const std::byte> from, std::byte* to) final;
+    void download_bytes(const std::byte* from, std::span<std::byte> to) final;
+    void synchronize() final {}
+
+    VectorOps& vectors() final { return *operations_.vectors; }
+    LayerOps& layers() final { return *operations_.layers; }
+    TaskOps& tasks() final { return *operations_.tasks; }
+    CodecOps& codecs() final { return *operations_.codecs; }
+
+protected:
+    void install(Operations operations) { operations_ = std::move(operations); }
+
+private:
+    Operations operations_;
+};
+
+/// Headers and lengths, which are too little work to differ between host backends.
+class HostCodecOps : public CodecOps {
+public:
+    void write_headers(const Packets& packets, Format format, std::size_t payload_bytes) final;
+    void copy_prefix(const Packets& from, std::size_t bytes, const Packets& to) final;
+    void count_bytes(const Packets& packets, Rows<std::uint64_t> total) final;
+};
+
+}  // namespace gradwire

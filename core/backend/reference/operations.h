@@ -1,0 +1,24 @@
+#pragma once
+
+#include <memory>
+
+#include "core/backend/host_backend.h"
+
+namespace gradwire::reference {
+
+std::unique_ptr<VectorOps> make_vector_ops();
+std::unique_ptr<LayerOps> make_layer_ops();
+std::unique_ptr<TaskOps> make_task_ops();
+std::unique_ptr<CodecOps> make_codec_ops(VectorOps& vectors);
+
+/// Calls visit(row, index) for every value of `shape`.
+template <class T, class Visit>
+void for_each_value(const Rows<T>& shape, const Visit& visit) {
+    for (std::size_t row = 0; row < shape.count; ++row) {
+        for (std::size_t index = 0; index < shape.length; ++index) {
+            visit(row, index);
+        }
+    }
+}
+
+}  // namespace gradwire::reference

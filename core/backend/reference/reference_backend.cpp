@@ -1,0 +1,24 @@
+#include "core/backend/reference/operations.h"
+
+namespace gradwire {
+namespace {
+
+/// Takes all workers in one group, as a GPU does, so that tests cover both ways of grouping.
+class ReferenceBackend final : public HostBackend {
+public:
+    ReferenceBackend() {
+        Operations operations{reference::make_vector_ops(), reference::make_layer_ops(), reference::make_task_ops()};
+        operations.codecs = reference::make_codec_ops(*operations.vectors);
+        install(std::move(operations));
+    }
+
+    [[nodiscard]] std::string name() const override { return "reference"; }
+    [[nodiscard]] std::size_t slots(std::size_t workers) const override { return workers; }
+    void for_each_group(std::size_t workers, FunctionRef<void(Group)> work) override { work({0, workers, 0}); }
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_reference_backend() { return std::make_unique<ReferenceBackend>(); }
+
+}  // namespace gradwire

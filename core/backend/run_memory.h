@@ -1,0 +1,58 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/backend/backend.h"
+
+namespace gradwire {
+
+/// Owns every buffer of one run, and knows which of them make up its checkpoint.
+///
+/// The parts of a run take their buffers in their constructors and touch them only later. So building a run on
+/// memory that only counts gives its exact size without allocating anything.
+class RunMemory {
+public:
+    enum class Mode : std::uint8_t { allocate, count_only };
+
+    struct State {
+        std::string name;
+        std::byte* data;
+        std::size_t bytes;
+    };
+
+    explicit RunMemory(Backend& backend, Mode mode = Mode::allocate) : backend_(backend), mode_(mode) {}
+
+    [[nodiscard]] Backend& backend() const { return backend_; }
+    [[nodiscard]] std::size_t bytes() const { return bytes_; }
+    [[nodiscard]] const std::vector<State>& states() const { return states_; }
+
+    /// Zeroed rows whose content a resumed run can do without.
+    template <class T = float>
+    Rows<T> scratch(std::size_t count, std::size_t length) {
+        const std::size_t stride = round_up(length, Backend::alignment / sizeof(T));
+        return {reinterpret_cast<T*>(take(saturating_product(count, stride * sizeof(T)))), count, length, stride};
+    }
+
+    /// Zeroed rows that checkpoints save and restore under `name`.
+    template <class T = float>
+    Rows<T> state(const std::string& name, std::size_t count, std::size_t length) {
+        const Rows<T> rows = scratch<T>(count, length);
+        states_.push_back({name, reinterpret_cast<std::byte*>(rows.data), count * rows.stride * sizeof(T)});
+        return rows;
+    }
+
+    /// Room for `count` packets of up to `capacity` payload bytes, placed so that each payload is aligned.
+    Packets packets(std::size_t count, std::size_t capacity, std::size_t tensor, std::size_t values);
+
+private:
+    std::byte* take(std::size_t bytes);
+
+    Backend& backend_;
+    Mode mode_;
+    std::size_t bytes_ = 0;
+    std::vector<Allocation> allocations_;
+    std::vector<State> states_;
+};
+
+}  // namespace gradwire

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <cstddef>
+
+#include "core/backend/rows.h"
+#include "core/support/random.h"
+
+namespace gradwire {
+
+/// c[i] = alpha·op(a[i])·op(b[i]) + beta·c[i] for each row i of c. Matrices are row-major and dense.
+struct Gemm {
+    std::size_t m = 0;
+    std::size_t n = 0;
+    std::size_t k = 0;
+    ConstBatch a;  ///< [m, k], or [k, m] if transposed.
+    ConstBatch b;  ///< [k, n], or [n, k] if transposed.
+    Batch c;       ///< [m, n]; not read if beta is 0.
+    bool transpose_a = false;
+    bool transpose_b = false;
+    float alpha = 1;
+    float beta = 0;
+};
+
+/// How senders turn gradients g into what they send, in one pass. All views are [senders, n]; any but the first
+/// may be empty.
+struct Update {
+    ConstBatch gradient;
+    ConstBatch weights;  ///< g += decay·weights
+    float decay = 0;
+    Batch velocity;  ///< m = momentum·m + g; p = g + momentum·m (Nesterov) or m. Without it, p = g.
+    float momentum = 0;
+    bool nesterov = false;
+    Batch wanted;    ///< Receives p. It may be the gradient's own memory.
+    Batch residual;  ///< e = p + carry·e
+    float carry = 1;
+};
+
+/// What every optimizer's step has: x −= rate·(direction + decay·x), all [1, n].
+struct Descent {
+    ConstBatch gradient;
+    Batch weights;
+    float rate = 0;
+    float decay = 0;
+};
+
+struct SgdStep {
+    Descent descent;
+    Batch velocity;        ///< If given, momentum acts on the gradient.
+    Batch decay_velocity;  ///< If given, momentum acts on decay·x, apart from the gradient.
+    float momentum = 0;
+    bool nesterov = false;
+};
+
+struct AdamStep {
+    Descent descent;
+    Batch mean;
+    Batch square;
+    float mean_rate = 0;          ///< 1 − β₁
+    float square_rate = 0;        ///< 1 − β₂
+    float mean_correction = 1;    ///< 1 / (1 − β₁ᵗ)
+    float square_correction = 1;  ///< 1 / √(1 − β₂ᵗ)
+    float epsilon = 0;
+};
+
+struct AdagradStep {
+    Descent descent;
+    Batch square_sum;
+    float epsilon = 0;
+};
+
+/// Arithmetic on whole tensors. An output may be the same memory as an input of its shape, except in gemm().
+class VectorOps {
+public:
+    virtual ~VectorOps() = default;
+
+    virtual void fill(Batch values, float value) = 0;
+    virtual void copy(ConstBatch from, Batch to) = 0;
+    /// out = a·x + b·y
+    virtual void combine(float a, ConstBatch x, float b, ConstBatch y, Batch out) = 0;
+    virtual void add_rows(ConstBatch values, const Target& target) = 0;
+    /// sums[i][0] = Σ values[i]², in double precision.
+    virtual void sum_squares(ConstBatch values, Rows<double> sums) = 0;
+    virtual void add_normal(Batch values, float deviation, const RandomStream& random) = 0;
+    virtual void gemm(const Gemm& product) = 0;
+    /// Gram–Schmidt on the rows, of which there are at most `length`. A row that lies in the span of the earlier
+    /// ones, such as a zero row, is replaced by a random direction.
+    virtual void orthonormalize(Batch rows, const RandomStream& random) = 0;
+
+    virtual void form_update(const Update& update) = 0;
+    virtual void sgd_step(const SgdStep& step) = 0;
+    virtual void adam_step(const AdamStep& step) = 0;
+    virtual void adagrad_step(const AdagradStep& step) = 0;
+};
+
+/// orthonormalize() takes a row for dependent when less than this share of its length is left.
+constexpr double dependent_row_share = 1e-5;
+
+}  // namespace gradwire

@@ -1,0 +1,99 @@
+#include "core/support/files.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <system_error>
+#include <utility>
+
+namespace gradwire {
+namespace {
+
+std::string last_system_error() { return std::generic_category().message(errno); }
+
+}  // namespace
+
+void FileCloser::operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
+
+InputFile::InputFile(Path path) : path_(std::move(path)) {
+    std::error_code problem;
+    size_ = std::filesystem::file_size(path_, problem);
+    if (problem) {
+        refuse("cannot be read: " + (problem == std::errc::not_supported ? "not a regular file" : problem.message()));
+    }
+    file_.reset(std::fopen(path_.c_str(), "rb"));
+    if (!file_) {
+        refuse("cannot be read: " + last_system_error());
+    }
+}
+
+void InputFile::read(std::size_t offset, std::span<std::byte> into) const {
+    if (offset > size_ || into.size() > size_ - offset) {
+        refuse(
+            fmt::format("ends after {} bytes, but {} are needed. Was it copied whole?", size_, offset + into.size()));
+    }
+    if (fseeko(file_.get(), static_cast<off_t>(offset), SEEK_SET) != 0 ||
+        (!into.empty() && std::fread(into.data(), 1, into.size(), file_.get()) != into.size())) {
+        refuse("cannot be read: " + last_system_error());
+    }
+}
+
+std::string InputFile::read_text(std::size_t offset, std::size_t length) const {
+    std::string text(length, '\0');
+    read(offset, std::as_writable_bytes(std::span(text)));
+    return text;
+}
+
+void InputFile::refuse(const std::string& cause) const { throw InputError(Place{path_.string()}, cause); }
+
+OutputFile::OutputFile(Path path) : path_(std::move(path)) {
+    std::error_code ignored;
+    const auto status = std::filesystem::status(path_, ignored);
+    // Renaming would replace a pipe or a device such as /dev/stdout, so those are written in place.
+    if (!exists(status) || is_regular_file(status)) {
+        path_ = exists(status) ? canonical(path_) : path_;
+        draft_ = fmt::format("{}.{}.part", path_.string(), getpid());
+    }
+    file_.reset(std::fopen((draft_.empty() ? path_ : draft_).c_str(), "wb"));
+    if (!file_) {
+        throw InputError(Place{path_.string()}, "cannot be written: " + last_system_error());
+    }
+}
+
+OutputFile::~OutputFile() {
+    std::error_code ignored;
+    std::filesystem::remove(draft_, ignored);
+}
+
+void OutputFile::write(std::span<const std::byte> bytes) {
+    if (!bytes.empty() && std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) != bytes.size()) {
+        fail();
+    }
+}
+
+void OutputFile::commit() {
+    if (std::fclose(file_.release()) != 0 || (!draft_.empty() && std::rename(draft_.c_str(), path_.c_str()) != 0)) {
+        fail();
+    }
+    draft_.clear();
+}
+
+void OutputFile::fail() const {
+    throw std::runtime_error(fmt::format("{}: cannot be written: {}", path_.string(), last_system_error()));
+}
+
+void write_file(const Path& path, std::string_view content) {
+    OutputFile file(path);
+    file.write(content);
+    file.commit();
+}
+
+void make_folder(const Path& folder) {
+    std::error_code problem;
+    if (!folder.empty() && !create_directories(folder, problem) && problem) {
+        throw InputError(Place{folder.string()}, "the folder cannot be made: " + problem.message());
+    }
+}
+
+}  // namespace gradwire

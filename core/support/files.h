@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "core/support/error.h"
+
+namespace gradwire {
+
+using Path = std::filesystem::path;
+
+struct FileCloser {
+    void operator()(std::FILE* file) const;
+};
+
+/// A user's file, read at any offset. Every failure is an InputError that names it.
+class InputFile {
+public:
+    explicit InputFile(Path path);
+
+    [[nodiscard]] std::size_t size() const { return size_; }
+    void read(std::size_t offset, std::span<std::byte> into) const;
+    [[nodiscard]] std::string read_text(std::size_t offset, std::size_t length) const;
+    [[noreturn]] void refuse(const std::string& cause) const;
+
+private:
+    Path path_;
+    std::unique_ptr<std::FILE, FileCloser> file_;
+    std::size_t size_ = 0;
+};
+
+/// A file that appears whole or not at all: it is written beside its place and renamed by commit().
+class OutputFile {
+public:
+    explicit OutputFile(Path path);
+    OutputFile(const OutputFile&) = delete;
+    OutputFile& operator=(const OutputFile&) = delete;
+    ~OutputFile();
+
+    void write(std::span<const std::byte> bytes);
+    void write(std::string_view text) { write(std::as_bytes(std::span(text))); }
+    void commit();
+
+private:
+    [[noreturn]] void fail() const;
+
+    Path path_;
+    Path draft_;
+    std::unique_ptr<std::FILE, FileCloser> file_;
+};
+
+void write_file(const Path& path, std::string_view content);
+
+/// Makes the folder and its parents, or throws an InputError that says why not.
+void make_folder(const Path& folder);
+
+}  // namespace gradwire
