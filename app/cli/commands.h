@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/store/store.h"
+
+namespace gradwire::cli {
+
+enum ExitStatus : std::uint8_t { done = 0, failure = 1, bad_input = 2, interrupted = 130 };
+
+/// Everything that a command line can say. Each command reads its own part.
+struct Arguments {
+    std::string experiment;
+    std::vector<std::string> assignments;
+    std::string backend = "auto";
+    std::size_t threads = 0;
+    bool quiet = false;
+    bool rerun = false;
+
+    std::string store = Store::default_path();
+    std::vector<std::string> conditions;
+    std::optional<RunId> run;
+    bool json = false;
+    std::string format = "text";
+    std::string target;
+    std::vector<std::string> metrics;
+    std::string topic;
+
+    std::string csv;
+    std::string weights;
+    std::string exported_experiment;
+    std::string gradients;
+    std::string initial;
+    std::string out;
+    std::string x;
+    std::string y;
+    std::string scale = "auto";
+};
+
+ExitStatus run(const Arguments& arguments);
+ExitStatus check(const Arguments& arguments);
+ExitStatus replay(const Arguments& arguments);
+
+ExitStatus list(const Arguments& arguments);
+ExitStatus show(const Arguments& arguments);
+ExitStatus table(const Arguments& arguments);
+ExitStatus export_files(const Arguments& arguments);
+ExitStatus methods(const Arguments& arguments);
+
+ExitStatus plot(const Arguments& arguments);
+
+}  // namespace gradwire::cli

@@ -1,0 +1,170 @@
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+
+#include "app/cli/commands.h"
+#include "core/support/text.h"
+#include "core/support/version.h"
+
+namespace gradwire::cli {
+namespace {
+
+using Command = ExitStatus (*)(const Arguments&);
+
+class CommandLine {
+public:
+    CommandLine() : app_("What does training gain and lose when workers send less?", "gradwire") {
+        app_.set_version_flag("--version", "gradwire " + program_version());
+        app_.require_subcommand(0, 1);
+        app_.footer("`gradwire COMMAND --help` lists a command's options.");
+        add_training_commands();
+        add_store_commands();
+        CLI::App& reference =
+            add("methods", "List keys, models, compressors and metrics, with their options.", methods);
+        reference.add_option("topic", arguments_.topic, "Only this table, such as compressors or metrics.");
+        add_format(reference, {"text", "markdown"});
+    }
+
+    int execute(int argc, char** argv) {
+        if (argc > 1 && *argv[1] != '-' && !commands_.contains(argv[1])) {
+            std::vector<std::string> names;
+            std::ranges::transform(commands_, std::back_inserter(names), [](const auto& entry) { return entry.first; });
+            throw InputError(fmt::format("{} is not a command. Did you mean `gradwire {}`?", one_line(argv[1]),
+                                         std::string_view(argv[1]).ends_with(".toml") ? fmt::format("run {}", argv[1])
+                                                                                      : nearest(argv[1], names)));
+        }
+        try {
+            app_.parse(argc, argv);
+        } catch (const CLI::ParseError& error) {
+            return app_.exit(error) == 0 ? done : bad_input;
+        }
+        if (app_.get_subcommands().empty()) {
+            fmt::print(stderr, "{}", app_.help());
+            return bad_input;
+        }
+        return commands_.at(app_.get_subcommands().front()->get_name())(arguments_);
+    }
+
+private:
+    CLI::App& add(const std::string& name, const std::string& help, Command command) {
+        commands_[name] = command;
+        return *app_.add_subcommand(name, help)->footer("");
+    }
+
+    static void add_repeated(CLI::App& command, const std::string& flag, std::vector<std::string>& values,
+                             const std::string& form, const std::string& help) {
+        command.add_option(flag, values, help + " May be repeated.")->allow_extra_args(false)->option_text(form);
+    }
+
+    static CLI::Option* add_file(CLI::App& command, const std::string& flag, std::string& value,
+                                 const std::string& help) {
+        return command.add_option(flag, value, help)->type_name("FILE");
+    }
+
+    void add_experiment(CLI::App& command) {
+        add_file(command, "experiment", arguments_.experiment, "The experiment, in TOML.")->required();
+        add_repeated(command, "--set", arguments_.assignments, "KEY=VALUE", "Override a setting in every variant.");
+        command.add_option("--backend", arguments_.backend, "Where to compute; auto by default.")
+            ->transform(CLI::IsMember({"auto", "cpu", "cuda"}, CLI::ignore_case));
+        command.add_option("--threads", arguments_.threads, "All cores by default. Results do not depend on it.")
+            ->check(CLI::Range(1, 1024))
+            ->option_text("N");
+    }
+
+    void add_store(CLI::App& command) {
+        add_file(command, "--db", arguments_.store, "The store; by default " + arguments_.store + '.');
+    }
+
+    void add_selection(CLI::App& command) {
+        add_store(command);
+        add_repeated(command, "--where", arguments_.conditions, "KEY=VALUE",
+                     "Only runs with this id, experiment, variant, seed, status or setting.");
+    }
+
+    void add_format(CLI::App& command, const std::vector<std::string>& formats) {
+        command.add_option("--format", arguments_.format, "text by default.")
+            ->transform(CLI::IsMember(formats, CLI::ignore_case));
+    }
+
+    void add_training_commands() {
+        CLI::App& training = add("run", "Train the runs that the store still lacks, and compare them.", run);
+        add_experiment(training);
+        add_store(training);
+        training.add_flag("--rerun", arguments_.rerun, "Redo runs that are already stored.");
+        training.add_flag("--quiet", arguments_.quiet, "Show no progress.");
+
+        add_experiment(add("check", "Validate an experiment, and list its runs and their memory.", check));
+
+        CLI::App& recorded =
+            add("replay", "Send recorded gradients through an experiment's codec and optimizer.", replay);
+        add_experiment(recorded);
+        add_file(recorded, "--gradients", arguments_.gradients,
+                 ".npy of [rounds, workers, n] or [rounds, workers, rows, columns].")
+            ->required();
+        add_file(recorded, "--initial", arguments_.initial, ".npy of the first weights; zero by default.");
+        add_file(recorded, "--out", arguments_.out, "The folder for the results.")->type_name("FOLDER")->required();
+    }
+
+    void add_store_commands() {
+        CLI::App& listing = add("list", "List the stored runs.", list);
+        add_selection(listing);
+        listing.add_flag("--json", arguments_.json, "Print JSON.");
+
+        CLI::App& showing = add("show", "Show one run's settings and last metrics.", show);
+        showing.add_option("run", arguments_.run, "The run's id.")->required();
+        add_store(showing);
+        showing.add_flag("--json", arguments_.json, "Print JSON.");
+
+        CLI::App& comparing = add("table", "Compare the stored runs, as means over seeds.", table);
+        add_selection(comparing);
+        comparing.add_option("--target", arguments_.target, "Give the modelled time to this accuracy: 0.85 or 85%.")
+            ->option_text("ACCURACY");
+        add_repeated(comparing, "--metric", arguments_.metrics, "NAME", "Add a column.");
+        add_format(comparing, {"text", "markdown", "latex", "csv"});
+
+        CLI::App& exporting = add("export", "Write metrics as CSV, or one run's weights or experiment.", export_files);
+        add_selection(exporting);
+        add_file(exporting, "--csv", arguments_.csv, "Every stored metric, one value per line.");
+        CLI::Option* id = exporting.add_option("--run", arguments_.run, "The run's id.");
+        add_file(exporting, "--weights", arguments_.weights, "The run's last weights, as safetensors.")->needs(id);
+        add_file(exporting, "--experiment", arguments_.exported_experiment, "An experiment file that repeats the run.")
+            ->needs(id);
+
+        CLI::App& plotting = add("plot", "Draw stored runs as PNG, SVG or PDF.", plot);
+        add_selection(plotting);
+        plotting
+            .add_option("--y", arguments_.y, "Metrics, one panel each, separated by commas. By default an overview.")
+            ->option_text("METRIC");
+        plotting.add_option("--x", arguments_.x, "One metric, or one per panel; round by default.")
+            ->option_text("METRIC");
+        plotting.add_option("--log", arguments_.scale, "Which axes are logarithmic; auto by default.")
+            ->transform(CLI::IsMember({"auto", "none", "x", "y", "xy"}, CLI::ignore_case));
+        add_file(plotting, "--out", arguments_.out, "The figure; its ending picks the format.")->required();
+    }
+
+    CLI::App app_;
+    Arguments arguments_;
+    std::map<std::string, Command> commands_;
+};
+
+int fail(const char* message, ExitStatus status) {
+    static_cast<void>(std::fprintf(stderr, "gradwire: %s\n", message));
+    return status;
+}
+
+}  // namespace
+}  // namespace gradwire::cli
+
+int main(int argc, char** argv) {
+    using namespace gradwire::cli;
+    try {
+        const int status = CommandLine().execute(argc, argv);
+        return std::fflush(stdout) == 0 ? status : fail("standard output cannot be written.", failure);
+    } catch (const gradwire::InputError& error) {
+        return fail(error.what(), bad_input);
+    } catch (const std::bad_alloc&) {
+        return fail("out of memory.", failure);
+    } catch (const std::exception& error) {
+        return fail(error.what(), failure);
+    }
+}

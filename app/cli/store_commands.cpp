@@ -1,0 +1,182 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "app/cli/commands.h"
+#include "core/experiment/experiment.h"
+#include "core/experiment/reference.h"
+#include "core/results/comparison.h"
+#include "core/results/export.h"
+#include "core/support/text.h"
+
+namespace gradwire::cli {
+namespace {
+
+Value describe(const RunRecord& run, const Metrics& last) {
+    Value::Table metrics;
+    for (const auto& [name, value] : last) {
+        metrics.push_back({name, name == "round" ? Value::whole(static_cast<std::uint64_t>(value)) : Value{value}});
+    }
+    return {Value::Table{{"id", {run.id}},
+                         {"experiment", {run.experiment}},
+                         {"variant", {run.variant}},
+                         {"seed", Value::whole(run.seed)},
+                         {"status", {std::string(status_name(run.status))}},
+                         {"message", {run.message}},
+                         {"backend", {run.backend}},
+                         {"version", {run.version}},
+                         {"created", {run.created}},
+                         {"rounds", Value::whole(run.rounds)},
+                         {"metrics", {std::move(metrics)}},
+                         {"config", run.config()}}};
+}
+
+std::string value_text(const Metrics& metrics, const std::string& name) {
+    return metrics.contains(name) ? metric_text(metrics.at(name), metric_info(name).unit) : "-";
+}
+
+double parse_target(const std::string& text) {
+    double number = 0;
+    const auto [rest, problem] = std::from_chars(text.data(), text.data() + text.size(), number);
+    const std::string_view unit(rest);
+    const double target = unit == "%" || number > 1 ? number / 100 : number;
+    if (problem != std::errc{} || !(unit.empty() || unit == "%") || !(target > 0 && target <= 1)) {
+        throw InputError(Place{"--target " + one_line(text)}, "give an accuracy such as 0.85 or 85%.");
+    }
+    return target;
+}
+
+TableFormat table_format(const std::string& name) {
+    if (name == "text") {
+        return TableFormat::text;
+    }
+    return name == "markdown" ? TableFormat::markdown : TableFormat::latex;
+}
+
+}  // namespace
+
+ExitStatus list(const Arguments& arguments) {
+    const Store store(arguments.store);
+    const std::vector<RunRecord> runs =
+        arguments.conditions.empty() ? store.runs() : select_runs(store, arguments.conditions);
+    if (arguments.json) {
+        Value::List all;
+        std::ranges::transform(runs, std::back_inserter(all),
+                               [&](const RunRecord& run) { return describe(run, store.last_metrics(run.id)); });
+        fmt::print("{}\n", to_json({std::move(all)}, true));
+        return done;
+    }
+    std::map<std::string, std::vector<RunRecord>> by_experiment;
+    for (const RunRecord& run : runs) {
+        by_experiment[run.experiment].push_back(run);
+    }
+    std::map<RunId, std::string> labels;
+    for (const auto& [experiment, own_runs] : by_experiment) {
+        for (const RunGroup& group : group_runs(own_runs)) {
+            std::ranges::for_each(group.runs, [&](const RunRecord& run) { labels[run.id] = group.label; });
+        }
+    }
+    TextTable table{{{"id", true},
+                     {"experiment"},
+                     {"variant"},
+                     {"seed", true},
+                     {"status"},
+                     {"round", true},
+                     {"test accuracy", true},
+                     {"training loss", true},
+                     {"bytes up", true}}};
+    for (const RunRecord& run : runs) {
+        const Metrics last = store.last_metrics(run.id);
+        table.rows.push_back({std::to_string(run.id), run.experiment, labels[run.id], std::to_string(run.seed),
+                              std::string(status_name(run.status)),
+                              fmt::format("{:.0f}/{}", last.empty() ? 0 : last.at("round"), run.rounds),
+                              value_text(last, "test_accuracy"), value_text(last, "train_loss"),
+                              value_text(last, "bytes_up")});
+    }
+    fmt::print("{}", table.render(TableFormat::text));
+    return done;
+}
+
+ExitStatus show(const Arguments& arguments) {
+    const Store store(arguments.store);
+    const RunRecord run = store.run(arguments.run.value_or(0));
+    const Metrics last = store.last_metrics(run.id);
+    if (arguments.json) {
+        fmt::print("{}\n", to_json(describe(run, last), true));
+        return done;
+    }
+    fmt::print("Run {}: {}, {}, seed {}\nStatus: {}{}{}\nMade by gradwire {} on the {} backend; added {}\n\n", run.id,
+               one_line(run.experiment), one_line(run.variant), run.seed, status_name(run.status),
+               run.message.empty() ? "" : ": ", one_line(run.message), run.version, run.backend, run.created);
+    if (!last.empty()) {
+        TextTable metrics{{{"metric"}, {fmt::format("at round {:.0f} of {}", last.at("round"), run.rounds), true}}};
+        for (const MetricInfo& metric : known_metrics().subspan(1)) {
+            if (const std::string name(metric.name); last.contains(name)) {
+                metrics.rows.push_back({name, value_text(last, name)});
+            }
+        }
+        metrics.notes.push_back("Modelled time: " + NetworkModel::describe(run.settings) + '.');
+        fmt::print("{}\n", metrics.render(TableFormat::text));
+    }
+    TextTable settings{{{"setting"}, {"value"}}};
+    for (const auto& [key, value] : run.settings.values()) {
+        settings.rows.push_back({key, value.toml()});
+    }
+    fmt::print("{}", settings.render(TableFormat::text));
+    return done;
+}
+
+ExitStatus table(const Arguments& arguments) {
+    const Store store(arguments.store);
+    const Comparison comparison(
+        store, select_runs(store, arguments.conditions),
+        {arguments.target.empty() ? std::nullopt : std::optional(parse_target(arguments.target)), arguments.metrics});
+    fmt::print(
+        "{}", arguments.format == "csv" ? comparison.csv() : comparison.table().render(table_format(arguments.format)));
+    return done;
+}
+
+ExitStatus export_files(const Arguments& arguments) {
+    if (arguments.csv.empty() && arguments.weights.empty() && arguments.exported_experiment.empty()) {
+        throw InputError("export needs --csv FILE, or --run ID with --weights FILE or --experiment FILE.");
+    }
+    const Store store(arguments.store);
+    for (const std::string& file : {arguments.csv, arguments.weights, arguments.exported_experiment}) {
+        if (std::error_code ignored; equivalent(store.path(), file, ignored)) {
+            throw InputError(Place{file}, "this is the store itself. Export to another file.");
+        }
+    }
+    const std::vector<RunRecord> runs =
+        arguments.run ? std::vector{store.run(*arguments.run)} : select_runs(store, arguments.conditions);
+    const RunRecord& run = runs.front();
+    if (!arguments.weights.empty()) {
+        export_weights(store, run, arguments.weights);
+    }
+    if (!arguments.exported_experiment.empty()) {
+        write_file(arguments.exported_experiment, single_run_toml(run.experiment, run.variant, run.seed, run.settings));
+    }
+    if (!arguments.csv.empty()) {
+        export_metrics(store, runs, arguments.csv);
+    }
+    return done;
+}
+
+ExitStatus methods(const Arguments& arguments) {
+    std::vector<std::string> names;
+    std::vector<std::string> parts;
+    for (const ReferenceTopic& topic : reference_topics()) {
+        names.push_back(topic.name);
+        if (arguments.topic.empty() || lower_case(arguments.topic) == topic.name) {
+            const std::string heading = arguments.format == "markdown" ? "## " + topic.name + "\n\n" : "";
+            parts.push_back(heading + topic.table.render(table_format(arguments.format)));
+        }
+    }
+    if (parts.empty()) {
+        throw InputError(fmt::format("{} is not a topic. Choose {}.", one_line(arguments.topic), alternatives(names)));
+    }
+    fmt::print("{}", join(parts, "\n"));
+    return done;
+}
+
+}  // namespace gradwire::cli

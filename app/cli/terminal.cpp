@@ -1,0 +1,61 @@
+#include "app/cli/terminal.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <csignal>
+
+namespace gradwire::cli {
+namespace {
+
+StopFlag stop_requested;
+
+}  // namespace
+
+const StopFlag& stop_on_signals() {
+    struct sigaction action{};
+    action.sa_handler = [](int /*signal*/) { stop_requested = true; };
+    action.sa_flags = SA_RESTART;
+    sigaction(SIGINT, &action, nullptr);
+    sigaction(SIGTERM, &action, nullptr);
+    if (struct sigaction before{}; sigaction(SIGHUP, nullptr, &before) == 0 && before.sa_handler != SIG_IGN) {
+        sigaction(SIGHUP, &action, nullptr);  // Under nohup it stays ignored.
+    }
+    return stop_requested;
+}
+
+TerminalListener::TerminalListener(bool quiet) : quiet_(quiet), is_terminal_(isatty(STDERR_FILENO) != 0) {}
+
+void TerminalListener::clear_line() noexcept {
+    if (line_open_) {
+        static_cast<void>(std::fputs("\r\033[K", stderr));
+        line_open_ = false;
+    }
+}
+
+void TerminalListener::on_event(const std::string& text) {
+    if (!quiet_) {
+        on_warning(text);
+    }
+}
+
+void TerminalListener::on_warning(const std::string& text) {
+    clear_line();
+    static_cast<void>(std::fputs((text + '\n').c_str(), stderr));  // A terminal that is gone must not fail the run.
+}
+
+void TerminalListener::on_progress(const Progress& progress) {
+    if (quiet_ || since_progress_.seconds() < (is_terminal_ ? 0.1 : 3)) {
+        return;
+    }
+    since_progress_.lap();
+    if (!is_terminal_) {
+        on_warning(progress.text());
+        return;
+    }
+    // Wrapping is off meanwhile, because a line that wrapped could not be rewritten.
+    static_cast<void>(std::fputs(fmt::format("\r\033[K\033[?7l{}\033[?7h", progress.text()).c_str(), stderr));
+    line_open_ = true;
+}
+
+}  // namespace gradwire::cli

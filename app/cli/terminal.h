@@ -1,0 +1,32 @@
+#pragma once
+
+#include "core/running/runner.h"
+#include "core/support/stopwatch.h"
+
+namespace gradwire::cli {
+
+/// Makes Ctrl-C, a closed terminal and a request to terminate set the flag.
+const StopFlag& stop_on_signals();
+
+/// Reports on standard error: one line that rewrites itself on a terminal, and a line now and then in a log.
+class TerminalListener final : public RunListener {
+public:
+    explicit TerminalListener(bool quiet);
+    TerminalListener(const TerminalListener&) = delete;
+    TerminalListener& operator=(const TerminalListener&) = delete;
+    ~TerminalListener() override { clear_line(); }
+
+    void on_event(const std::string& text) override;
+    void on_warning(const std::string& text) override;
+    void on_progress(const Progress& progress) override;
+
+private:
+    void clear_line() noexcept;
+
+    bool quiet_;
+    bool is_terminal_;
+    bool line_open_ = false;
+    Stopwatch since_progress_;
+};
+
+}  // namespace gradwire::cli

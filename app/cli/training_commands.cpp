@@ -1,0 +1,102 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "app/cli/commands.h"
+#include "app/cli/terminal.h"
+#include "core/results/comparison.h"
+#include "core/running/replay.h"
+#include "core/support/text.h"
+#include "core/training/pipeline.h"
+
+namespace gradwire::cli {
+namespace {
+
+Experiment load(const Arguments& arguments) {
+    Experiment experiment = load_experiment(arguments.experiment, arguments.assignments);
+    for (const std::string& note : experiment.notes) {
+        fmt::print(stderr, "note: {}\n", note);
+    }
+    return experiment;
+}
+
+}  // namespace
+
+ExitStatus run(const Arguments& arguments) {
+    const StopFlag& stop = stop_on_signals();
+    const Experiment experiment = load(arguments);
+    const auto backend = make_backend(arguments.backend, arguments.threads);
+    Plan plan = make_plan(experiment, *backend);
+    Store store(arguments.store, Store::Open::or_create);
+    RunOutcome outcome;
+    {
+        TerminalListener listener(arguments.quiet);
+        listener.on_event(fmt::format("{}: {} on the {} backend, stored in {}", one_line(experiment.name),
+                                      counted(plan.runs.size(), "run"), backend->name(), store.path().string()));
+        outcome = run_plan(plan, store, *backend, {.rerun = arguments.rerun}, listener, stop);
+    }
+    if (outcome.interrupted) {
+        fmt::print(stderr, "Interrupted. The same command{} continues from here.\n",
+                   arguments.rerun ? " without --rerun" : "");
+        return interrupted;
+    }
+    std::vector<RunRecord> runs;
+    std::ranges::transform(outcome.runs, std::back_inserter(runs), [&](RunId id) { return store.run(id); });
+    fmt::print("{}{}", arguments.quiet ? "" : "\n", Comparison(store, runs).table().render(TableFormat::text));
+    return outcome.failures == 0 ? done : failure;
+}
+
+ExitStatus check(const Arguments& arguments) {
+    const Experiment experiment = load(arguments);
+    const auto backend = make_backend(arguments.backend, arguments.threads);
+    const Plan plan = make_plan(experiment, *backend);
+    TextTable table{{{"variant"},
+                     {"seed", true},
+                     {"model"},
+                     {"weights", true},
+                     {"workers", true},
+                     {"rounds", true},
+                     {"compressor"},
+                     {"memory", true}}};
+    std::size_t peak = 0;
+    for (const PlannedRun& run : plan.runs) {
+        const Settings& settings = run.record.settings;
+        table.rows.push_back({run.label, std::to_string(run.record.seed), settings.text("model.name"),
+                              std::to_string(run.parameters), settings.text("training.workers"),
+                              std::to_string(run.record.rounds), settings.text("compression.compressor"),
+                              bytes_text(static_cast<double>(run.memory_bytes))});
+        peak = std::max(peak, run.memory_bytes);
+    }
+    table.notes.push_back(
+        fmt::format("{} is valid: {}, one at a time, in at most {} of memory besides the program itself.",
+                    experiment.name, counted(plan.runs.size(), "run"), bytes_text(static_cast<double>(peak))));
+    fmt::print("{}", table.render(TableFormat::text));
+    return done;
+}
+
+ExitStatus replay(const Arguments& arguments) {
+    const StopFlag& stop = stop_on_signals();
+    const Experiment experiment = load(arguments);
+    const auto backend = make_backend(arguments.backend, arguments.threads);
+    const std::vector<std::string> columns{"bytes_up", "bytes_down", "recovery_error", "accumulated_error"};
+    TextTable table{{{"variant"}}};
+    for (const std::string& metric : columns) {
+        table.columns.push_back({std::string(metric_info(metric).title), true});
+    }
+    table.columns.insert(table.columns.end(), {{"measured time", true}, {"folder"}});
+    gradwire::replay(experiment, {arguments.gradients, arguments.initial, arguments.out}, *backend, stop,
+                     [&](const ReplayResult& result) {
+                         std::vector<std::string>& row = table.rows.emplace_back(1, result.label);
+                         for (const std::string& metric : columns) {
+                             row.push_back(metric_text(result.metrics.at(metric), metric_info(metric).unit));
+                         }
+                         row.insert(row.end(), {seconds_text(result.seconds), result.folder.string()});
+                         if (const std::string warning = overflow_warning(result.metrics); !warning.empty()) {
+                             fmt::print(stderr, "{}: {}.\n", one_line(result.label), warning);
+                         }
+                     });
+    fmt::print("{}", table.render(TableFormat::text));
+    return stop ? interrupted : done;
+}
+
+}  // namespace gradwire::cli

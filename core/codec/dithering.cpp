@@ -1,0 +1,44 @@
+#include "core/codec/codec.h"
+
+namespace gradwire {
+namespace {
+
+/// Rounds |p|/s up or down at random, so that the mean is exact. The payload's length varies.
+class Dithered final : public Codec {
+public:
+    explicit Dithered(const CodecContext& context)
+        : length_(context.tensor.length()),
+          dithering_{static_cast<std::uint32_t>(context.options.count("levels")),
+                     context.options.is("spacing", "natural"), context.options.is("norm", "l2")} {
+        if (dithering_.natural && dithering_.levels > 31) {
+            context.options.refuse("levels", "but natural spacing halves each level and allows at most 31.");
+        }
+    }
+
+    [[nodiscard]] CodecTraits traits() const override {
+        return {.capacity = dithering_.capacity(length_), .encode = passes(6, length_), .decode = passes(2, length_)};
+    }
+    void encode(const Step& step, ConstBatch values, const Packets& packets) const override {
+        step.backend.codecs().pack_dithered(values, dithering_, step.random, packets);
+    }
+    void decode(const Step& step, const Packets& packets, const Target& target) const override {
+        step.backend.codecs().add_dithered(packets, dithering_, target);
+    }
+
+private:
+    std::size_t length_;
+    Dithering dithering_;
+};
+
+const RegisteredCodec entry{
+    {.name = "dithering",
+     .help = "Rounds each value at random to one of a few levels, without bias.",
+     .source = "as in BytePS; linear spacing is QSGD",
+     .options = {Option::integer("levels", 4, Range::between(1, 32767), "Levels above zero."),
+                 Option::choice("spacing", {"linear", "natural"}, "Equal steps, or powers of two."),
+                 Option::choice("norm", {"max", "l2"},
+                                "What the top level stands for: the largest magnitude or the ℓ₂ norm.")}},
+    make_codec<Dithered>};
+
+}  // namespace
+}  // namespace gradwire

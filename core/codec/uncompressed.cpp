@@ -1,0 +1,45 @@
+#include "core/codec/codec.h"
+
+namespace gradwire {
+namespace {
+
+/// C(p) = p. Payload: 4n bytes. Real systems send such tensors from where they lie, so it is modelled as free.
+class Uncompressed final : public Codec {
+public:
+    explicit Uncompressed(std::size_t length) : length_(length) {}
+
+    [[nodiscard]] CodecTraits traits() const override {
+        return {.capacity = 4 * length_, .summable = true, .linear = {{0, length_}}};
+    }
+
+    void encode(const Step& step, ConstBatch values, const Packets& packets) const override {
+        encode_fused(step, {.gradient = values}, packets);
+    }
+
+    bool encode_fused(const Step& step, const Update& update, const Packets& packets) const override {
+        if (update.wanted || update.residual) {
+            return false;
+        }
+        Update into_packets = update;
+        into_packets.wanted = packets.floats(0, length_);
+        step.backend.vectors().form_update(into_packets);
+        step.backend.codecs().write_headers(packets, Format::float32, 4 * length_);
+        return true;
+    }
+
+    void decode(const Step& step, const Packets& packets, const Target& target) const override {
+        step.backend.vectors().add_rows(packets.floats(0, length_), target);
+    }
+
+private:
+    std::size_t length_;
+};
+
+const RegisteredCodec entry{{.name = "none", .help = "Sends float32 values as they are.", .without = {"compression."}},
+                            [](const CodecContext& /*context*/) { return std::unique_ptr<Codec>(); }};
+
+}  // namespace
+
+std::unique_ptr<Codec> make_uncompressed(std::size_t length) { return std::make_unique<Uncompressed>(length); }
+
+}  // namespace gradwire

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <map>
+
+#include "core/data/dataset.h"
+#include "core/support/tensor.h"
+
+namespace gradwire {
+
+/// The files that runs read. Each is read once, on first use, and shared by all runs of an experiment.
+class Inputs {
+public:
+    const Dataset& dataset(const std::string& name);
+    const std::vector<NamedArray>& weights(const Path& path);
+
+private:
+    std::map<std::string, Dataset> datasets_;
+    std::map<Path, std::vector<NamedArray>> weights_;
+};
+
+}  // namespace gradwire

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "core/codec/codec.h"
+
+namespace gradwire {
+
+/// One tensor's way from its senders: its codec, and room for their packets.
+struct Channel {
+    Tensor tensor;
+    std::size_t length = 0;
+    std::unique_ptr<Codec> codec;
+    CodecTraits traits;
+    bool compressed = false;
+    Packets packets;
+
+    /// The tensor's part of vectors that hold the whole model.
+    template <class T>
+    [[nodiscard]] Rows<T> part(Rows<T> whole) const {
+        return whole.columns(tensor.offset, length);
+    }
+};
+
+/// A channel per tensor, or one for the whole model, as the [compression] table `options` says.
+std::vector<Channel> make_channels(const std::string& compressor, const Settings& options,
+                                   const std::vector<Tensor>& tensors, RunMemory& memory, std::size_t senders);
+
+/// What all steps of one round share.
+struct RoundContext {
+    Backend& backend;
+    std::uint64_t seed;
+    std::size_t round;
+    Rows<std::uint64_t> overflows;  ///< [workers + 1, 1]
+
+    [[nodiscard]] Step step(const Channel& channel, Group senders) const {
+        return {backend,
+                senders,
+                {seed, Purpose::codec, static_cast<std::uint32_t>(round), static_cast<std::uint32_t>(senders.first),
+                 channel.packets.tensor},
+                senders.own(overflows)};
+    }
+};
+
+}  // namespace gradwire

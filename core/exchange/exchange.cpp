@@ -1,0 +1,272 @@
+#include "core/exchange/exchange.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace gradwire {
+namespace {
+
+Feedback feedback_of(const Settings& settings) {
+    if (settings.is("compression.error_feedback", "vanilla")) {
+        return Feedback::vanilla;
+    }
+    return settings.is("compression.error_feedback", "ef21") ? Feedback::ef21 : Feedback::none;
+}
+
+Senders::Rules machine_rules(const Settings& settings) {
+    const Settings optimizer = settings.section("optimizer");
+    return {.feedback = feedback_of(settings),
+            .coupled_decay = optimizer.is("weight_decay_mode", "coupled") ? optimizer.single("weight_decay") : 0,
+            .momentum = optimizer.is("momentum_at", "worker") ? optimizer.single("momentum") : 0,
+            .nesterov = optimizer.flag("nesterov")};
+}
+
+}  // namespace
+
+Exchange::Exchange(const Settings& settings, const std::vector<Tensor>& tensors, const NetworkModel& network,
+                   std::size_t workers, std::uint64_t seed, RunMemory& memory)
+    : backend_(memory.backend()),
+      seed_(seed),
+      workers_(workers),
+      machines_(network.machines()),
+      length_(total_length(tensors)),
+      start_round_(settings.count_or("compression.start_round", 1)),
+      is_ring_(network.is_ring()),
+      two_way_(settings.flag("compression.two_way")),
+      routes_(make_routes(settings.text("compression.compressor"), settings.section("compression"), tensors, memory)),
+      machine_senders_("machine", machine_rules(settings), memory, machines_, length_),
+      server_sender_("server", {two_way_ ? feedback_of(settings) : Feedback::none}, memory, 1, length_),
+      gradients_(memory.scratch(workers, length_)),
+      aggregate_(memory.scratch(1, length_)),
+      byte_counts_(memory.state<std::uint64_t>("bytes", counters, 1)),
+      overflows_(memory.state<std::uint64_t>("overflows", workers + 1, 1)),
+      clock_(backend_, backend_.slots(workers), network.needs_measurement()) {
+    if (start_round_ > 1) {
+        early_routes_ = make_routes("none", settings.section("compression"), tensors, memory);
+    }
+    if (machines_ < workers) {
+        local_channels_ = make_channels(settings.text("network.intra_compressor"), {}, tensors, memory, workers);
+        machine_gradients_ = memory.scratch(machines_, length_);
+    }
+    if (machine_senders_.feedback() == Feedback::ef21) {
+        mean_estimate_ = memory.state("mean_estimate", 1, length_);
+    }
+}
+
+std::vector<Exchange::Route> Exchange::make_routes(const std::string& compressor, const Settings& options,
+                                                   const std::vector<Tensor>& tensors, RunMemory& memory) const {
+    std::vector<Route> routes;
+    for (Channel& channel : make_channels(compressor, options, tensors, memory, machines_)) {
+        const auto packets = [&](std::size_t count, std::size_t capacity) {
+            return memory.packets(count, capacity, routes.size(), channel.length);
+        };
+        Route route{.reply_kind = is_ring_ ? Reply::none : Reply::dense};
+        if (channel.traits.linear || two_way_) {
+            route.reply_kind = channel.traits.linear ? Reply::mean_packet : Reply::compressed;
+            route.reply = packets(1, channel.traits.capacity);
+        } else if (!is_ring_) {
+            route.reply = packets(1, 4 * channel.length);
+        }
+        if (const std::size_t floats = channel.traits.proposal_floats; floats != 0) {
+            route.proposals = packets(machines_, 4 * floats);
+            route.mean_proposal = packets(1, 4 * floats);
+        }
+        route.channel = std::move(channel);
+        routes.push_back(std::move(route));
+    }
+    return routes;
+}
+
+void Exchange::run(const Round& round, LocalWork local_work) {
+    const RoundContext context{backend_, seed_, round.number, overflows_};
+    const std::vector<Route>& routes = round.number < start_round_ ? early_routes_ : routes_;
+    const bool two_exchanges = std::ranges::any_of(routes, &Route::proposes);
+    // A borrowed row stays in cache from one worker to the next, so it is used unless the values are needed later.
+    const auto input_of = [&](Group group) {
+        const Batch rows = round.keep || two_exchanges ? group.own(sent_from()) : group.borrow(sent_from());
+        return Senders::Input{rows, round.weights, round.carry, round.keep};
+    };
+    const auto encoding = [&](Group group, const auto& work) {
+        clock_.time(&PhaseSeconds::encode, group.slot, machines_, work);
+    };
+
+    for (const Route& route : routes) {
+        route.channel.codec->begin_round(context.step(route.channel, server_group()));
+    }
+    if (!local_channels_.empty()) {
+        gather_locally(context, round, local_work);
+    }
+    backend_.for_each_group(machines_, [&](Group group) {
+        const Senders::Input input = input_of(group);
+        if (local_channels_.empty()) {
+            clock_.time(&PhaseSeconds::compute, group.slot, workers_, [&] { local_work(group, input.gradients); });
+        }
+        encoding(group, [&] {
+            average_locally(context, group, input.gradients);
+            std::ranges::for_each(routes, [&](const Route& route) { send(context, route, group, input); });
+        });
+    });
+    if (two_exchanges) {
+        clock_.time(&PhaseSeconds::decode, 0, 1,
+                    [&] { std::ranges::for_each(routes, [&](const Route& route) { agree(context, route); }); });
+        backend_.for_each_group(machines_, [&](Group group) {
+            for (const Route& route : routes) {
+                if (const Channel& channel = route.channel; route.proposes()) {
+                    encoding(group, [&] {
+                        machine_senders_.conclude(context.step(channel, group), channel, input_of(group),
+                                                  group.own(channel.packets));
+                    });
+                }
+            }
+        });
+    }
+    clock_.time(&PhaseSeconds::decode, 0, 1, [&] {
+        std::ranges::for_each(routes, [&](const Route& route) { serve(context, route, round.carry); });
+    });
+}
+
+void Exchange::gather_locally(const RoundContext& context, const Round& round, LocalWork local_work) {
+    backend_.for_each_group(workers_, [&](Group group) {
+        const Batch gradients = round.keep ? group.own(gradients_) : group.borrow(gradients_);
+        clock_.time(&PhaseSeconds::compute, group.slot, workers_, [&] { local_work(group, gradients); });
+        clock_.time(&PhaseSeconds::encode, group.slot, workers_, [&] {
+            for (const Channel& channel : local_channels_) {
+                channel.codec->encode(context.step(channel, group), channel.part(gradients),
+                                      group.own(channel.packets));
+            }
+        });
+    });
+    for (const Channel& channel : local_channels_) {
+        count(channel.packets, intra);
+    }
+}
+
+void Exchange::average_locally(const RoundContext& context, Group machines, Batch means) const {
+    const std::size_t local = workers_ / machines_;
+    for (const Channel& channel : local_channels_) {
+        for (std::size_t row = 0; row < machines.count; ++row) {
+            channel.codec->decode(context.step(channel, machines),
+                                  channel.packets.rows((machines.first + row) * local, local),
+                                  Target::mean(channel.part(means.row(row)), local));
+        }
+    }
+}
+
+void Exchange::send(const RoundContext& context, const Route& route, Group machines,
+                    const Senders::Input& input) const {
+    const Channel& channel = route.channel;
+    const Step step = context.step(channel, machines);
+    if (route.proposes()) {
+        const Packets proposals = machines.own(route.proposals);
+        machine_senders_.propose(step, channel, input, proposals.floats(0, channel.traits.proposal_floats));
+        backend_.codecs().write_headers(proposals, Format::float32, 4 * channel.traits.proposal_floats);
+    } else {
+        machine_senders_.send(step, channel, input, machines.own(channel.packets));
+    }
+}
+
+void Exchange::average_packets(const Packets& packets, const CodecTraits::Linear& linear, const Packets& mean) const {
+    backend_.codecs().copy_prefix(packets, linear.prefix_bytes, mean);
+    backend_.vectors().add_rows(packets.floats(linear.prefix_bytes, linear.floats),
+                                Target::mean(mean.floats(linear.prefix_bytes, linear.floats), machines_));
+}
+
+void Exchange::agree(const RoundContext& context, const Route& route) const {
+    if (!route.proposes()) {
+        return;
+    }
+    const std::size_t floats = route.channel.traits.proposal_floats;
+    average_packets(route.proposals, {0, floats}, route.mean_proposal);
+    count(route.proposals, summable);
+    count(route.mean_proposal, replies);
+    route.channel.codec->agree(context.step(route.channel, server_group()), route.mean_proposal.floats(0, floats));
+}
+
+void Exchange::serve(const RoundContext& context, const Route& route, float carry) const {
+    const Channel& channel = route.channel;
+    const Codec& codec = *channel.codec;
+    const Step step = context.step(channel, server_group());
+    const Batch mean = channel.part(aggregate_);
+    if (channel.traits.linear) {
+        average_packets(channel.packets, *channel.traits.linear, route.reply);
+        codec.decode(step, route.reply, Target::sum(mean));
+        codec.remember(step, route.reply);
+    } else if (route.reply_kind == Reply::dense) {
+        const Batch payload = route.reply.floats(0, channel.length);
+        codec.decode(step, channel.packets, Target::mean(payload, machines_));
+        backend_.codecs().write_headers(route.reply, Format::float32, 4 * channel.length);
+        backend_.vectors().copy(payload, mean);
+    } else {
+        codec.decode(step, channel.packets, Target::mean(mean, machines_));
+    }
+    if (route.reply_kind == Reply::compressed) {
+        Step as_sender = step;
+        as_sender.senders = {};  // The server has a random stream of its own, and the only row of its state.
+        server_sender_.send(as_sender, channel, {.gradients = aggregate_, .carry = carry}, route.reply);
+        codec.decode(step, route.reply, Target::sum(mean));
+    }
+    if (channel.compressed && mean_estimate_) {
+        backend_.vectors().add_rows(mean, Target::add(channel.part(mean_estimate_), 1));
+        backend_.vectors().copy(channel.part(mean_estimate_), mean);
+    }
+    count(channel.packets, channel.traits.summable ? summable : gathered);
+    count(route.reply, replies);
+}
+
+void Exchange::count(const Packets& packets, Counter counter) const {
+    backend_.codecs().count_bytes(packets, byte_counts_.row(counter));
+}
+
+bool Exchange::is_lossless() const {
+    return std::ranges::none_of(routes_, [](const Route& route) { return route.channel.compressed; });
+}
+
+Traffic Exchange::traffic() const {
+    const std::vector<std::uint64_t> bytes = backend_.download(byte_counts_);
+    return {bytes[summable], bytes[gathered], bytes[replies], bytes[intra]};
+}
+
+std::uint64_t Exchange::overflows() const {
+    const std::vector<std::uint64_t> counts = backend_.download(overflows_);
+    return std::reduce(counts.begin(), counts.end());
+}
+
+Load Exchange::round_load(const std::vector<Route>& routes) const {
+    Load load{.rounds = 1, .round_trips = 1, .model_bytes = 4 * static_cast<double>(length_)};
+    for (const Channel& channel : local_channels_) {
+        load.encode += channel.traits.encode + channel.traits.decode;
+    }
+    const auto machines = static_cast<double>(machines_);
+    for (const Route& route : routes) {
+        const CodecTraits& traits = route.channel.traits;
+        Work sending = traits.encode;
+        if (route.channel.compressed && machine_senders_.feedback() != Feedback::none) {
+            sending += traits.decode + passes(1, route.channel.length);
+        }
+        load.encode += sending;
+        if (route.reply_kind == Reply::dense || route.reply_kind == Reply::compressed) {
+            load.serve += machines * traits.decode;
+        }
+        if (route.reply_kind == Reply::compressed) {
+            load.serve += sending;
+        }
+        if (route.reply_kind != Reply::dense) {
+            load.decode += (route.reply_kind == Reply::none && !traits.summable ? machines : 1) * traits.decode;
+        }
+        const double exchanges = route.proposes() ? 2 : 1;
+        load.round_trips = std::max(load.round_trips, exchanges);
+        double& collectives = traits.summable ? load.reductions : load.gathers;
+        collectives = std::max(collectives, exchanges);
+    }
+    return load;
+}
+
+Load Exchange::load(std::size_t rounds) const {
+    const std::size_t early = std::min(rounds, start_round_ - 1);
+    Load total;
+    total.add(static_cast<double>(early), round_load(early_routes_));
+    total.add(static_cast<double>(rounds - early), round_load(routes_));
+    return total;
+}
+
+}  // namespace gradwire

@@ -1,0 +1,105 @@
+#pragma once
+
+#include <optional>
+
+#include "core/exchange/phase_clock.h"
+#include "core/exchange/senders.h"
+
+namespace gradwire {
+
+/// Fills the gradients of a group of workers, which are [group, all weights].
+using LocalWork = FunctionRef<void(Group, Batch)>;
+
+/// The middle of a round: encode → wire → decode and aggregate.
+///
+/// The workers of a machine first average their gradients; the machine then acts as one sender. The topology
+/// decides which packets count, but never changes the arithmetic.
+class Exchange {
+public:
+    struct Round {
+        std::size_t number = 1;
+        ConstBatch weights;
+        float carry = 1;    ///< η[t−1]/η[t]
+        bool keep = false;  ///< Each worker uses its own row of gradients(), and wanted() holds afterwards.
+    };
+
+    Exchange(const Settings& settings, const std::vector<Tensor>& tensors, const NetworkModel& network,
+             std::size_t workers, std::uint64_t seed, RunMemory& memory);
+
+    void run(const Round& round, LocalWork local_work);
+
+    /// [workers, all weights]
+    [[nodiscard]] Batch gradients() const { return gradients_; }
+    /// [machines, all weights]: what the machines wanted to send, before error feedback.
+    [[nodiscard]] ConstBatch wanted() const { return sent_from(); }
+    /// [1, all weights]: the mean as everyone decoded it.
+    [[nodiscard]] ConstBatch aggregate() const { return aggregate_; }
+
+    [[nodiscard]] bool is_lossless() const;
+    [[nodiscard]] const Senders& machines() const { return machine_senders_; }
+    [[nodiscard]] const Senders& server() const { return server_sender_; }
+    [[nodiscard]] Traffic traffic() const;
+    [[nodiscard]] std::uint64_t overflows() const;
+    /// Of the first `rounds` rounds, without compute.
+    [[nodiscard]] Load load(std::size_t rounds) const;
+    PhaseClock& clock() { return clock_; }
+
+private:
+    /// How the mean of a channel gets back to the machines.
+    enum class Reply : std::uint8_t {
+        mean_packet,  ///< A linear codec's packets are averaged as they are.
+        compressed,   ///< The server decodes them and compresses the mean.
+        dense,        ///< The server decodes them and sends the mean as float32.
+        none,         ///< On a ring, every machine decodes them itself.
+    };
+
+    /// A channel with its way back, and the packets of its first exchange if it has one.
+    struct Route {
+        Channel channel;
+        Reply reply_kind;
+        Packets reply;
+        Packets proposals;
+        Packets mean_proposal;
+
+        [[nodiscard]] bool proposes() const { return channel.traits.proposal_floats != 0; }
+    };
+
+    enum Counter : std::uint8_t { summable, gathered, replies, intra, counters };
+
+    std::vector<Route> make_routes(const std::string& compressor, const Settings& options,
+                                   const std::vector<Tensor>& tensors, RunMemory& memory) const;
+    [[nodiscard]] Batch sent_from() const { return local_channels_.empty() ? gradients_ : machine_gradients_; }
+    [[nodiscard]] Group server_group() const { return {machines_, 1, 0}; }
+    void count(const Packets& packets, Counter counter) const;
+
+    void gather_locally(const RoundContext& context, const Round& round, LocalWork local_work);
+    void average_locally(const RoundContext& context, Group machines, Batch means) const;
+    void send(const RoundContext& context, const Route& route, Group machines, const Senders::Input& input) const;
+    void average_packets(const Packets& packets, const CodecTraits::Linear& linear, const Packets& mean) const;
+    void agree(const RoundContext& context, const Route& route) const;
+    void serve(const RoundContext& context, const Route& route, float carry) const;
+    [[nodiscard]] Load round_load(const std::vector<Route>& routes) const;
+
+    Backend& backend_;
+    std::uint64_t seed_;
+    std::size_t workers_;
+    std::size_t machines_;
+    std::size_t length_;
+    std::size_t start_round_;
+    bool is_ring_;
+    bool two_way_;
+    std::vector<Route> routes_;
+    std::vector<Route> early_routes_;      // Uncompressed, before start_round.
+    std::vector<Channel> local_channels_;  // Inside machines that hold several workers.
+    Senders machine_senders_;
+    Senders server_sender_;
+    Batch gradients_;
+    Batch machine_gradients_;
+    Batch aggregate_;
+    Batch mean_estimate_;  // EF21's mean of h.
+    Rows<std::uint64_t> byte_counts_;
+    Rows<std::uint64_t> overflows_;
+    PhaseClock clock_;
+};
+
+}  // namespace gradwire

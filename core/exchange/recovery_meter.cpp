@@ -1,0 +1,85 @@
+#include "core/exchange/recovery_meter.h"
+
+#include <cmath>
+#include <numeric>
+
+namespace gradwire {
+
+RecoveryMeter::RecoveryMeter(const Exchange& exchange, RunMemory& memory)
+    : backend_(memory.backend()),
+      exchange_(exchange),
+      lossless_(exchange.is_lossless()),
+      from_residuals_(exchange.machines().feedback() == Feedback::vanilla),
+      squares_(memory.state<double>("recovery.squares", sums, 1)),
+      residual_squares_(memory.state<double>("recovery.residual_squares", exchange.wanted().count, 1)) {
+    if (!lossless_) {
+        const std::size_t length = exchange.aggregate().length;
+        applied_ = memory.state("recovery.applied", 1, length);
+        missing_ = memory.state("recovery.missing", 1, length);
+        owed_ = memory.scratch(1, length);
+    }
+}
+
+void RecoveryMeter::find_owed() {
+    const ConstBatch residuals = exchange_.machines().residuals();
+    backend_.vectors().add_rows(residuals, Target::mean(owed_, residuals.count));
+    if (const ConstBatch server = exchange_.server().residuals()) {
+        backend_.vectors().add_rows(server, Target::add(owed_, 1));
+    }
+}
+
+void RecoveryMeter::before_round(float carry) {
+    if (!lossless_ && from_residuals_ && carry != 1) {  // The residuals are about to be rescaled.
+        find_owed();
+        backend_.vectors().add_rows(owed_, Target::add(missing_, 1 - carry));
+    }
+}
+
+void RecoveryMeter::after_round(bool measured_round) {
+    if (lossless_) {
+        return;
+    }
+    VectorOps& vectors = backend_.vectors();
+    vectors.add_rows(exchange_.aggregate(), Target::add(applied_, 1));
+    if (needs_wanted(measured_round)) {
+        vectors.add_rows(exchange_.wanted(), Target::mean(owed_, exchange_.wanted().count));
+        if (measured_round) {
+            record(owed_, round_exact);
+        }
+        vectors.add_rows(exchange_.aggregate(), Target::add(owed_, -1));
+        if (!from_residuals_) {
+            vectors.add_rows(owed_, Target::add(missing_, 1));
+        }
+    }
+    if (!measured_round) {
+        return;
+    }
+    record(owed_, round_missing);
+    if (from_residuals_) {
+        vectors.sum_squares(exchange_.machines().residuals(), residual_squares_);
+        find_owed();
+        vectors.add_rows(missing_, Target::add(owed_, 1));
+    } else {
+        vectors.copy(missing_, owed_);
+    }
+    record(owed_, all_missing);
+    vectors.add_rows(applied_, Target::add(owed_, 1));
+    record(owed_, all_exact);
+}
+
+void RecoveryMeter::record(ConstBatch values, Sum sum) const {
+    backend_.vectors().sum_squares(values, squares_.row(sum));
+}
+
+Recovery RecoveryMeter::read() const {
+    const std::vector<double> squares = backend_.download(squares_);
+    const std::vector<double> residuals = backend_.download(residual_squares_);
+    const auto relative = [&](Sum missing, Sum exact) {
+        return squares[missing] == 0 ? 0 : std::sqrt(squares[missing] / squares[exact]);
+    };
+    return {
+        relative(round_missing, round_exact), relative(all_missing, all_exact),
+        std::sqrt(std::accumulate(residuals.begin(), residuals.end(), 0.0) / static_cast<double>(residuals.size()))};
+}
+
+}  // namespace gradwire

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/settings/settings.h"
+
+namespace gradwire {
+
+/// Refuses common keys that contradict each other or the chosen methods. What depends on one method's own options,
+/// or on the data, is refused where that method is built.
+void check_combinations(const Settings& settings);
+
+}  // namespace gradwire

@@ -1,0 +1,131 @@
+#include "core/experiment/keys.h"
+
+#include <algorithm>
+
+#include "core/network/device_profile.h"
+#include "core/support/text.h"
+
+namespace gradwire {
+namespace {
+
+constexpr double most_rounds = 1e9;
+constexpr double most_workers = 65536;
+
+bool crops(const Settings& settings) {
+    return std::ranges::count(settings.list("data.augment"), "crop", &Value::text) != 0;
+}
+
+bool decays(const Settings& settings) { return settings.real("optimizer.weight_decay") > 0; }
+
+bool has_server(const Settings& settings) { return settings.is("network.topology", "parameter-server"); }
+
+bool shares_machines(const Settings& settings) { return settings.count("network.workers_per_node") > 1; }
+
+std::vector<std::string> device_names() {
+    std::vector<std::string> names;
+    std::ranges::transform(device_profiles, std::back_inserter(names),
+                           [](const DeviceProfile& profile) { return std::string(profile.name); });
+    names.emplace_back(measured_device);
+    return names;
+}
+
+}  // namespace
+
+const std::vector<Option>& common_options() {
+    static const Condition on_shared_machines{shares_machines, "with several workers per node"};
+    static const std::vector<Option> options{
+        Option::choice("data.name", {"fashion-mnist"}, "The data set."),
+        Option::choice("data.partition", {"iid"}, "How examples are dealt to workers; shares differ by at most one."),
+        Option::flag("data.standardize", true, "Use the training set's mean and deviation, per channel."),
+        Option::integer("data.train_limit", {}, Range::between(1, 4e9), "Use only the first training examples."),
+        Option::real("data.validation", 0, Range::below(0, 1),
+                     "The share of training examples held out; the same ones for every seed."),
+        Option::choice("data.augment", {"crop", "flip"}, "Random shifts and left-right mirroring.").list("[]"),
+        Option::integer("data.crop_padding", 4, Range::between(1, 64), "The largest shift, in pixels.")
+            .only({crops, "with \"crop\" in data.augment"}),
+
+        Option::path("model.initial_weights", "A safetensors file, named as by the equivalent torch.nn.Sequential."),
+
+        Option::choice("training.mode", {"data-parallel"}, "Every worker sends a gradient in every round."),
+        Option::integer("training.workers", 8, Range::between(1, most_workers), "Simulated workers."),
+        Option::integer("training.batch_size", 32, Range::between(1, 1e7), "Examples per worker and round.")
+            .or_word("full"),
+        Option::integer("training.rounds", 1000, Range::between(1, most_rounds), "How long to train."),
+        Option::real("training.epochs", {}, Range::above(0, 1e6),
+                     "In place of rounds: passes over the training set, rounded up to a whole round."),
+        Option::integer("training.evaluate_every", {}, Range::between(1, most_rounds),
+                        "Rounds between evaluations; by default a twentieth of the run. The last is always evaluated."),
+
+        Option::real("optimizer.learning_rate", 0.001, Range::above(0, 1e6), "The rate before the schedule acts."),
+        Option::real("optimizer.weight_decay", 0, Range::between(0, 1e6), "λ, on every tensor."),
+        Option::choice("optimizer.weight_decay_mode", {"coupled", "plain", "momentum"},
+                       "Add λx to the gradient, to the final step, or to the final step through its own momentum.")
+            .only({decays, "with a weight decay above 0"}),
+        Option::choice("optimizer.momentum_at", {"server", "worker"},
+                       "Apply momentum after aggregation, or before compression."),
+        Option::integer("optimizer.schedule.warmup", 0, Range::between(0, most_rounds),
+                        "Rounds over which the rate first rises in equal steps."),
+
+        Option::choice("compression.error_feedback", {"none", "vanilla", "ef21"},
+                       "How senders make up for what compression lost."),
+        Option::flag("compression.two_way", false, "The server compresses its reply too."),
+        Option::choice("compression.granularity", {"tensor", "model"}, "Compress each tensor, or all as one vector."),
+        Option::integer("compression.min_bytes", 0, Range::between(0, 1e12), "Smaller tensors travel uncompressed."),
+        Option::integer("compression.start_round", 1, Range::between(1, most_rounds),
+                        "Earlier rounds travel uncompressed."),
+
+        Option::choice("aggregation.scheme", {"plain"}, "The server sees each packet and averages them."),
+
+        Option::quantity("network.bandwidth", Dimension::bandwidth, "1 Gbit/s", "Per machine, in each direction."),
+        Option::quantity("network.latency", Dimension::time, "1 ms", "One way."),
+        Option::choice("network.topology", {"parameter-server", "ring"}, "How machines are joined."),
+        Option::integer("network.servers", 1, Range::between(1, most_workers), "Servers that share the tensors evenly.")
+            .only({has_server, "with a parameter server"}),
+        Option::integer("network.workers_per_node", 1, Range::between(1, most_workers),
+                        "Workers that average their gradients inside one machine, which then acts as one worker."),
+        Option::quantity("network.intra_bandwidth", Dimension::bandwidth, "100 Gbit/s", "Inside a machine.")
+            .only(on_shared_machines),
+        Option::choice("network.intra_compressor", {"none", "fp16"}, "How gradients travel inside a machine.")
+            .only(on_shared_machines),
+        Option::choice("network.device", device_names(), "Where compute and codec time come from."),
+        Option::quantity("network.compute_time", Dimension::time, "",
+                         "One worker's time for a gradient, in place of the device's."),
+    };
+    return options;
+}
+
+const std::vector<std::string>& all_keys() {
+    static const std::vector<std::string> keys = [] {
+        std::vector<std::string> found;
+        std::ranges::transform(common_options(), std::back_inserter(found), &Option::key);
+        for (const Family* family : run_families) {
+            found.push_back(family->key(family->selector));
+            for (const auto& [name, method] : methods_of(*family)) {
+                std::ranges::transform(method.options, std::back_inserter(found),
+                                       [&](const Option& option) { return family->key(option.key); });
+            }
+        }
+        return found;
+    }();
+    return keys;
+}
+
+std::string nearest_key(const std::string& key, const std::vector<std::string>& candidates) {
+    static const std::map<std::string, std::string> abbreviations{{"lr", "learning_rate"}, {"eps", "epsilon"}};
+    std::string last = key.substr(key.rfind('.') + 1);
+    last = abbreviations.contains(last) ? abbreviations.at(last) : last;
+    // A right name under the wrong table is the nearest of all.
+    std::vector<std::string> misplaced;
+    std::ranges::copy_if(candidates, std::back_inserter(misplaced),
+                         [&](const std::string& known) { return known.ends_with('.' + last); });
+    return nearest(key, misplaced.empty() ? candidates : misplaced);
+}
+
+std::string setting_label(const std::string& key, const Value& value) {
+    const std::string name = key.ends_with(".name") ? key.substr(0, key.find('.')) : key.substr(key.find('.') + 1);
+    const std::string text =
+        key == "model.initial_weights" ? value.text().substr(value.text().rfind('/') + 1) : value.text();
+    return name + " = " + (text.size() > 48 ? "…" : text);
+}
+
+}  // namespace gradwire

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "core/settings/catalog.h"
+
+namespace gradwire {
+
+/// The families from which each run picks one method.
+inline constexpr std::array<const Family*, 4> run_families{&models, &optimizers, &schedules, &compressors};
+
+/// The keys that belong to no single method, by their full names.
+const std::vector<Option>& common_options();
+
+/// Every key that a table of settings may hold, whichever methods it picks.
+const std::vector<std::string>& all_keys();
+
+/// The key among `candidates` that the user most likely meant.
+std::string nearest_key(const std::string& key, const std::vector<std::string>& candidates);
+
+/// "learning_rate = 0.05", short enough for a legend.
+std::string setting_label(const std::string& key, const Value& value);
+
+}  // namespace gradwire

@@ -1,0 +1,184 @@
+#include "core/experiment/resolve.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "core/experiment/combinations.h"
+#include "core/experiment/keys.h"
+#include "core/support/text.h"
+
+namespace gradwire {
+namespace {
+
+/// An option that a key may mean, and the method that has it, if it is not a common one.
+struct Meaning {
+    Option option;
+    std::string method;
+};
+
+std::vector<Meaning> meanings_of(const std::string& key) {
+    std::vector<Meaning> found;
+    const auto common = std::ranges::find(common_options(), key, &Option::key);
+    if (common != common_options().end()) {
+        found.push_back({*common, ""});
+    }
+    for (const Family* family : run_families) {
+        if (key == family->key(family->selector)) {
+            found.push_back({selector_of(*family), ""});
+        }
+        for (const auto& [name, method] : methods_of(*family)) {
+            for (const Option& option : method.options) {
+                if (key == family->key(option.key)) {
+                    found.push_back({option, name});
+                }
+            }
+        }
+    }
+    return found;
+}
+
+[[noreturn]] void refuse_unknown(const std::string& key, const Value& value) {
+    std::vector<std::string> candidates = all_keys();
+    const auto member =
+        std::ranges::find_if(candidates, [&](const std::string& known) { return known.starts_with(key + '.'); });
+    if (member != candidates.end()) {
+        throw InputError(value.place, fmt::format("{} is {}, but must be a table with keys such as {}.", key,
+                                                  value.toml().substr(0, 200), *member));
+    }
+    if (const std::string last = key.substr(key.rfind('.') + 1); last == "seeds" || last == "seed") {
+        throw InputError(value.place, fmt::format("{} is not a setting. Did you mean seeds? It is a list, and stands "
+                                                  "above the first table: seeds = [1, 2].",
+                                                  key));
+    }
+    candidates.insert(candidates.end(), {"name", "seeds", "variant", "sweep"});
+    throw InputError(value.place, fmt::format("{} is not a setting. Did you mean {}?", one_line(key.substr(0, 200)),
+                                              nearest_key(key, candidates)));
+}
+
+class Resolver {
+public:
+    Resolver(const Settings::Map& given, const Place& file) : given_(given), result_{Settings({}, file)} {}
+
+    Resolved run() {
+        for (const Family* family : run_families) {
+            const Option selector = selector_of(*family);
+            take(selector.key, selector);
+            const Method& method = methods_of(*family).at(result_.settings.text(selector.key));
+            chosen_.push_back(&method);
+            for (const Option& option : method.options) {
+                take(family->key(option.key), option);
+            }
+        }
+        for (const Option& option : common_options()) {
+            take_common(option);
+        }
+        for (const auto& [key, value] : given_) {
+            if (!result_.settings.has(key) && !result_.unused.contains(key)) {
+                std::vector<std::string> owners;
+                std::ranges::transform(meanings_of(key), std::back_inserter(owners), &Meaning::method);
+                result_.unused[key] = "it is an option of " + alternatives(owners, "and");
+            }
+        }
+        return std::move(result_);
+    }
+
+private:
+    void take_common(Option option) {
+        for (const Method* method : chosen_) {
+            if (std::ranges::any_of(method->without,
+                                    [&](const auto& start) { return option.key.starts_with(start); })) {
+                leave_out(option.key, fmt::format("it means nothing with \"{}\"", method->name));
+                return;
+            }
+            if (method->presets.contains(option.key)) {
+                option.preset = method->presets.at(option.key);
+            }
+        }
+        if (option.key == "training.rounds" && given_.contains("training.epochs")) {
+            option.preset = {};
+        }
+        take(option.key, option);
+    }
+
+    void take(const std::string& key, const Option& option) {
+        if (option.condition.holds != nullptr && !option.condition.holds(result_.settings)) {
+            leave_out(key, "it applies only " + option.condition.text);
+        } else if (given_.contains(key)) {
+            const Value value = option.checked(given_.at(key), key);
+            result_.settings.set(key, value);
+            if (value.toml() != option.preset.toml()) {
+                result_.changed[key] = value;
+            }
+        } else if (option.is_required) {
+            const std::string table = key.substr(0, key.rfind('.'));
+            result_.settings.refuse(table + (result_.settings.has(table + ".name") ? ".name" : ".kind"),
+                                    fmt::format("which needs {}: {}.", key, option.accepted()));
+        } else if (!option.preset.empty()) {
+            result_.settings.set(key, option.preset);
+        }
+    }
+
+    void leave_out(const std::string& key, const std::string& reason) {
+        if (given_.contains(key)) {
+            result_.unused[key] = reason;
+        }
+    }
+
+    const Settings::Map& given_;
+    Resolved result_;
+    std::vector<const Method*> chosen_;
+};
+
+}  // namespace
+
+Settings::Map checked_overrides(const Settings::Map& given, const std::string& folder) {
+    Settings::Map checked;
+    for (const auto& [key, value] : given) {
+        const std::vector<Meaning> meanings = meanings_of(key);
+        if (meanings.empty()) {
+            refuse_unknown(key, value);
+        }
+        // Methods that share a key agree on what it takes; only their defaults differ.
+        const Option& option = meanings.front().option;
+        Value& result = checked[key] = option.checked(value, key);
+        if (option.kind == Option::Kind::path) {
+            result.data =
+                std::filesystem::absolute(std::filesystem::path(folder) / result.text()).lexically_normal().string();
+        }
+    }
+    const Settings written(checked, {});
+    if (written.has("training.rounds") && written.has("training.epochs")) {
+        written.refuse("training.epochs", "but training.rounds is given too. Keep one of them.");
+    }
+    if (written.has("model.layers")) {
+        if (written.has("model.name") && !written.is("model.name", "custom")) {
+            written.refuse("model.name", "but model.layers is given too. Keep one of them.");
+        }
+        checked["model.name"] = {std::string("custom"), written.value("model.layers").place};
+    }
+    return checked;
+}
+
+void override_settings(Settings::Map& settings, const Settings::Map& overrides) {
+    if (overrides.contains("training.rounds") || overrides.contains("training.epochs")) {
+        settings.erase("training.rounds");
+        settings.erase("training.epochs");
+    }
+    for (const auto& [key, value] : overrides) {
+        settings[key] = value;
+    }
+}
+
+Resolved resolve(const Settings::Map& given, const Place& file) {
+    Resolved resolved = Resolver(given, file).run();
+    if (given.contains("training.epochs") && !resolved.settings.has("training.epochs")) {
+        Settings(given, file)
+            .refuse("training.epochs", "but this model has no data to pass over. Give training.rounds.");
+    }
+    check_combinations(resolved.settings);
+    return resolved;
+}
+
+}  // namespace gradwire

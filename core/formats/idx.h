@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/support/files.h"
+#include "core/support/tensor.h"
+
+namespace gradwire {
+
+struct IdxArray {
+    Shape shape;
+    std::vector<std::uint8_t> values;
+};
+
+/// Reads an IDX file of unsigned bytes with the given number of dimensions, gzipped or not.
+IdxArray read_idx(const Path& path, std::size_t dimensions);
+
+}  // namespace gradwire

@@ -1,0 +1,109 @@
+#include "core/formats/safetensors.h"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "core/formats/float_type.h"
+#include "core/settings/value.h"
+#include "core/support/text.h"
+
+namespace gradwire {
+namespace {
+
+constexpr std::size_t longest_header = 4'000'000;
+
+Shape sizes_of(const InputFile& file, const Entry& tensor, const std::string& key) {
+    const Value* field = tensor.value.find(key);
+    const Value::List* list = field == nullptr ? nullptr : field->as<Value::List>();
+    Shape sizes;
+    for (const Value& item : list == nullptr ? Value::List{{}} : *list) {
+        const auto* size = item.as<std::int64_t>();
+        if (size == nullptr || *size < 0) {
+            file.refuse(fmt::format("its header gives no valid {} for {}.", key, one_line(tensor.key)));
+        }
+        sizes.push_back(static_cast<std::size_t>(*size));
+    }
+    return sizes;
+}
+
+FloatType type_of(const InputFile& file, const Entry& tensor) {
+    static const std::map<std::string, FloatType> types{{"F16", FloatType::float16},
+                                                        {"BF16", FloatType::bfloat16},
+                                                        {"F32", FloatType::float32},
+                                                        {"F64", FloatType::float64}};
+    const Value* name = tensor.value.find("dtype");
+    if (name == nullptr || !types.contains(name->text())) {
+        file.refuse(fmt::format("{} has type {}, but must be F16, BF16, F32 or F64.", one_line(tensor.key),
+                                name == nullptr ? "none" : one_line(name->text())));
+    }
+    return types.at(name->text());
+}
+
+Value size_list(const Shape& sizes) {
+    Value::List list;
+    for (const std::size_t size : sizes) {
+        list.push_back(Value::whole(size));
+    }
+    return {std::move(list)};
+}
+
+}  // namespace
+
+std::vector<NamedArray> read_safetensors(const Path& path) {
+    const InputFile file(path);
+    std::uint64_t header_length = 0;
+    if (file.size() > sizeof header_length) {
+        file.read(0, std::as_writable_bytes(std::span(&header_length, 1)));
+    }
+    if (header_length == 0 || header_length > longest_header || file.read_text(8, 1) != "{") {
+        file.refuse(
+            "this is not a safetensors file. Write it with safetensors.torch.save_file(model.state_dict(), name).");
+    }
+    const Value header = parse_json(file.read_text(8, header_length), Place{path.string()});
+    const std::size_t data_start = 8 + header_length;
+    std::size_t unclaimed = file.size() - data_start;  // So that overlapping tensors cannot multiply the memory.
+    std::vector<NamedArray> arrays;
+    for (const Entry& tensor : *header.as<Value::Table>()) {
+        if (tensor.key == "__metadata__" || tensor.key.ends_with("num_batches_tracked")) {
+            continue;
+        }
+        const FloatType type = type_of(file, tensor);
+        const Shape shape = sizes_of(file, tensor, "shape");
+        const Shape offsets = sizes_of(file, tensor, "data_offsets");
+        const std::size_t bytes = saturating_product(element_count(shape), size_of(type));
+        if (offsets.size() != 2 || bytes > unclaimed || offsets[0] + bytes != offsets[1]) {
+            file.refuse(fmt::format("the shape {} of {} does not fit its place in the file. Was it copied whole?",
+                                    shape_text(shape), one_line(tensor.key)));
+        }
+        unclaimed -= bytes;
+        arrays.push_back({tensor.key, shape, std::vector<float>(element_count(shape))});
+        read_floats(file, data_start + offsets[0], type, arrays.back().values);
+    }
+    return arrays;
+}
+
+void write_safetensors(const Path& path, const std::vector<NamedArray>& arrays) {
+    Value::Table entries;
+    std::size_t offset = 0;
+    for (const NamedArray& array : arrays) {
+        const std::size_t end = offset + (array.values.size() * sizeof(float));
+        entries.push_back({array.name,
+                           {Value::Table{{"dtype", {std::string("F32")}},
+                                         {"shape", size_list(array.shape)},
+                                         {"data_offsets", size_list({offset, end})}}}});
+        offset = end;
+    }
+    std::string header = to_json({std::move(entries)}, false);
+    header.resize(round_up(header.size(), 8), ' ');
+    const std::uint64_t header_length = header.size();
+    OutputFile file(path);
+    file.write(std::as_bytes(std::span(&header_length, 1)));
+    file.write(header);
+    for (const NamedArray& array : arrays) {
+        file.write(std::as_bytes(std::span(array.values)));
+    }
+    file.commit();
+}
+
+}  // namespace gradwire

@@ -1,0 +1,74 @@
+#include "core/model/layer.h"
+
+namespace gradwire {
+namespace {
+
+/// y = x·Wᵀ + b, with W as [units, inputs].
+class Linear final : public Layer {
+public:
+    explicit Linear(const LayerContext& context)
+        : Layer(context.input), inputs_(in_.extent.size()), units_(context.options.count("units")) {
+        if (!in_.flat) {
+            context.refuse("gets " + describe(in_) + R"(. Put { type = "flatten" } before it.)");
+        }
+        weights_ = context.add_weights("weight", {units_, inputs_}, Start::for_fan_in(inputs_));
+        if (context.options.flag("bias")) {
+            bias_ = context.add_weights("bias", {units_}, Start::for_fan_in(inputs_));
+        }
+        out_ = context.add_output({1, 1, units_}, true);
+        context.add_products(weights_.length);
+    }
+
+    void forward(const Pass& pass) const override {
+        const ConstBatch bias = bias_.of(pass.weights);
+        if (bias) {
+            pass.backend.layers().spread_bias(bias, pass.values(out_));
+        }
+        pass.backend.vectors().gemm({.m = pass.examples,
+                                     .n = units_,
+                                     .k = inputs_,
+                                     .a = pass.values(in_),
+                                     .b = weights_.of(pass.weights),
+                                     .c = pass.values(out_),
+                                     .transpose_b = true,
+                                     .beta = bias ? 1.0F : 0.0F});
+    }
+
+    void backward(const Pass& pass) const override {
+        const Backward tensors = backward_tensors(pass, weights_, bias_);
+        pass.backend.vectors().gemm({.m = units_,
+                                     .n = inputs_,
+                                     .k = pass.examples,
+                                     .a = tensors.output_gradient,
+                                     .b = tensors.input,
+                                     .c = tensors.weight_gradient,
+                                     .transpose_a = true});
+        if (tensors.bias_gradient) {
+            pass.backend.layers().sum_columns(tensors.output_gradient, tensors.bias_gradient);
+        }
+        if (tensors.input_gradient) {
+            pass.backend.vectors().gemm({.m = pass.examples,
+                                         .n = inputs_,
+                                         .k = units_,
+                                         .a = tensors.output_gradient,
+                                         .b = tensors.weights,
+                                         .c = tensors.input_gradient});
+        }
+    }
+
+private:
+    std::size_t inputs_;
+    std::size_t units_;
+    Slice weights_;
+    Slice bias_;
+};
+
+const RegisteredLayer entry{{.name = "linear",
+                             .help = "A fully connected layer.",
+                             .source = "as torch.nn.Linear",
+                             .options = {Option::integer("units", {}, Range::between(1, 1e6), "Outputs.").required(),
+                                         Option::flag("bias", true, "Add a learned offset.")}},
+                            make_layer<Linear>};
+
+}  // namespace
+}  // namespace gradwire

@@ -1,0 +1,42 @@
+#include "core/model/network.h"
+
+#include <algorithm>
+
+namespace gradwire {
+
+Network::Network(const Value& layers, const Extent& image)
+    : input_{image},
+      blueprint_{.value_floats = image.size()},
+      layers_(std::get<Value::List>(layers.data), "", input_, blueprint_) {}
+
+Network::Room Network::take_room(RunMemory& memory, const Demand& demand) const {
+    const Batch values = memory.scratch(demand.slots, blueprint_.value_floats * std::ranges::max(demand.batch_sizes));
+    std::size_t workspace_bytes = 0;
+    for (const std::size_t examples : demand.batch_sizes) {
+        // A run that cannot fit will be refused; the library must not be asked about its shapes first.
+        if (memory.bytes() <= memory.backend().memory_bytes()) {
+            workspace_bytes = std::max(workspace_bytes, layers_.prepare(memory.backend().layers(), examples));
+        }
+    }
+    return {values, memory.scratch<std::byte>(demand.slots, workspace_bytes)};
+}
+
+void Network::reserve(RunMemory& memory, const Demand& training, const Demand& evaluation) {
+    gradient_arena_ =
+        memory.scratch(training.slots, blueprint_.gradient_floats * std::ranges::max(training.batch_sizes));
+    training_ = take_room(memory, training);
+    evaluation_ = take_room(memory, evaluation);
+}
+
+Pass Network::pass(Backend& backend, Group group, std::size_t examples, ConstBatch weights, bool training) const {
+    const Room& room = training ? training_ : evaluation_;
+    return {.backend = backend,
+            .examples = examples,
+            .training = training,
+            .weights = weights.repeated(group.count),
+            .value_arena = group.borrow(room.value_arena),
+            .gradient_arena = training ? group.borrow(gradient_arena_) : Batch{},
+            .workspace = group.borrow(room.workspace)};
+}
+
+}  // namespace gradwire

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "core/network/device_profile.h"
+#include "core/settings/settings.h"
+
+namespace gradwire {
+
+/// The lengths of the packets encoded so far, summed over their senders.
+struct Traffic {
+    std::uint64_t summable = 0;  ///< From machines, in packets that a ring can add on the way.
+    std::uint64_t gathered = 0;  ///< From machines, in packets that it cannot.
+    std::uint64_t replies = 0;   ///< From the server, each counted once.
+    std::uint64_t intra = 0;     ///< From workers to their machines.
+};
+
+/// What rounds ask of links and devices, apart from bytes. It follows from the settings alone.
+struct Load {
+    double rounds = 0;
+    double round_trips = 0;  ///< To a server and back.
+    double reductions = 0;   ///< Ring all-reduces.
+    double gathers = 0;      ///< Ring all-gathers.
+    double model_bytes = 0;  ///< Of the float32 mean, which a machine hands back to its workers.
+    Work compute;            ///< Per worker.
+    Work encode;             ///< Per machine.
+    Work serve;              ///< For all servers together.
+    Work decode;             ///< Per machine.
+
+    /// Adds `times` rounds like `one`.
+    void add(double times, const Load& one);
+};
+
+/// The parts of a round's time, which the model does not overlap.
+struct PhaseSeconds {
+    double compute = 0;
+    double encode = 0;
+    double wire = 0;
+    double decode = 0;
+
+    [[nodiscard]] double total() const { return compute + encode + wire + decode; }
+};
+
+struct LinkBytes {
+    double up = 0;
+    double down = 0;
+    double total = 0;
+};
+
+/// Turns counted packets into bytes on links and modelled seconds. docs/network.md has the formulas.
+class NetworkModel {
+public:
+    NetworkModel(const Settings& settings, std::size_t workers);
+
+    [[nodiscard]] std::size_t machines() const { return machines_; }
+    [[nodiscard]] bool is_ring() const { return servers_ == 0; }
+    [[nodiscard]] bool needs_measurement() const { return device_ == nullptr; }
+
+    [[nodiscard]] LinkBytes bytes(const Traffic& traffic) const;
+    /// `measured` is used only if needs_measurement().
+    [[nodiscard]] PhaseSeconds seconds(const Traffic& traffic, const Load& load, const PhaseSeconds& measured) const;
+
+    /// The assumptions in a run's settings, as the line under a table.
+    static std::string describe(const Settings& settings);
+
+private:
+    [[nodiscard]] double wire_seconds(const Traffic& traffic, const Load& load) const;
+
+    std::size_t workers_per_machine_;
+    std::size_t machines_;
+    std::size_t servers_;
+    double bytes_per_second_;
+    double intra_bytes_per_second_ = 0;
+    double latency_;
+    const DeviceProfile* device_ = nullptr;
+    std::optional<double> compute_time_;
+};
+
+}  // namespace gradwire

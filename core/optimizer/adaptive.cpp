@@ -1,0 +1,77 @@
+#include <cmath>
+
+#include "core/optimizer/optimizer.h"
+
+namespace gradwire {
+namespace {
+
+Option epsilon_option(double preset) {
+    return Option::real("epsilon", preset, Range::between(1e-30, 1e6), "Added to the root in the denominator.");
+}
+
+class Adam final : public Optimizer {
+public:
+    Adam(const Settings& options, RunMemory& memory, std::size_t length)
+        : epsilon_(options.single("epsilon")),
+          mean_(memory.state("adam.mean", 1, length)),
+          square_(memory.state("adam.square", 1, length)) {
+        const Value::List betas = options.list("betas");
+        if (betas.size() != 2) {
+            options.refuse("betas", "but must be two numbers, such as [0.9, 0.999].");
+        }
+        beta1_ = betas[0].number();
+        beta2_ = betas[1].number();
+    }
+
+    void step(VectorOps& vectors, const Descent& descent, std::size_t round) const override {
+        const auto t = static_cast<double>(round);
+        vectors.adam_step({.descent = descent,
+                           .mean = mean_,
+                           .square = square_,
+                           .mean_rate = static_cast<float>(1 - beta1_),
+                           .square_rate = static_cast<float>(1 - beta2_),
+                           .mean_correction = static_cast<float>(1 / (1 - std::pow(beta1_, t))),
+                           .square_correction = static_cast<float>(1 / std::sqrt(1 - std::pow(beta2_, t))),
+                           .epsilon = epsilon_});
+    }
+
+private:
+    double beta1_ = 0;
+    double beta2_ = 0;
+    float epsilon_;
+    Batch mean_;
+    Batch square_;
+};
+
+const RegisteredOptimizer adam{
+    {.name = "adam",
+     .help = "Adam on the aggregate. With plain weight decay it is AdamW.",
+     .source = "as torch.optim.Adam",
+     .options = {Option::real("betas", {}, Range::below(0, 1), "Decay rates of the mean and of the mean square.")
+                     .list("[0.9, 0.999]"),
+                 epsilon_option(1e-8)}},
+    make_optimizer<Adam>};
+
+class Adagrad final : public Optimizer {
+public:
+    Adagrad(const Settings& options, RunMemory& memory, std::size_t length)
+        : epsilon_(options.single("epsilon")), square_sum_(memory.state("adagrad.square_sum", 1, length)) {}
+
+    void step(VectorOps& vectors, const Descent& descent, std::size_t /*round*/) const override {
+        vectors.adagrad_step({descent, square_sum_, epsilon_});
+    }
+
+private:
+    float epsilon_;
+    Batch square_sum_;
+};
+
+const RegisteredOptimizer adagrad{{.name = "adagrad",
+                                   .help = "Adagrad on the aggregate.",
+                                   .source = "as torch.optim.Adagrad",
+                                   .options = {epsilon_option(1e-10)},
+                                   .presets = {{"optimizer.learning_rate", {0.01}}}},
+                                  make_optimizer<Adagrad>};
+
+}  // namespace
+}  // namespace gradwire

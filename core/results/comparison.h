@@ -1,0 +1,61 @@
+#pragma once
+
+#include <optional>
+
+#include "core/results/selection.h"
+#include "core/results/text_table.h"
+
+namespace gradwire {
+
+/// A quantity over the finished seeds of a group.
+struct Spread {
+    double mean = 0;
+    double deviation = 0;  ///< The sample's; 0 for one seed.
+    std::size_t seeds = 0;
+
+    static Spread of(const std::vector<double>& values);
+};
+
+struct ComparisonOptions {
+    std::optional<double> target;  ///< An accuracy from 0 to 1. By default 1 to 2 points below the best.
+    std::vector<std::string> extra_metrics;
+};
+
+/// Groups of runs side by side: where each ended, what it sent, and how soon it reached a target accuracy.
+class Comparison {
+public:
+    struct Row {
+        std::string label;
+        std::string network;
+        std::map<Status, std::size_t> runs;
+        std::map<std::string, Spread> metrics;  ///< At the last round.
+        Spread seconds_to_target;               ///< Modelled; over the seeds that got there.
+
+        [[nodiscard]] std::size_t count(Status status) const { return runs.contains(status) ? runs.at(status) : 0; }
+        /// Every seed that came to its end got there.
+        [[nodiscard]] bool reaches_target() const {
+            return seconds_to_target.seeds != 0 &&
+                   seconds_to_target.seeds == count(Status::finished) + count(Status::diverged);
+        }
+    };
+
+    Comparison(const Store& store, const std::vector<RunRecord>& runs, const ComparisonOptions& options = {});
+
+    [[nodiscard]] const std::vector<Row>& rows() const { return rows_; }
+    /// Rounded for reading, with the assumptions and the winners as notes.
+    [[nodiscard]] TextTable table() const;
+    /// Unrounded, with means and deviations in columns of their own.
+    [[nodiscard]] std::string csv() const;
+
+private:
+    /// The finished group with the highest, or lowest, mean of a metric; null if none has it.
+    [[nodiscard]] const Row* best(const std::string& metric, bool highest) const;
+    [[nodiscard]] std::vector<std::string> verdicts() const;
+
+    std::vector<Row> rows_;
+    std::vector<std::string> columns_;
+    std::vector<std::string> assumptions_;
+    std::optional<double> target_;
+};
+
+}  // namespace gradwire

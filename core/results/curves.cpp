@@ -1,0 +1,64 @@
+#include "core/results/curves.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/support/text.h"
+
+namespace gradwire {
+namespace {
+
+Series series_or_rounds(const Store& store, RunId run, std::string_view metric) {
+    Series series = store.series(run, metric == "round" ? "wall_seconds" : metric);
+    for (auto& [round, value] : series) {
+        value = metric == "round" ? static_cast<double>(round) : value;
+    }
+    return series;
+}
+
+double mean_of(const std::vector<double>& values) {
+    return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+}
+
+}  // namespace
+
+Curve read_curve(const Store& store, const RunGroup& group, std::string_view x, std::string_view y) {
+    struct Seeds {
+        std::vector<double> x;
+        std::vector<double> y;
+    };
+    Curve curve{group.label};
+    std::map<std::size_t, Seeds> by_round;
+    for (const RunRecord& run : group.runs) {
+        curve.diverged = curve.diverged || run.status == Status::diverged;
+        const Series xs = series_or_rounds(store, run.id, x);
+        for (const auto& [round, value] : series_or_rounds(store, run.id, y)) {
+            if (xs.contains(round)) {
+                by_round[round].x.push_back(xs.at(round));
+                by_round[round].y.push_back(value);
+            }
+        }
+    }
+    for (const auto& [round, seeds] : by_round) {
+        curve.x.push_back(mean_of(seeds.x));
+        curve.mean.push_back(mean_of(seeds.y));
+        curve.low.push_back(std::ranges::min(seeds.y));
+        curve.high.push_back(std::ranges::max(seeds.y));
+    }
+    return curve;
+}
+
+std::vector<std::string> model_assumptions(const std::vector<RunGroup>& groups) {
+    std::map<std::string, std::vector<std::string>> labels_by_network;
+    for (const RunGroup& group : groups) {
+        labels_by_network[NetworkModel::describe(group.runs.front().settings)].push_back(group.label);
+    }
+    std::vector<std::string> lines;
+    for (const auto& [network, labels] : labels_by_network) {
+        const std::string whose = labels_by_network.size() == 1 ? "" : " of " + join(labels, "; ");
+        lines.emplace_back("Modelled time").append(whose).append(": ").append(network).append(".");
+    }
+    return lines;
+}
+
+}  // namespace gradwire

@@ -1,0 +1,161 @@
+#include "core/results/selection.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+
+#include "core/experiment/keys.h"
+#include "core/support/text.h"
+
+namespace gradwire {
+namespace {
+
+Settings::Map columns_of(const RunRecord& run) {
+    return {{"id", {run.id}},           {"experiment", {run.experiment}},
+            {"variant", {run.variant}}, {"seed", Value::whole(run.seed)},
+            {"backend", {run.backend}}, {"status", {std::string(status_name(run.status))}}};
+}
+
+Value field_of(const RunRecord& run, const std::string& key) {
+    if (key.find('.') == std::string::npos) {
+        return columns_of(run).at(key);
+    }
+    return run.settings.has(key) ? run.settings.value(key) : Value{};
+}
+
+bool matches(const Value& stored, const std::string& typed) {
+    const Value parsed = parse_toml_value(typed, {});
+    if (stored.is_number() && parsed.is_number()) {
+        return stored.number() == parsed.number();
+    }
+    for (const Dimension dimension : {Dimension::bandwidth, Dimension::time}) {
+        if (const auto amount = parse_quantity(typed, dimension);
+            amount && quantity_text(*amount, dimension) == stored.text()) {
+            return true;
+        }
+    }
+    return !stored.empty() && (stored.toml() == parsed.toml() || lower_case(stored.text()) == lower_case(typed));
+}
+
+std::map<std::string, std::vector<std::string>> parse_conditions(const std::vector<std::string>& conditions) {
+    std::vector<std::string> keys = all_keys();
+    for (const auto& [column, value] : columns_of({})) {
+        keys.push_back(column);
+    }
+    std::map<std::string, std::vector<std::string>> wanted;
+    for (const std::string& condition : conditions) {
+        const Place place{"--where " + one_line(condition)};
+        const std::size_t equals = condition.find('=');
+        if (equals == std::string::npos) {
+            throw InputError(place, "write KEY=VALUE, as in --where compression.compressor=topk.");
+        }
+        const std::string key = lower_case(condition.substr(0, equals));
+        if (std::ranges::count(keys, key) == 0) {
+            throw InputError(place,
+                             fmt::format("runs have no {}. Did you mean {}?", one_line(key), nearest_key(key, keys)));
+        }
+        wanted[key].push_back(condition.substr(equals + 1));
+    }
+    return wanted;
+}
+
+/// The settings in which the groups differ. One that some lack altogether counts only if no other differs.
+std::vector<std::string> differing_keys(const std::vector<RunGroup*>& groups) {
+    std::map<std::string, std::vector<std::string>> values;
+    for (const RunGroup* group : groups) {
+        for (const auto& [key, value] : group->runs.front().settings.values()) {
+            values[key].push_back(value.toml());
+        }
+    }
+    std::vector<std::string> varied;
+    std::vector<std::string> partial;
+    for (const auto& [key, texts] : values) {
+        if (std::ranges::adjacent_find(texts, std::not_equal_to{}) != texts.end()) {
+            varied.push_back(key);
+        } else if (texts.size() < groups.size()) {
+            partial.push_back(key);
+        }
+    }
+    std::set<std::string> told_apart;
+    for (const RunGroup* group : groups) {
+        std::string values_text;
+        for (const std::string& key : varied) {
+            values_text += field_of(group->runs.front(), key).toml() + '\n';
+        }
+        told_apart.insert(values_text);
+    }
+    if (told_apart.size() < groups.size()) {
+        varied.insert(varied.end(), partial.begin(), partial.end());
+    }
+    return varied;
+}
+
+void tell_apart(const std::vector<RunGroup*>& namesakes) {
+    const std::vector<std::string> keys = differing_keys(namesakes);
+    std::map<std::string, std::size_t> uses;
+    for (RunGroup* group : namesakes) {
+        for (const std::string& key : keys) {
+            if (const Value value = field_of(group->runs.front(), key); !value.empty()) {
+                group->label += ", " + setting_label(key, value);
+            }
+        }
+        ++uses[group->label];
+    }
+    for (RunGroup* group : namesakes) {
+        if (uses[group->label] > 1) {  // Other data, or settings too long for a label.
+            group->label += fmt::format(" (as run {})", group->runs.front().id);
+        }
+    }
+}
+
+}  // namespace
+
+std::vector<RunRecord> select_runs(const Store& store, const std::vector<std::string>& conditions) {
+    std::vector<RunRecord> runs = store.runs();
+    const Place place{store.path().string()};
+    if (runs.empty()) {
+        throw InputError(place, "the store has no runs yet.");
+    }
+    for (const auto& [key, values] : parse_conditions(conditions)) {
+        std::set<std::string> present;
+        std::erase_if(runs, [&, &key = key, &values = values](const RunRecord& run) {
+            const Value field = field_of(run, key);
+            if (!field.empty() && present.size() < 12) {
+                present.insert(one_line(field.toml()));
+            }
+            return std::ranges::none_of(values, [&](const std::string& typed) { return matches(field, typed); });
+        });
+        if (runs.empty()) {
+            throw InputError(place,
+                             fmt::format("no run has {} = {}. Found: {}.", key, one_line(alternatives(values)),
+                                         present.empty() ? "none" : join({present.begin(), present.end()}, ", ")));
+        }
+    }
+    return runs;
+}
+
+std::vector<RunGroup> group_runs(const std::vector<RunRecord>& runs) {
+    std::vector<RunGroup> groups;
+    std::map<std::tuple<std::string, std::string>, std::size_t> index_of;
+    const bool one_experiment =
+        std::ranges::adjacent_find(runs, std::not_equal_to{}, &RunRecord::experiment) == runs.end();
+    for (const RunRecord& run : runs) {
+        const auto [entry, is_new] = index_of.try_emplace({run.experiment, run.identity}, groups.size());
+        if (is_new) {
+            groups.push_back({one_experiment ? run.variant : run.experiment + ": " + run.variant});
+        }
+        groups[entry->second].runs.push_back(run);
+    }
+    std::map<std::string, std::vector<RunGroup*>> by_label;
+    for (RunGroup& group : groups) {
+        by_label[group.label].push_back(&group);
+    }
+    for (const auto& [label, namesakes] : by_label) {
+        tell_apart(namesakes);
+    }
+    return groups;
+}
+
+}  // namespace gradwire

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/store/store.h"
+
+namespace gradwire {
+
+/// The runs that meet all conditions, each KEY=VALUE. A key is a column of the `runs` view or a setting; a key
+/// that is repeated means any of its values. Throws an InputError if none does.
+std::vector<RunRecord> select_runs(const Store& store, const std::vector<std::string>& conditions);
+
+/// Runs that differ only in their seeds.
+struct RunGroup {
+    std::string label;  ///< The variant's name, and whatever else tells it from the other groups.
+    std::vector<RunRecord> runs;
+};
+
+/// In the order of their first runs.
+std::vector<RunGroup> group_runs(const std::vector<RunRecord>& runs);
+
+}  // namespace gradwire

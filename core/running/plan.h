@@ -1,0 +1,29 @@
+#pragma once
+
+#include "core/backend/backend.h"
+#include "core/data/inputs.h"
+#include "core/experiment/experiment.h"
+#include "core/store/run_record.h"
+
+namespace gradwire {
+
+struct PlannedRun {
+    RunRecord record;  ///< Without an id.
+    std::string label;
+    std::size_t parameters = 0;
+    std::size_t memory_bytes = 0;
+};
+
+/// An experiment's runs, checked against their data and the backend's memory. No work has been done yet.
+struct Plan {
+    /// Seed by seed, so that a first comparison is complete early.
+    std::vector<PlannedRun> runs;
+    Inputs inputs;
+};
+
+Plan make_plan(const Experiment& experiment, Backend& backend);
+
+/// Refuses a job that needs more than the backend has.
+void require_memory(std::size_t bytes, const Backend& backend, const Place& place);
+
+}  // namespace gradwire

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "core/experiment/experiment.h"
+#include "core/training/task.h"
+
+namespace gradwire {
+
+struct ReplayFiles {
+    Path gradients;  ///< [rounds, workers, n] or [rounds, workers, rows, columns]
+    Path initial;    ///< Empty to start at zero.
+    Path out;
+};
+
+struct ReplayResult {
+    std::string label;
+    Path folder;
+    Metrics metrics;  ///< After the last round.
+    double seconds = 0;
+};
+
+/// Sends recorded gradients through each of an experiment's runs, and writes aggregate.npy, parameters.npy and
+/// summary.json. Several runs each get a numbered folder. A run that is stopped writes nothing.
+void replay(const Experiment& experiment, const ReplayFiles& files, Backend& backend, const StopFlag& stop,
+            FunctionRef<void(const ReplayResult&)> report);
+
+}  // namespace gradwire

@@ -1,0 +1,199 @@
+#include "core/running/runner.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "core/support/text.h"
+#include "core/support/version.h"
+#include "core/training/trainer.h"
+
+namespace gradwire {
+namespace {
+
+std::string title(const PlannedRun& run) { return fmt::format("{}, seed {}", one_line(run.label), run.record.seed); }
+
+/// ", test accuracy 84.20%", or whatever else tells best how the run is doing.
+std::string headline(const Metrics& metrics) {
+    for (const char* name : {"test_accuracy", "distance_to_optimum"}) {
+        if (metrics.contains(name)) {
+            const MetricInfo& info = metric_info(name);
+            return fmt::format(", {} {}", info.title, metric_text(metrics.at(name), info.unit));
+        }
+    }
+    return "";
+}
+
+class Runner {
+public:
+    Runner(Plan& plan, Store& store, Backend& backend, const RunOptions& options, RunListener& listener,
+           const StopFlag& stop)
+        : plan_(plan), store_(store), backend_(backend), options_(options), listener_(listener), stop_(stop) {}
+
+    RunOutcome run_all() {
+        std::vector<RunRecord> records;
+        std::ranges::transform(plan_.runs, std::back_inserter(records), &PlannedRun::record);
+        records = store_.enqueue(records);
+        listener_.on_queued(records);
+        RunOutcome outcome;
+        std::vector<std::size_t> pending;
+        for (std::size_t index = 0; index < records.size(); ++index) {
+            outcome.runs.push_back(records[index].id);
+            if (options_.rerun || !records[index].is_complete()) {
+                pending.push_back(index);
+                rounds_to_do_ += records[index].rounds;
+            }
+        }
+        run_count_ = pending.size();
+        report_stored(records);
+        for (const std::size_t index : pending) {
+            if (stop_) {
+                outcome.interrupted = true;
+                break;
+            }
+            ++run_number_;
+            const std::size_t before = rounds_done_;
+            const Status status = run_one(plan_.runs[index], records[index].id);
+            rounds_to_do_ -= records[index].rounds - (rounds_done_ - before);  // What it did not need to do.
+            outcome.failures += status == Status::failed ? 1 : 0;
+            outcome.interrupted = status == Status::interrupted;
+        }
+        return outcome;
+    }
+
+private:
+    void report_stored(const std::vector<RunRecord>& records) {
+        if (run_count_ < records.size()) {
+            listener_.on_event(fmt::format("Skipping {} of {}, already in the store.", records.size() - run_count_,
+                                           counted(records.size(), "run")));
+        }
+        std::set<std::string> versions;
+        std::size_t foreign = 0;
+        for (const RunRecord& run : records) {
+            if (!options_.rerun && run.status != Status::queued && run.version != program_version()) {
+                versions.insert(run.version);
+                ++foreign;
+            }
+        }
+        if (foreign != 0) {
+            listener_.on_warning(fmt::format("{} came from another build ({}; this is {}). --rerun redoes them.",
+                                             counted(foreign, "stored run"),
+                                             join({versions.begin(), versions.end()}, "; "), program_version()));
+        }
+    }
+
+    Status run_one(const PlannedRun& run, RunId id) {
+        const Store::Claim claim = store_.claim(id, backend_.name(), options_.rerun);
+        if (claim != Store::Claim::granted) {
+            listener_.on_event(fmt::format("{}: another process {} it.", title(run),
+                                           claim == Store::Claim::taken ? "is running" : "has finished"));
+            return Status::running;
+        }
+        try {
+            return train(run, id);
+        } catch (const std::exception& error) {
+            listener_.on_warning(fmt::format("{} failed: {}", title(run), error.what()));
+            store_.release(id, Status::failed, error.what(), {});
+            return Status::failed;
+        }
+    }
+
+    Status train(const PlannedRun& run, RunId id) {
+        RunMemory memory(backend_);
+        Trainer trainer(run.record.settings, run.record.seed, plan_.inputs, memory);
+        trainer.start();
+        trainer.resume(store_.restore(id, memory));
+        const Position& position = trainer.position();
+        if (position.round != 0) {
+            listener_.on_event(fmt::format("{}: continuing after round {}.", title(run), position.round));
+        }
+        const std::size_t resumed_at = position.round;
+        Metrics latest;
+        Stopwatch since_checkpoint;
+        double checkpoint_interval = options_.checkpoint_seconds;
+        while (position.evaluated_round < trainer.rounds() && !has_diverged(latest)) {
+            if (stop_ || since_checkpoint.seconds() > checkpoint_interval) {
+                const bool stopping = stop_;
+                since_checkpoint.lap();
+                store_.save_checkpoint(id, position, memory);
+                checkpoint_interval = std::max(options_.checkpoint_seconds, 100 * since_checkpoint.lap());
+                if (stopping) {
+                    store_.release(id, Status::interrupted, "", trainer.weights());
+                    listener_.on_event(fmt::format("{}: stopped after round {}.", title(run), position.round));
+                    return Status::interrupted;
+                }
+            }
+            if (!trainer.evaluation_due()) {
+                trainer.advance();
+                ++rounds_done_;
+            } else if (const std::optional<Metrics> metrics = trainer.evaluate(stop_)) {
+                latest = *metrics;
+                store_.add_metrics(id, position.round, latest);
+            }
+            report_progress(run, position.round, resumed_at, latest);
+        }
+        return conclude(run, id, trainer, latest);
+    }
+
+    Status conclude(const PlannedRun& run, RunId id, Trainer& trainer, const Metrics& latest) {
+        const Position& position = trainer.position();
+        const std::string overflow = overflow_warning(latest);
+        if (!overflow.empty()) {
+            listener_.on_warning(fmt::format("{}: {}.", title(run), overflow));
+        }
+        if (has_diverged(latest)) {
+            const std::string message = fmt::format("the loss or the weights were no longer finite at round {}{}{}",
+                                                    position.round, overflow.empty() ? "" : "; ", overflow);
+            store_.release(id, Status::diverged, message, trainer.weights());
+            listener_.on_event(
+                fmt::format("[{}/{}] {}: diverged by round {}", run_number_, run_count_, title(run), position.round));
+            return Status::diverged;
+        }
+        store_.release(id, Status::finished, overflow, trainer.weights());
+        listener_.on_event(fmt::format("[{}/{}] {}: finished in {}{}", run_number_, run_count_, title(run),
+                                       seconds_text(position.wall_seconds), headline(latest)));
+        return Status::finished;
+    }
+
+    void report_progress(const PlannedRun& run, std::size_t round, std::size_t resumed_at, const Metrics& latest) {
+        const auto done = static_cast<double>(rounds_done_);
+        const auto total = static_cast<double>(std::max<std::size_t>(rounds_to_do_ - resumed_at, 1));
+        const double seconds = stopwatch_.seconds();
+        listener_.on_progress(
+            {run, run_number_, run_count_, round, done / total,
+             seconds > 0.5 && done > 0 ? std::optional(seconds * (total - done) / done) : std::nullopt, latest});
+    }
+
+    Plan& plan_;
+    Store& store_;
+    Backend& backend_;
+    const RunOptions& options_;
+    RunListener& listener_;
+    const StopFlag& stop_;
+    Stopwatch stopwatch_;
+    std::size_t run_number_ = 0;
+    std::size_t run_count_ = 0;
+    std::size_t rounds_to_do_ = 0;
+    std::size_t rounds_done_ = 0;
+};
+
+}  // namespace
+
+std::string Progress::text() const {
+    std::string line = fmt::format("[{}/{}] {}: round {}/{}{}", run_number, run_count, title(run), round,
+                                   run.record.rounds, headline(latest));
+    if (seconds_left) {
+        line += fmt::format(", {} left", *seconds_left < 100 ? fmt::format("{:.0f} s", std::ceil(*seconds_left))
+                                                             : seconds_text(*seconds_left));
+    }
+    return line;
+}
+
+RunOutcome run_plan(Plan& plan, Store& store, Backend& backend, const RunOptions& options, RunListener& listener,
+                    const StopFlag& stop) {
+    return Runner(plan, store, backend, options, listener, stop).run_all();
+}
+
+}  // namespace gradwire

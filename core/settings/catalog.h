@@ -1,0 +1,63 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/settings/option.h"
+
+namespace gradwire {
+
+/// A kind of method, and the key by which an experiment picks one.
+struct Family {
+    std::string_view noun;
+    std::string_view table;  ///< Where the selector and the methods' options stand.
+    std::string_view selector;
+    std::string_view preset;
+
+    [[nodiscard]] std::string key(std::string_view option) const {
+        return table.empty() ? std::string(option) : std::string(table) + '.' + std::string(option);
+    }
+};
+
+inline constexpr Family models{"model", "model", "name", "mlp"};
+inline constexpr Family layer_types{"layer", "", "type", ""};
+inline constexpr Family optimizers{"optimizer", "optimizer", "name", "sgd"};
+inline constexpr Family schedules{"schedule", "optimizer.schedule", "kind", "constant"};
+inline constexpr Family compressors{"compressor", "compression", "compressor", "none"};
+
+/// How a method describes itself, beside its code.
+struct Method {
+    std::string name;
+    std::string help;
+    std::string source;  ///< Who published it.
+    std::vector<Option> options;
+    Settings::Map presets;             ///< Its own defaults for common keys.
+    std::vector<std::string> without;  ///< Common keys, or beginnings of them, that mean nothing to it.
+};
+
+/// By name.
+std::map<std::string, Method>& methods_of(const Family& family);
+
+/// The option that picks a method of the family.
+Option selector_of(const Family& family);
+
+/// Defining one of these at namespace scope makes a method known everywhere.
+template <const Family& Of, class Signature>
+class Registered {
+public:
+    Registered(const Method& method, Signature* factory) {
+        methods_of(Of)[method.name] = method;
+        factories()[method.name] = factory;
+    }
+
+    static Signature& factory(const std::string& name) { return *factories().at(name); }
+
+private:
+    static std::map<std::string, Signature*>& factories() {
+        static std::map<std::string, Signature*> known;
+        return known;
+    }
+};
+
+}  // namespace gradwire

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "core/settings/value.h"
+
+namespace gradwire {
+
+/// Checks a list of layers against their descriptions. Each comes back with its keys in one order.
+Value checked_layer_list(const Value& layers);
+
+}  // namespace gradwire

@@ -1,0 +1,195 @@
+#include "core/settings/option.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/settings/layer_list.h"
+#include "core/support/text.h"
+
+namespace gradwire {
+namespace {
+
+using Kind = Option::Kind;
+
+std::vector<std::string> quoted(std::vector<std::string> words) {
+    for (std::string& word : words) {
+        word = Value{word}.toml();
+    }
+    return words;
+}
+
+std::string range_text(const Range& range) {
+    const auto number = [](double bound) {
+        return bound >= 1e7 ? fmt::format("{:g}", bound) : fmt::format("{}", bound);
+    };
+    if (!range.open_low && !range.open_high) {
+        return fmt::format("from {} to {}", number(range.low), number(range.high));
+    }
+    return fmt::format("{} {} and {} {}", range.open_low ? "above" : "at least", number(range.low),
+                       range.open_high ? "below" : "at most", number(range.high));
+}
+
+std::string one_accepted(const Option& option) {
+    switch (option.kind) {
+        case Kind::flag:
+            return "true or false";
+        case Kind::integer:
+            return "a whole number " + range_text(option.range) +
+                   (option.choices.empty() ? "" : ", or " + alternatives(quoted(option.choices)));
+        case Kind::real:
+            return "a number " + range_text(option.range);
+        case Kind::amount:
+            return "a fraction above 0 and at most 1 (0.01), or a count of at least 1 (100)";
+        case Kind::choice:
+            return alternatives(quoted(option.choices));
+        case Kind::path:
+            return "a file name in quotes";
+        case Kind::bandwidth:
+            return R"(a rate with its unit, such as "100 Mbit/s" or "1.5 GB/s")";
+        case Kind::time:
+            return R"(a time with its unit, such as "0.5 ms" or "2 s")";
+        case Kind::layers:
+            break;
+    }
+    return R"(a list of layers, such as [{ type = "flatten" }, { type = "linear", units = 10 }])";
+}
+
+Value converted_text(const Option& option, const std::string& text) {
+    if (option.kind == Kind::path) {
+        return text.empty() ? Value{} : Value{text};
+    }
+    if (option.kind == Kind::bandwidth || option.kind == Kind::time) {
+        const Dimension dimension = option.kind == Kind::time ? Dimension::time : Dimension::bandwidth;
+        const std::optional<double> amount = parse_quantity(text, dimension);
+        return amount && option.range.contains(*amount) ? Value{quantity_text(*amount, dimension)} : Value{};
+    }
+    return std::ranges::count(option.choices, lower_case(text)) != 0 ? Value{lower_case(text)} : Value{};
+}
+
+/// Empty if the option does not take the value.
+Value converted(const Option& option, const Value& given) {
+    if (const auto* text = given.as<std::string>()) {
+        return converted_text(option, *text);
+    }
+    const bool is_whole = given.as<std::int64_t>() != nullptr;
+    const bool in_range = given.is_number() && option.range.contains(given.number());
+    switch (option.kind) {
+        case Kind::flag:
+            return given.as<bool>() != nullptr ? given : Value{};
+        case Kind::integer:
+            return is_whole && in_range ? given : Value{};
+        case Kind::real:
+            return in_range ? Value{given.number() + 0.0} : Value{};  // The sum turns −0 into 0.
+        case Kind::amount:
+            return (is_whole ? given.number() >= 1 : in_range) ? given : Value{};
+        case Kind::layers:
+            return given.as<Value::List>() != nullptr ? checked_layer_list(given) : Value{};
+        default:
+            return {};
+    }
+}
+
+[[noreturn]] void refuse(const Option& option, const Value& given, const std::string& name, const std::string& wanted) {
+    std::string message = fmt::format("{} is {}, but must be {}.", name, given.toml().substr(0, 200), wanted);
+    if (const auto* text = given.as<std::string>()) {
+        if (option.kind == Kind::choice && option.choices.size() > 1) {
+            message += fmt::format(" Did you mean \"{}\"?", nearest(*text, option.choices));
+        } else if (!converted(option, parse_toml_value(*text, {})).empty()) {
+            message += " Leave out the quotes.";
+        }
+    }
+    throw InputError(given.place, message);
+}
+
+}  // namespace
+
+Option Option::flag(std::string key, bool preset, std::string help) {
+    return {std::move(key), Kind::flag, {preset}, {}, {}, std::move(help)};
+}
+
+Option Option::integer(std::string key, std::optional<std::int64_t> preset, Range range, std::string help) {
+    return {std::move(key), Kind::integer, preset ? Value{*preset} : Value{}, range, {}, std::move(help)};
+}
+
+Option Option::real(std::string key, std::optional<double> preset, Range range, std::string help) {
+    return {std::move(key), Kind::real, preset ? Value{*preset} : Value{}, range, {}, std::move(help)};
+}
+
+Option Option::amount(std::string key, double preset, std::string help) {
+    return {std::move(key), Kind::amount, {preset}, Range::above(0, 1), {}, std::move(help)};
+}
+
+Option Option::choice(std::string key, std::vector<std::string> choices, std::string help) {
+    Value first{choices.front()};
+    return {std::move(key), Kind::choice, std::move(first), {}, std::move(choices), std::move(help)};
+}
+
+Option Option::path(std::string key, std::string help) {
+    return {std::move(key), Kind::path, {}, {}, {}, std::move(help)};
+}
+
+Option Option::quantity(std::string key, Dimension dimension, const std::string& preset, std::string help) {
+    const bool is_time = dimension == Dimension::time;
+    return {std::move(key),
+            is_time ? Kind::time : Kind::bandwidth,
+            preset.empty() ? Value{} : Value{preset},
+            is_time ? Range::between(0, 1e9) : Range::between(1, 1e18),
+            {},
+            std::move(help)};
+}
+
+Option Option::layers(std::string key, std::string help) {
+    return {std::move(key), Kind::layers, {}, {}, {}, std::move(help)};
+}
+
+Option Option::list(std::string_view preset_toml) const {
+    Option changed = *this;
+    changed.is_list = true;
+    changed.preset = preset_toml.empty() ? Value{} : parse_toml_value(preset_toml, {});
+    return changed;
+}
+
+Option Option::or_word(const std::string& word) const {
+    Option changed = *this;
+    changed.choices.push_back(word);
+    return changed;
+}
+
+Option Option::required() const {
+    Option changed = *this;
+    changed.is_required = true;
+    return changed;
+}
+
+Option Option::only(Condition when) const {
+    Option changed = *this;
+    changed.condition = std::move(when);
+    return changed;
+}
+
+std::string Option::accepted() const { return (is_list ? "a list in [ ], each item " : "") + one_accepted(*this); }
+
+Value Option::checked(const Value& given, const std::string& name) const {
+    const auto one = [&](const Value& item, const std::string& item_name) {
+        Value result = converted(*this, item);
+        if (result.empty()) {
+            refuse(*this, item, item_name, one_accepted(*this));
+        }
+        result.place = item.place;
+        return result;
+    };
+    if (!is_list) {
+        return one(given, name);
+    }
+    const auto* items = given.as<Value::List>();
+    if (items == nullptr) {
+        throw InputError(given.place, fmt::format("{} is {}, but must be {}.", name, given.toml(), accepted()));
+    }
+    Value::List list;
+    std::ranges::transform(*items, std::back_inserter(list),
+                           [&](const Value& item) { return one(item, "an item of " + name); });
+    return {std::move(list), given.place};
+}
+
+}  // namespace gradwire

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "core/settings/settings.h"
+
+namespace gradwire {
+
+using RunId = std::int64_t;
+
+enum class Status : std::uint8_t { queued, running, interrupted, finished, diverged, failed };
+
+std::string_view status_name(Status status);
+Status parse_status(std::string_view name);
+
+struct RunRecord {
+    RunId id = 0;
+    std::string experiment;
+    std::string variant;
+    std::uint64_t seed = 0;
+    std::string identity;  ///< A digest of the settings and the data. Runs that share it differ only in their seeds.
+    Settings settings;
+    std::size_t rounds = 0;
+    Status status = Status::queued;
+    std::string backend;
+    std::string version;
+    std::string message;  ///< Why it diverged or failed.
+    std::string created;
+
+    /// Whether it came to its end, well or badly, so that running it again would change nothing.
+    [[nodiscard]] bool is_complete() const { return status == Status::finished || status == Status::diverged; }
+
+    /// The resolved experiment, as the `config` column holds it: name, variant, seed and the tables.
+    [[nodiscard]] Value config() const;
+    static Settings settings_of(const Value& config);
+};
+
+}  // namespace gradwire

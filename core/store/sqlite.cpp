@@ -1,0 +1,110 @@
+#include "core/store/sqlite.h"
+
+#include <fmt/core.h>
+#include <sqlite3.h>
+
+namespace gradwire {
+
+Database::Database(Path path, bool create) : path_(std::move(path)), connection_(nullptr, sqlite3_close) {
+    sqlite3* opened = nullptr;
+    // An absolute path cannot be taken for ":memory:" or a URI. SQLite opens a write-protected file for reading.
+    const int status = sqlite3_open_v2(absolute(path_).c_str(), &opened,
+                                       SQLITE_OPEN_READWRITE | (create ? SQLITE_OPEN_CREATE : 0), nullptr);
+    connection_.reset(opened);
+    check(status);
+    check(sqlite3_busy_timeout(opened, 60'000));
+}
+
+void Database::script(const std::string& sql) const {
+    check(sqlite3_exec(connection_.get(), sql.c_str(), nullptr, nullptr, nullptr));
+}
+
+void Database::enter_wal_mode() const {
+    // Two processes that switch at once would deadlock, so SQLite fails one of them without its usual wait.
+    int status = SQLITE_BUSY;
+    for (int attempt = 0; attempt < 200 && status == SQLITE_BUSY; ++attempt) {
+        sqlite3_sleep(attempt);
+        status = sqlite3_exec(connection_.get(), "PRAGMA journal_mode = WAL", nullptr, nullptr, nullptr);
+    }
+    check(status);
+}
+
+std::int64_t Database::integer(std::string_view sql) const {
+    Statement statement = query(sql);
+    return statement.next() ? statement.integer(0) : 0;
+}
+
+void Database::check(int status) const {
+    const Place place{path_.string()};
+    switch (status) {
+        case SQLITE_OK:
+        case SQLITE_ROW:
+        case SQLITE_DONE:
+            return;
+        case SQLITE_NOTADB:
+            throw InputError(place, "this is not a gradwire store, nor any SQLite file. It was left as it is.");
+        case SQLITE_CORRUPT:
+            throw InputError(place, "the store is damaged. Was it copied whole, and while no run was writing to it?");
+        case SQLITE_CANTOPEN:
+        case SQLITE_READONLY:
+            throw InputError(place,
+                             "the store cannot be opened. It must be a file that you may write, in a folder that "
+                             "you may write to.");
+        default:
+            throw std::runtime_error(fmt::format("{}: {}", place.text(), sqlite3_errmsg(connection_.get())));
+    }
+}
+
+Transaction::~Transaction() {
+    sqlite3* connection = database_.connection_.get();
+    if (sqlite3_get_autocommit(connection) == 0) {
+        sqlite3_exec(connection, "ROLLBACK", nullptr, nullptr, nullptr);
+    }
+}
+
+Statement::Statement(const Database& database, std::string_view sql)
+    : database_(&database), statement_(nullptr, sqlite3_finalize) {
+    sqlite3_stmt* prepared = nullptr;
+    database.check(
+        sqlite3_prepare_v2(database.connection_.get(), sql.data(), static_cast<int>(sql.size()), &prepared, nullptr));
+    statement_.reset(prepared);
+}
+
+bool Statement::next() {
+    const int status = sqlite3_step(statement_.get());
+    database_->check(status);
+    return status == SQLITE_ROW;
+}
+
+void Statement::reset() { sqlite3_reset(statement_.get()); }
+
+void Statement::bind(int index, std::int64_t value) {
+    database_->check(sqlite3_bind_int64(statement_.get(), index, value));
+}
+
+void Statement::bind(int index, double value) { database_->check(sqlite3_bind_double(statement_.get(), index, value)); }
+
+void Statement::bind(int index, std::string_view value) {
+    database_->check(sqlite3_bind_text64(statement_.get(), index, value.empty() ? "" : value.data(), value.size(),
+                                         SQLITE_TRANSIENT, SQLITE_UTF8));
+}
+
+void Statement::bind(int index, std::span<const std::byte> value) {
+    database_->check(sqlite3_bind_blob64(statement_.get(), index, value.data(), value.size(), SQLITE_TRANSIENT));
+}
+
+std::int64_t Statement::integer(int column) const { return sqlite3_column_int64(statement_.get(), column); }
+
+double Statement::real(int column) const { return sqlite3_column_double(statement_.get(), column); }
+
+std::string Statement::text(int column) const {
+    const std::span<const std::byte> bytes = blob(column);
+    return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+std::span<const std::byte> Statement::blob(int column) const {
+    const auto* data = static_cast<const std::byte*>(sqlite3_column_blob(statement_.get(), column));
+    return {data, static_cast<std::size_t>(sqlite3_column_bytes(statement_.get(), column))};
+}
+
+}  // namespace gradwire

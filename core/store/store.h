@@ -1,0 +1,65 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/backend/run_memory.h"
+#include "core/store/run_record.h"
+#include "core/store/sqlite.h"
+#include "core/support/tensor.h"
+#include "core/training/metrics.h"
+#include "core/training/position.h"
+
+namespace gradwire {
+
+/// One metric of one run, by round.
+using Series = std::map<std::size_t, double>;
+
+/// The SQLite file that holds runs. Several processes may use one at once; each thread needs its own Store.
+class Store {
+public:
+    enum class Open : std::uint8_t { existing, or_create };
+
+    explicit Store(const Path& path, Open how = Open::existing);
+
+    /// $XDG_DATA_HOME/gradwire/results.sqlite
+    static Path default_path();
+
+    [[nodiscard]] const Path& path() const { return database_.path(); }
+    /// Changes whenever another connection has written.
+    [[nodiscard]] std::int64_t revision() const { return database_.integer("PRAGMA data_version"); }
+
+    /// By id. A run whose process was killed is reported as interrupted.
+    [[nodiscard]] std::vector<RunRecord> runs() const;
+    [[nodiscard]] RunRecord run(RunId id) const;
+    [[nodiscard]] Series series(RunId id, std::string_view metric) const;
+    /// The metrics of the last evaluated round, and that round as "round"; empty before the first.
+    [[nodiscard]] Metrics last_metrics(RunId id) const;
+    void for_each_metric(RunId id,
+                         FunctionRef<void(std::size_t round, const std::string& name, double value)> visit) const;
+    /// Empty until the run stops or ends.
+    [[nodiscard]] std::vector<NamedArray> weights(RunId id) const;
+
+    /// Adds the runs that are new, and returns all of them as stored. Known ones take on their variants' current names.
+    std::vector<RunRecord> enqueue(const std::vector<RunRecord>& runs);
+
+    enum class Claim : std::uint8_t { granted, complete, taken };
+    /// Marks a run as running in this process, and drops the metrics stored after its checkpoint. With `restart`,
+    /// it loses its checkpoint too, and may have been complete.
+    Claim claim(RunId id, const std::string& backend, bool restart);
+    /// Restores a claimed run's checkpoint, if it has one.
+    Position restore(RunId id, const RunMemory& memory);
+    /// Values that are not finite are left out.
+    void add_metrics(RunId id, std::size_t round, const Metrics& metrics);
+    void save_checkpoint(RunId id, const Position& position, const RunMemory& memory);
+    /// Gives up the claim. A complete run keeps its weights and drops its checkpoint.
+    void release(RunId id, Status status, const std::string& message, const std::vector<NamedArray>& weights);
+
+private:
+    [[nodiscard]] RunRecord read_run(const Statement& row) const;
+    void drop_checkpoint(RunId id);
+
+    Database database_;
+};
+
+}  // namespace gradwire

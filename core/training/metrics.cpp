@@ -1,0 +1,84 @@
+#include "core/training/metrics.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "core/support/error.h"
+#include "core/support/text.h"
+
+namespace gradwire {
+
+std::span<const MetricInfo> known_metrics() {
+    static constexpr auto all = std::to_array<MetricInfo>({
+        {"round", "round", Unit::plain, false, "Counts from 1. A column of the metrics view, not a row."},
+        {"epoch", "epoch", Unit::plain, false, "Examples used so far, over the size of the training set."},
+        {"train_loss", "training loss", Unit::plain, true,
+         "The mean loss of the batches since the last evaluation. For an objective: its value at the current weights."},
+        {"test_loss", "test loss", Unit::plain, true, "Mean cross-entropy on the test set."},
+        {"test_accuracy", "test accuracy", Unit::fraction, false, "From 0 to 1."},
+        {"validation_loss", "validation loss", Unit::plain, true, "With data.validation."},
+        {"validation_accuracy", "validation accuracy", Unit::fraction, false, "With data.validation."},
+        {"distance_to_optimum", "distance to optimum", Unit::plain, true, "‖x − x*‖₂, for an objective."},
+        {"bytes_up", "bytes up", Unit::bytes, true, "Sent by all machines so far, headers included."},
+        {"bytes_down", "bytes down", Unit::bytes, true, "Received by all machines so far."},
+        {"bytes_total", "bytes in total", Unit::bytes, true, "Each byte on a link between machines, counted once."},
+        {"bytes_intra", "bytes inside machines", Unit::bytes, true,
+         "Sent by workers to their machines, with several workers per node. Not part of the other counts."},
+        {"recovery_error", "recovery error", Unit::plain, true,
+         "‖applied − exact‖₂ / ‖exact‖₂ in this round, where exact is the mean of what the machines wanted to send, "
+         "before error feedback."},
+        {"accumulated_error", "accumulated error", Unit::plain, true,
+         "The same for the sums over all rounds. Error feedback raises recovery_error and lowers this."},
+        {"residual_norm", "residual norm", Unit::plain, true,
+         "The root mean square over machines of ‖e‖₂; 0 without vanilla error feedback."},
+        {"weight_norm", "weight norm", Unit::plain, false, "‖x‖₂ over all tensors."},
+        {"learning_rate", "learning rate", Unit::plain, false, "In this round."},
+        {"overflows", "overflows", Unit::plain, false,
+         "Values that fp16 or bf16 made infinite. Stored only if there are any."},
+        {"modelled_seconds", "modelled time", Unit::seconds, true,
+         "The network model's time so far: the sum of the next four."},
+        {"modelled_compute_seconds", "modelled compute time", Unit::seconds, true, "Forward and backward passes."},
+        {"modelled_encode_seconds", "modelled encode time", Unit::seconds, true, "Encoding and error feedback."},
+        {"modelled_wire_seconds", "modelled wire time", Unit::seconds, true, "Latency and transfer."},
+        {"modelled_decode_seconds", "modelled decode time", Unit::seconds, true,
+         "The server's work, and decoding its reply."},
+        {"wall_seconds", "measured wall time", Unit::seconds, false, "What the simulation itself has taken so far."},
+    });
+    return all;
+}
+
+const MetricInfo& metric_info(const std::string& name) {
+    std::vector<std::string> names;
+    for (const MetricInfo& metric : known_metrics()) {
+        if (metric.name == lower_case(name)) {
+            return metric;
+        }
+        names.emplace_back(metric.name);
+    }
+    const std::string guess =
+        names.end() != std::find(names.begin(), names.end(), "test_" + name) ? "test_" + name : nearest(name, names);
+    throw InputError(fmt::format("{} is not a metric. Did you mean {}? `gradwire methods metrics` lists them.",
+                                 one_line(name), guess));
+}
+
+std::string metric_text(double value, Unit unit) {
+    switch (unit) {
+        case Unit::fraction:
+            return fmt::format("{:.2f}%", 100 * value);
+        case Unit::bytes:
+            return bytes_text(value);
+        case Unit::seconds:
+            return seconds_text(value);
+        case Unit::plain:
+            break;
+    }
+    if (value == 0 || (std::abs(value) >= 99.95 && std::abs(value) < 1e7)) {
+        return fmt::format("{:.0f}", value);
+    }
+    return fmt::format("{:#.3g}", value);
+}
+
+}  // namespace gradwire

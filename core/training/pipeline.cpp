@@ -1,0 +1,87 @@
+#include "core/training/pipeline.h"
+
+#include <cmath>
+
+#include "core/support/text.h"
+
+namespace gradwire {
+
+Pipeline::Pipeline(const Settings& settings, const Size& size, std::uint64_t seed, RunMemory& memory)
+    : backend_(memory.backend()),
+      network_(settings, size.workers),
+      schedule_(settings, size.rounds),
+      final_decay_(settings.is("optimizer.weight_decay_mode", "coupled") ? 0
+                                                                         : settings.single("optimizer.weight_decay")),
+      weights_(memory.state("weights", 1, total_length(size.tensors))),
+      weight_squares_(memory.scratch<double>(1, 1)),
+      exchange_(settings, size.tensors, network_, size.workers, seed, memory),
+      meter_(exchange_, memory),
+      optimizer_(RegisteredOptimizer::factory(settings.text("optimizer.name"))(settings.section("optimizer"), memory,
+                                                                               weights_.length)) {}
+
+float Pipeline::carry(std::size_t round) const {
+    return round == 1 ? 1 : static_cast<float>(schedule_.rate(round - 1) / schedule_.rate(round));
+}
+
+void Pipeline::step(std::size_t round, bool keep, LocalWork local_work) {
+    exchange_.run({round, weights_, carry(round), keep}, local_work);
+    optimizer_->step(backend_.vectors(),
+                     {exchange_.aggregate(), weights_, static_cast<float>(schedule_.rate(round)), final_decay_}, round);
+}
+
+void Pipeline::train(std::size_t round, bool measured, LocalWork local_work) {
+    meter_.before_round(carry(round));
+    step(round, meter_.needs_wanted(measured), local_work);
+    meter_.after_round(measured);
+}
+
+double Pipeline::replay(std::size_t round) {
+    meter_.before_round(carry(round));
+    backend_.synchronize();
+    const Stopwatch stopwatch;
+    step(round, true, [](Group /*workers*/, Batch /*gradients*/) {});
+    backend_.synchronize();
+    const double seconds = stopwatch.seconds();
+    meter_.after_round(true);
+    return seconds;
+}
+
+Metrics Pipeline::metrics(std::size_t round, double flops_per_round, const PhaseSeconds& timed) {
+    const Traffic traffic = exchange_.traffic();
+    Load load = exchange_.load(round);
+    load.compute = {flops_per_round * static_cast<double>(round), 0};
+    const PhaseSeconds seconds = network_.seconds(traffic, load, timed);
+    const LinkBytes bytes = network_.bytes(traffic);
+    const Recovery recovery = meter_.read();
+    backend_.vectors().sum_squares(weights_, weight_squares_);
+    Metrics metrics{{"bytes_up", bytes.up},
+                    {"bytes_down", bytes.down},
+                    {"bytes_total", bytes.total},
+                    {"recovery_error", recovery.round_error},
+                    {"accumulated_error", recovery.accumulated_error},
+                    {"residual_norm", recovery.residual_norm},
+                    {"weight_norm", std::sqrt(backend_.download(weight_squares_).front())},
+                    {"learning_rate", schedule_.rate(round)},
+                    {"modelled_seconds", seconds.total()},
+                    {"modelled_compute_seconds", seconds.compute},
+                    {"modelled_encode_seconds", seconds.encode},
+                    {"modelled_wire_seconds", seconds.wire},
+                    {"modelled_decode_seconds", seconds.decode}};
+    if (traffic.intra != 0) {
+        metrics["bytes_intra"] = static_cast<double>(traffic.intra);
+    }
+    if (const std::uint64_t overflows = exchange_.overflows(); overflows != 0) {
+        metrics["overflows"] = static_cast<double>(overflows);
+    }
+    return metrics;
+}
+
+std::string overflow_warning(const Metrics& metrics) {
+    if (!metrics.contains("overflows")) {
+        return "";
+    }
+    return counted(static_cast<std::size_t>(metrics.at("overflows")), "value") +
+           " overflowed 16 bits and became infinite (fp16 ends at 65,504; bf16 at 3.4e38)";
+}
+
+}  // namespace gradwire

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "core/exchange/recovery_meter.h"
+#include "core/optimizer/optimizer.h"
+#include "core/optimizer/schedule.h"
+#include "core/training/metrics.h"
+
+namespace gradwire {
+
+/// The data-parallel round, which training and replay share:
+///
+///     local work → encode → wire → decode and aggregate → update
+class Pipeline {
+public:
+    struct Size {
+        std::vector<Tensor> tensors;
+        std::size_t workers;
+        std::size_t rounds;
+    };
+
+    Pipeline(const Settings& settings, const Size& size, std::uint64_t seed, RunMemory& memory);
+    Pipeline(const Pipeline&) = delete;
+    Pipeline& operator=(const Pipeline&) = delete;
+    ~Pipeline() = default;
+
+    /// Rounds count from 1. metrics() may follow a `measured` one.
+    void train(std::size_t round, bool measured, LocalWork local_work);
+    /// A measured round on what lies in exchange().gradients(). Returns its seconds, without the diagnostics.
+    double replay(std::size_t round);
+
+    /// Bytes, errors, norms and modelled time after `round`. `timed` is what the exchange's clock has measured.
+    Metrics metrics(std::size_t round, double flops_per_round, const PhaseSeconds& timed);
+
+    [[nodiscard]] Batch weights() const { return weights_; }
+    Exchange& exchange() { return exchange_; }
+
+private:
+    [[nodiscard]] float carry(std::size_t round) const;
+    void step(std::size_t round, bool keep, LocalWork local_work);
+
+    Backend& backend_;
+    NetworkModel network_;
+    Schedule schedule_;
+    float final_decay_;
+    Batch weights_;
+    Rows<double> weight_squares_;
+    Exchange exchange_;
+    RecoveryMeter meter_;
+    std::unique_ptr<Optimizer> optimizer_;
+};
+
+/// What to tell the user if the metrics count overflows; else empty.
+std::string overflow_warning(const Metrics& metrics);
+
+}  // namespace gradwire

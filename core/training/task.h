@@ -1,0 +1,58 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <optional>
+
+#include "core/backend/run_memory.h"
+#include "core/data/inputs.h"
+#include "core/settings/catalog.h"
+#include "core/training/metrics.h"
+
+namespace gradwire {
+
+/// Set, from any thread or a signal handler, to ask for a stop.
+using StopFlag = std::atomic<bool>;
+
+/// What is known of a task before it starts.
+struct TaskFacts {
+    std::vector<Tensor> weights;
+    std::vector<Tensor> statistics;  ///< Saved with the weights, but not trained or sent.
+    double flops_per_round = 0;      ///< Of the busiest worker.
+    double epochs_per_round = 0;     ///< 0 without data.
+    std::string data_fingerprint;
+};
+
+/// A model's values in host memory, as flat vectors.
+struct ModelValues {
+    std::vector<float> weights;
+    std::vector<float> statistics;
+};
+
+/// What the workers minimize: the first step of a round, and the evaluation.
+class Task {
+public:
+    virtual ~Task() = default;
+
+    [[nodiscard]] virtual TaskFacts facts() const = 0;
+    [[nodiscard]] virtual ModelValues initial_values() const = 0;
+    /// Brings the data to the backend.
+    virtual void start(std::span<const float> statistics) = 0;
+    /// May be called for several groups at once.
+    virtual void gradients(std::size_t round, Group workers, ConstBatch weights, Batch gradients) const = 0;
+    /// `rounds` have passed since the last evaluation. Empty, with nothing changed, if it was stopped.
+    virtual std::optional<Metrics> evaluate(ConstBatch weights, std::size_t rounds, const StopFlag& stop) = 0;
+    /// As evaluation uses them.
+    virtual std::vector<float> statistics() { return {}; }
+};
+
+struct TaskContext {
+    const Settings& settings;
+    std::uint64_t seed;
+    Inputs& inputs;
+    RunMemory& memory;
+};
+
+using RegisteredTask = Registered<models, std::unique_ptr<Task>(const TaskContext&)>;
+
+}  // namespace gradwire
