@@ -35,7 +35,7 @@ public:
     virtual void synchronize() = 0;
 
     /// How many of `workers` are in progress at once: the rows that their scratch buffers need.
-    [[nodiscard]] virtual std::size_t slots(std::size_t workers) const = 0;
+    [[nodiscard]] virtual std::size_t slot_count(std::size_t workers) const = 0;
     /// Calls `work` for groups that together cover the workers, perhaps from several threads. A CPU takes one worker
     /// per thread from gradient to packet while its data is in cache; a GPU takes them all in one group.
     virtual void for_each_group(std::size_t workers, FunctionRef<void(Group)> work) = 0;

@@ -95,8 +95,9 @@ private:
     [[nodiscard]] std::uint32_t scramble(std::uint32_t value) const {
         std::uint32_t left = value >> half_bits_;
         std::uint32_t right = value & ((1U << half_bits_) - 1);
-        for (const std::uint32_t key : keys_) {
-            std::uint32_t mixed = (right + key) * 0x9E3779B1U;
+        // With halves of only a few bits, four rounds would still favour some pairs of neighbours.
+        for (std::uint32_t round = 0; round < 8; ++round) {
+            std::uint32_t mixed = (right + keys_[round % 4] + (round << 16U)) * 0x9E3779B1U;
             mixed = (mixed ^ (mixed >> 15U)) * 0x85EBCA6BU;
             const std::uint32_t next = left ^ (mixed >> (32 - half_bits_));
             left = right;

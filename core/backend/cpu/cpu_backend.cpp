@@ -13,7 +13,7 @@ public:
     }
 
     [[nodiscard]] std::string name() const override { return "cpu"; }
-    [[nodiscard]] std::size_t slots(std::size_t workers) const override { return std::min(workers, team_.size()); }
+    [[nodiscard]] std::size_t slot_count(std::size_t workers) const override { return std::min(workers, team_.size()); }
 
     void for_each_group(std::size_t workers, FunctionRef<void(Group)> work) override {
         team_.deal(workers, [&](std::size_t worker, std::size_t thread) {

@@ -13,7 +13,7 @@ public:
     }
 
     [[nodiscard]] std::string name() const override { return "reference"; }
-    [[nodiscard]] std::size_t slots(std::size_t workers) const override { return workers; }
+    [[nodiscard]] std::size_t slot_count(std::size_t workers) const override { return workers; }
     void for_each_group(std::size_t workers, FunctionRef<void(Group)> work) override { work({0, workers, 0}); }
 };
 

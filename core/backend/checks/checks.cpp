@@ -1,0 +1,69 @@
+#include "core/backend/checks/checks.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/backend/checks/probe.h"
+
+namespace gradwire {
+namespace {
+
+using checks::Probe;
+
+template <class T>
+std::string compare(const Probe& probe, const Probe& reference, std::size_t buffer, double tolerance) {
+    const auto content = [&](const Probe& from) {
+        const Probe::Buffer& memory = from.buffers()[buffer];
+        return from.backend().download(Rows<T>{reinterpret_cast<T*>(memory.memory.get()), 1, memory.bytes / sizeof(T)});
+    };
+    const std::vector<T> got = content(probe);
+    const std::vector<T> expected = content(reference);
+    for (std::size_t i = 0; i < got.size(); ++i) {
+        const auto a = static_cast<double>(got[i]);
+        const auto b = static_cast<double>(expected[i]);
+        const bool is_close = std::isfinite(b) && std::abs(a - b) <= tolerance * std::max(1.0, std::abs(b));
+        if (a != b && !is_close && !(std::isnan(a) && std::isnan(b))) {
+            return fmt::format("value {} of buffer {} is {}, but the reference has {}", i, buffer, a, b);
+        }
+    }
+    return "";
+}
+
+std::string run_check(const checks::Check& check, Backend& backend, Backend& reference_backend) {
+    Probe probe(backend);
+    Probe reference(reference_backend);
+    check.run(probe);
+    check.run(reference);
+    std::string failure;
+    for (std::size_t buffer = 0; buffer < probe.buffers().size() && failure.empty(); ++buffer) {
+        const Probe::Buffer::Kind kind = probe.buffers()[buffer].kind;
+        if (kind == Probe::Buffer::Kind::floats) {
+            failure = compare<float>(probe, reference, buffer, check.tolerance);
+        } else if (kind == Probe::Buffer::Kind::doubles) {
+            failure = compare<double>(probe, reference, buffer, check.tolerance);
+        } else if (kind == Probe::Buffer::Kind::exact) {
+            failure = compare<std::uint8_t>(probe, reference, buffer, 0);
+        }
+    }
+    return failure;
+}
+
+}  // namespace
+
+std::vector<CheckResult> check_backend(Backend& backend) {
+    std::vector<checks::Check> all;
+    checks::add_vector_checks(all);
+    checks::add_codec_checks(all);
+    checks::add_layer_checks(all);
+    checks::add_task_checks(all);
+    const auto reference = make_reference_backend();
+    std::vector<CheckResult> results;
+    std::ranges::transform(all, std::back_inserter(results), [&](const checks::Check& check) {
+        return CheckResult{check.name, run_check(check, backend, *reference)};
+    });
+    return results;
+}
+
+}  // namespace gradwire

@@ -1,0 +1,119 @@
+#include <fmt/core.h>
+
+#include "core/backend/checks/probe.h"
+
+namespace gradwire::checks {
+namespace {
+
+constexpr std::size_t workers = 2;
+
+void elementwise(Probe& probe, std::size_t n) {
+    LayerOps& layers = probe.backend().layers();
+    const Batch x = probe.floats(workers, n);
+    const Batch y = probe.floats(workers, n);
+    layers.relu(x, y, probe.floats(workers, n));
+    layers.dropout(x, 0.3F, {.seed = 4, .worker = 2}, probe.floats(workers, n));
+    layers.relu(x, {}, x);
+    layers.relu_backward(x, y, y);
+}
+
+void biases(Probe& probe, std::size_t channels) {
+    const Batch values = probe.floats(workers, 211 * channels);
+    probe.backend().layers().sum_columns(values, probe.floats(workers, channels));
+    probe.backend().layers().spread_bias(probe.floats(workers, channels), values);
+}
+
+void reshaping(Probe& probe) {
+    const Extent small{3, 4, 5};
+    const Extent large{7, 8, 5};
+    const Batch images = probe.floats(workers, 2 * large.size());
+    probe.backend().layers().transpose(images, large.positions(), large.channels, probe.floats(workers, images.length));
+    const Batch cut = probe.floats(workers, 2 * small.size());
+    probe.backend().layers().reframe(images, large, small, cut);
+    probe.backend().layers().reframe(cut, small, large, probe.floats(workers, images.length));
+}
+
+Backward backward_tensors(Probe& probe, Batch input, std::size_t weights, Batch output, std::size_t channels,
+                          std::size_t workspace_bytes) {
+    return {input,
+            probe.floats(1, weights).repeated(workers),
+            probe.floats(workers, output.length),
+            probe.floats(workers, input.length),
+            probe.floats(workers, weights),
+            probe.floats(workers, channels),
+            probe.workspace(workers, workspace_bytes)};
+}
+
+void convolution(Probe& probe, const Convolution& shape) {
+    LayerOps& layers = probe.backend().layers();
+    const Batch input = probe.floats(workers, shape.examples * shape.in.size());
+    const Batch output = probe.floats(workers, shape.examples * shape.out.size());
+    const Backward pass = backward_tensors(probe, input, shape.weight_count(), output, shape.out.channels,
+                                           layers.prepare_convolution(shape));
+    layers.convolve(shape, input, pass.weights, probe.floats(workers, shape.out.channels), output, pass.workspace);
+    layers.convolve(shape, input, pass.weights, {}, probe.floats(workers, output.length), pass.workspace);
+    layers.convolve_backward(shape, pass);
+    layers.convolve_backward(shape, {input,
+                                     pass.weights,
+                                     pass.output_gradient,
+                                     {},
+                                     probe.floats(workers, shape.weight_count()),
+                                     {},
+                                     pass.workspace});
+}
+
+void pooling(Probe& probe, const Pooling& shape) {
+    const auto tied = [](float value, std::size_t /*index*/) { return std::round(2 * value); };
+    const Batch input = probe.floats(workers, 3 * shape.in.size(), tied);
+    const Batch output = probe.floats(workers, 3 * shape.out.size());
+    probe.backend().layers().pool_backward(shape, input, output, probe.floats(workers, input.length));
+    probe.backend().layers().pool(shape, input, output);
+}
+
+void normalization(Probe& probe, const Normalization& shape) {
+    LayerOps& layers = probe.backend().layers();
+    const auto off_centre = [](float value, std::size_t /*index*/) { return value + 3; };
+    const Batch input = probe.floats(workers, shape.sets * shape.rows * shape.channels, off_centre);
+    const Batch output = probe.floats(workers, input.length);
+    const Batch statistics = probe.floats(workers, 2 * shape.sets * shape.channels);
+    const Backward pass =
+        backward_tensors(probe, input, shape.channels, output, shape.channels, shape.workspace_bytes());
+    layers.moments(shape, input, statistics);
+    layers.normalize(shape, input, statistics, pass.weights, probe.floats(workers, shape.channels), output);
+    layers.normalize_backward(shape, statistics, pass);
+}
+
+}  // namespace
+
+void add_layer_checks(std::vector<Check>& checks) {
+    for (const std::size_t n : awkward_lengths()) {
+        checks.push_back({fmt::format("relu and dropout of {}", n), 0, [=](Probe& p) { elementwise(p, n); }});
+    }
+    for (const std::size_t channels : {1U, 6U, 33U}) {
+        checks.push_back({fmt::format("biases of {}", channels), 1e-5, [=](Probe& p) { biases(p, channels); }});
+    }
+    checks.push_back({"transpose and reframe", 0, reshaping});
+    for (const Convolution& c :
+         {Convolution{3, {12, 11, 1}, {8, 7, 6}, 5, 1, 0}, Convolution{2, {8, 8, 6}, {4, 4, 16}, 5, 1, 0},
+          Convolution{2, {7, 7, 16}, {4, 4, 32}, 3, 2, 1}, Convolution{2, {8, 8, 16}, {4, 4, 32}, 1, 2, 0},
+          Convolution{71, {4, 5, 3}, {4, 5, 5}, 3, 1, 1}, Convolution{1, {2, 2, 17}, {2, 2, 9}, 3, 1, 1}}) {
+        checks.push_back(
+            {fmt::format("convolution of {} to {} channels, kernel {}", c.in.channels, c.out.channels, c.kernel), 1e-4,
+             [=](Probe& p) { convolution(p, c); }});
+    }
+    for (const bool average : {false, true}) {
+        for (const Pooling& s :
+             {Pooling{{5, 7, 6}, {2, 3, 6}, 2, 2, 2, average}, Pooling{{7, 7, 21}, {3, 3, 21}, 3, 3, 2, average},
+              Pooling{{3, 4, 1}, {1, 1, 1}, 3, 4, 3, average}}) {
+            checks.push_back({fmt::format("{} pooling of {} channels", average ? "average" : "maximum", s.in.channels),
+                              1e-6, [=](Probe& p) { pooling(p, s); }});
+        }
+    }
+    for (const Normalization& s :
+         {Normalization{1, 1001, 21, 21}, Normalization{3, 25, 6, 2}, Normalization{4, 1, 33, 1}}) {
+        checks.push_back({fmt::format("normalization of {} channels in {} groups", s.channels, s.groups), 1e-4,
+                          [=](Probe& p) { normalization(p, s); }});
+    }
+}
+
+}  // namespace gradwire::checks

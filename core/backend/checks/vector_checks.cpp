@@ -1,0 +1,97 @@
+#include <fmt/core.h>
+
+#include "core/backend/checks/probe.h"
+
+namespace gradwire::checks {
+namespace {
+
+float squared(float value, std::size_t /*index*/) { return value * value; }
+
+void elementwise(Probe& probe, std::size_t n) {
+    VectorOps& vectors = probe.backend().vectors();
+    const Batch x = probe.floats(3, n);
+    const Batch y = probe.floats(3, n);
+    vectors.fill(probe.floats(3, n), 2.5F);
+    vectors.copy(x.repeated(3), probe.floats(3, n));
+    vectors.combine(0.3F, x, -1.7F, y, y);
+    vectors.add_rows(x, Target::mean(probe.floats(1, n), 3));
+    vectors.add_rows(x, Target::add(probe.floats(3, n), -0.5F));
+}
+
+void updates(Probe& probe, std::size_t n) {
+    // Every fifth value is about to become denormal.
+    const auto fading = [](float value, std::size_t index) { return index % 5 == 0 ? value * 2e-38F : value; };
+    const Batch gradient = probe.floats(2, n, fading);
+    const Update whole{gradient,
+                       probe.floats(1, n).repeated(2),
+                       0.01F,
+                       probe.floats(2, n),
+                       0.9F,
+                       true,
+                       probe.floats(2, n),
+                       probe.floats(2, n),
+                       1.5F};
+    probe.backend().vectors().form_update(whole);
+    probe.backend().vectors().form_update({.gradient = gradient, .residual = probe.floats(2, n)});
+    probe.backend().vectors().form_update(
+        {.gradient = gradient, .velocity = probe.floats(2, n, fading), .momentum = 0.5F, .wanted = gradient});
+}
+
+void optimizers(Probe& probe, std::size_t n) {
+    VectorOps& vectors = probe.backend().vectors();
+    const Batch gradient = probe.floats(1, n);
+    const Descent descent{gradient, probe.floats(1, n), 0.1F, 0.01F};
+    vectors.sgd_step({descent});
+    for (const bool nesterov : {false, true}) {
+        vectors.sgd_step({descent, probe.floats(1, n), probe.floats(1, n), 0.9F, nesterov});
+    }
+    vectors.adam_step({descent, probe.floats(1, n), probe.floats(1, n, squared), 0.1F, 0.001F, 1.2F, 3.0F, 1e-3F});
+    vectors.adagrad_step({descent, probe.floats(1, n, squared), 1e-3F});
+}
+
+void sums_and_noise(Probe& probe, std::size_t n) {
+    const Batch x = probe.floats(2, n);
+    probe.backend().vectors().sum_squares(x, probe.filled<double>(2, 1, 9));
+    probe.backend().vectors().add_normal(x, 0.5F, {.seed = 3, .worker = 4});
+}
+
+void products(Probe& probe, std::size_t m, std::size_t n, std::size_t k) {
+    const Batch a = probe.floats(2, m * k);
+    const Batch b = probe.floats(1, k * n).repeated(2);
+    for (const unsigned transposed : {0U, 1U, 2U, 3U}) {
+        const float beta = transposed % 3 == 0 ? 0.0F : 0.5F;
+        const Batch c = beta == 0 ? probe.filled(2, m * n, std::nanf("")) : probe.floats(2, m * n);
+        probe.backend().vectors().gemm({m, n, k, a, b, c, (transposed & 1U) != 0, (transposed & 2U) != 0, -0.7F, beta});
+    }
+}
+
+void orthonormal_rows(Probe& probe, std::size_t n) {
+    const Batch rows = probe.floats(4, n);
+    probe.backend().vectors().fill(rows.row(1), 0);
+    probe.backend().vectors().copy(rows.row(0), rows.row(2));
+    probe.backend().vectors().orthonormalize(rows, {.seed = 8});
+}
+
+}  // namespace
+
+void add_vector_checks(std::vector<Check>& checks) {
+    for (const std::size_t n : awkward_lengths()) {
+        checks.push_back(
+            {fmt::format("fill, copy, combine and add_rows of {}", n), 0, [=](Probe& p) { elementwise(p, n); }});
+        checks.push_back({fmt::format("form_update of {}", n), 0, [=](Probe& p) { updates(p, n); }});
+        checks.push_back({fmt::format("optimizer steps of {}", n), 1e-6, [=](Probe& p) { optimizers(p, n); }});
+        checks.push_back(
+            {fmt::format("sum_squares and add_normal of {}", n), 1e-6, [=](Probe& p) { sums_and_noise(p, n); }});
+    }
+    using Sides = std::array<std::size_t, 3>;
+    for (const Sides& s :
+         {Sides{1, 1, 1}, Sides{1, 33, 31}, Sides{7, 5, 3}, Sides{301, 250, 230}, Sides{250, 301, 230}}) {
+        checks.push_back({fmt::format("gemm of {} × {} × {}", s[0], s[1], s[2]), 1e-4,
+                          [=](Probe& p) { products(p, s[0], s[1], s[2]); }});
+    }
+    for (const std::size_t n : {4U, 33U, 20'011U}) {
+        checks.push_back({fmt::format("orthonormalize of {}", n), 1e-5, [=](Probe& p) { orthonormal_rows(p, n); }});
+    }
+}
+
+}  // namespace gradwire::checks
