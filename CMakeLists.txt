@@ -23,6 +23,8 @@ add_compile_options(-ffp-contract=off -fno-semantic-interposition)
 
 add_subdirectory(core)
 if(GRADWIRE_DESKTOP)
+    find_package(Qt6 REQUIRED COMPONENTS Widgets Svg PrintSupport)
+    find_package(QCustomPlotQt6 REQUIRED)
     add_subdirectory(widgets)
 endif()
 add_subdirectory(app)

@@ -3,3 +3,13 @@ find_package(CLI11 REQUIRED)
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(gradwire ${cli_sources})
 target_link_libraries(gradwire PRIVATE gradwire_core CLI11::CLI11)
+
+if(GRADWIRE_DESKTOP)
+    # The window is a library of its own, so that tests can drive it.
+    add_library(gradwire_window STATIC desktop/experiment_thread.cpp desktop/main_window.cpp)
+    set_target_properties(gradwire_window PROPERTIES AUTOMOC ON)
+    target_link_libraries(gradwire_window PUBLIC gradwire_widgets)
+
+    add_executable(gradwire-desktop desktop/main.cpp)
+    target_link_libraries(gradwire-desktop PRIVATE gradwire_window gradwire_core)
+endif()

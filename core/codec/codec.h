@@ -62,7 +62,7 @@ struct CodecContext {
     const Settings& options;  ///< The [compression] table.
     const Tensor& tensor;
     RunMemory& memory;
-    std::size_t slots;  ///< Rows that a scratch buffer needs.
+    std::size_t slot_count;  ///< Rows that a scratch buffer needs.
 };
 
 /// A factory returns null for a tensor that should travel uncompressed.

@@ -10,7 +10,7 @@ public:
         : length_(context.tensor.length()),
           k_(values_to_send(context)),
           workspace_(context.memory.scratch<std::byte>(
-              context.slots, context.memory.backend().codecs().largest_workspace(length_, k_))) {}
+              context.slot_count, context.memory.backend().codecs().largest_workspace(length_, k_))) {}
 
     [[nodiscard]] CodecTraits traits() const override {
         return {.capacity = sparse_payload_bytes(k_),

@@ -10,7 +10,7 @@ std::vector<Channel> make_channels(const std::string& compressor, const Settings
         Channel channel{tensor, tensor.length()};
         if (4 * channel.length >= options.count_or("min_bytes", 0)) {
             channel.codec =
-                RegisteredCodec::factory(compressor)({options, tensor, memory, memory.backend().slots(senders)});
+                RegisteredCodec::factory(compressor)({options, tensor, memory, memory.backend().slot_count(senders)});
         }
         channel.compressed = channel.codec != nullptr;
         if (!channel.compressed) {

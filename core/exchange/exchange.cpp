@@ -40,7 +40,7 @@ Exchange::Exchange(const Settings& settings, const std::vector<Tensor>& tensors,
       aggregate_(memory.scratch(1, length_)),
       byte_counts_(memory.state<std::uint64_t>("bytes", counters, 1)),
       overflows_(memory.state<std::uint64_t>("overflows", workers + 1, 1)),
-      clock_(backend_, backend_.slots(workers), network.needs_measurement()) {
+      clock_(backend_, backend_.slot_count(workers), network.needs_measurement()) {
     if (start_round_ > 1) {
         early_routes_ = make_routes("none", settings.section("compression"), tensors, memory);
     }

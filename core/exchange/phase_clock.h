@@ -11,7 +11,8 @@ namespace gradwire {
 /// Times the phases of rounds, for `device = "measured"`. Switched off, it neither reads a clock nor waits.
 class PhaseClock {
 public:
-    PhaseClock(Backend& backend, std::size_t slots, bool enabled) : backend_(backend), by_slot_(enabled ? slots : 0) {}
+    PhaseClock(Backend& backend, std::size_t slot_count, bool enabled)
+        : backend_(backend), by_slot_(enabled ? slot_count : 0) {}
 
     /// Runs `work` and adds its time, divided among the `peers` who would do such work side by side, to `phase`.
     template <class Work>

@@ -12,7 +12,7 @@ Senders::Senders(const std::string& name, const Rules& rules, RunMemory& memory,
     }
     if (rules.feedback == Feedback::ef21) {
         estimates_ = memory.state(name + ".estimate", count, length);
-        differences_ = memory.scratch(memory.backend().slots(count), length);
+        differences_ = memory.scratch(memory.backend().slot_count(count), length);
     }
 }
 

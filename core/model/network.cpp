@@ -10,7 +10,8 @@ Network::Network(const Value& layers, const Extent& image)
       layers_(std::get<Value::List>(layers.data), "", input_, blueprint_) {}
 
 Network::Room Network::take_room(RunMemory& memory, const Demand& demand) const {
-    const Batch values = memory.scratch(demand.slots, blueprint_.value_floats * std::ranges::max(demand.batch_sizes));
+    const Batch values =
+        memory.scratch(demand.slot_count, blueprint_.value_floats * std::ranges::max(demand.batch_sizes));
     std::size_t workspace_bytes = 0;
     for (const std::size_t examples : demand.batch_sizes) {
         // A run that cannot fit will be refused; the library must not be asked about its shapes first.
@@ -18,12 +19,12 @@ Network::Room Network::take_room(RunMemory& memory, const Demand& demand) const 
             workspace_bytes = std::max(workspace_bytes, layers_.prepare(memory.backend().layers(), examples));
         }
     }
-    return {values, memory.scratch<std::byte>(demand.slots, workspace_bytes)};
+    return {values, memory.scratch<std::byte>(demand.slot_count, workspace_bytes)};
 }
 
 void Network::reserve(RunMemory& memory, const Demand& training, const Demand& evaluation) {
     gradient_arena_ =
-        memory.scratch(training.slots, blueprint_.gradient_floats * std::ranges::max(training.batch_sizes));
+        memory.scratch(training.slot_count, blueprint_.gradient_floats * std::ranges::max(training.batch_sizes));
     training_ = take_room(memory, training);
     evaluation_ = take_room(memory, evaluation);
 }

@@ -17,7 +17,7 @@ public:
 
     /// Passes that may run at once, and the batch sizes that they come in.
     struct Demand {
-        std::size_t slots;
+        std::size_t slot_count;
         std::vector<std::size_t> batch_sizes;
     };
     void reserve(RunMemory& memory, const Demand& training, const Demand& evaluation);

@@ -44,13 +44,14 @@ public:
     [[nodiscard]] const std::vector<Row>& rows() const { return rows_; }
     /// Rounded for reading, with the assumptions and the winners as notes.
     [[nodiscard]] TextTable table() const;
+    /// Which group wins, as sentences.
+    [[nodiscard]] std::vector<std::string> verdicts() const;
     /// Unrounded, with means and deviations in columns of their own.
     [[nodiscard]] std::string csv() const;
 
 private:
     /// The finished group with the highest, or lowest, mean of a metric; null if none has it.
     [[nodiscard]] const Row* best(const std::string& metric, bool highest) const;
-    [[nodiscard]] std::vector<std::string> verdicts() const;
 
     std::vector<Row> rows_;
     std::vector<std::string> columns_;

@@ -120,12 +120,12 @@ private:
         const std::size_t chunks =
             std::max<std::size_t>(std::max(split_.validation_count(), split_.test_count()) / chunk_size_, 1);
         chunks_at_once_ = std::min<std::size_t>(chunks, 20);  // A request to stop is heard between these waves.
-        const std::size_t slots = backend_.slots(std::max(workers_, chunks_at_once_));
+        const std::size_t slot_count = backend_.slot_count(std::max(workers_, chunks_at_once_));
         std::vector<std::size_t> evaluation_sizes{chunk_size_, split_.validation_count() % chunk_size_,
                                                   split_.test_count() % chunk_size_};
         std::erase(evaluation_sizes, 0);
-        network_.reserve(memory, {backend_.slots(workers_), {batch_of(0), batch_of(workers_ - 1)}},
-                         {backend_.slots(chunks_at_once_), evaluation_sizes});
+        network_.reserve(memory, {backend_.slot_count(workers_), {batch_of(0), batch_of(workers_ - 1)}},
+                         {backend_.slot_count(chunks_at_once_), evaluation_sizes});
 
         const std::size_t statistic_count = total_length(network_.blueprint().statistics.tensors);
         pixels_ = memory.scratch<std::uint8_t>(1, data_.pixels.size());
@@ -134,8 +134,8 @@ private:
         examples_ =
             memory.scratch<std::uint32_t>(1, split_.train_count() + split_.validation_count() + split_.test_count());
         share_begins_ = memory.scratch<std::uint32_t>(1, workers_ + 1);
-        chosen_ = memory.scratch<std::uint32_t>(slots, batch_of(0));
-        batch_labels_ = memory.scratch<std::int32_t>(slots, std::max(batch_of(0), chunk_size_));
+        chosen_ = memory.scratch<std::uint32_t>(slot_count, batch_of(0));
+        batch_labels_ = memory.scratch<std::int32_t>(slot_count, std::max(batch_of(0), chunk_size_));
         statistics_ = memory.state("statistics", workers_, statistic_count);
         mean_statistics_ = memory.scratch(1, statistic_count);
         train_totals_ = memory.state<double>("train_totals", workers_, 2);
