@@ -1,0 +1,32 @@
+find_package(Qt6 REQUIRED COMPONENTS Test)
+find_package(hwy REQUIRED)
+find_package(ZLIB REQUIRED)
+
+add_library(gradwire_test_support STATIC support/support.cpp)
+target_include_directories(gradwire_test_support PUBLIC $<TARGET_PROPERTY:gradwire_core,INTERFACE_INCLUDE_DIRECTORIES>)
+target_compile_definitions(gradwire_test_support PUBLIC
+    $<TARGET_PROPERTY:gradwire_core,INTERFACE_COMPILE_DEFINITIONS> GRADWIRE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_compile_options(gradwire_test_support PUBLIC -O1)
+target_link_libraries(gradwire_test_support PUBLIC Qt6::Test)
+
+file(GLOB suites CONFIGURE_DEPENDS */*_test.cpp)
+if(NOT GRADWIRE_DESKTOP)
+    list(FILTER suites EXCLUDE REGEX window_test)
+endif()
+foreach(source IN LISTS suites)
+    cmake_path(GET source STEM suite)
+    add_executable(${suite} "${source}")
+    set_target_properties(${suite} PROPERTIES AUTOMOC ON RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+    target_link_libraries(${suite} PRIVATE gradwire_test_support gradwire_core)
+    add_test(NAME ${suite} COMMAND ${suite})
+    # Suites run side by side, where threads that spin at a barrier would starve each other.
+    set_tests_properties(${suite} PROPERTIES ENVIRONMENT "QT_QPA_PLATFORM=offscreen;OMP_WAIT_POLICY=passive")
+endforeach()
+
+target_link_libraries(backend_test PRIVATE hwy::hwy)
+target_link_libraries(formats_test PRIVATE ZLIB::ZLIB)
+target_compile_definitions(command_line_test PRIVATE GRADWIRE_PROGRAM="$<TARGET_FILE:gradwire>")
+add_dependencies(command_line_test gradwire)
+if(GRADWIRE_DESKTOP)
+    target_link_libraries(window_test PRIVATE gradwire_window)
+endif()

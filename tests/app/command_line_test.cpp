@@ -1,0 +1,206 @@
+#include <QJsonArray>
+#include <QJsonDocument>
+#include <QJsonObject>
+#include <QProcess>
+#include <csignal>
+
+#include "core/formats/npy.h"
+#include "core/formats/safetensors.h"
+#include "tests/support/support.h"
+
+using namespace gradwire;
+using namespace gradwire::testing;
+
+namespace {
+
+struct Ran {
+    int status;
+    std::string out;
+    std::string errors;
+};
+
+constexpr const char* two_variants = R"(
+name = "two"
+seeds = [1, 2]
+model.name = "logistic"
+training = { workers = 2, batch_size = 10, rounds = 20 }
+optimizer.learning_rate = 0.1
+[[variant]]
+name = "whole"
+[[variant]]
+name = "signs"
+compression = { compressor = "onebit", error_feedback = "vanilla" }
+)";
+
+}  // namespace
+
+class CommandLineTest : public QObject {
+    Q_OBJECT
+
+    SyntheticData data_;
+    Folder folder_;
+
+    void launch(QProcess& process, const QStringList& arguments, const QString& program = GRADWIRE_PROGRAM) const {
+        process.setWorkingDirectory((folder_ / "").c_str());
+        process.start(program, arguments);
+    }
+
+    [[nodiscard]] Ran gradwire(const QString& line, const QString& program = GRADWIRE_PROGRAM) const {
+        QProcess process;
+        launch(process, QProcess::splitCommand(line), program);
+        process.waitForFinished(120'000);
+        return {process.exitStatus() == QProcess::NormalExit ? process.exitCode() : -1,
+                process.readAllStandardOutput().toStdString(), process.readAllStandardError().toStdString()};
+    }
+
+    /// Sends `signal` once the store has metrics of a round after `round`, and returns the exit status.
+    [[nodiscard]] int signal_after(const QString& line, double round, int signal) const {
+        QProcess process;
+        launch(process, QProcess::splitCommand(line));
+        const auto reached = [&] {
+            Metrics last;
+            refusal([&] { last = Store(folder_ / "long.sqlite").last_metrics(1); });
+            return !last.empty() && last.at("round") > round;
+        };
+        if (QTest::qWaitFor(reached, 60'000)) {
+            kill(static_cast<pid_t>(process.processId()), signal);
+        }
+        process.waitForFinished();
+        return process.exitCode();
+    }
+
+private slots:
+    void initTestCase() {
+        qputenv("XDG_DATA_HOME", (folder_ / "home").c_str());
+        folder_.write("two.toml", two_variants);
+        const Ran ran = gradwire("run two.toml --threads 1");
+        QCOMPARE(ran.status, 0);
+        VERIFY_CONTAINS(ran.errors, "[4/4] signs, seed 2: finished");
+        VERIFY_CONTAINS(ran.out, "100.00 ± 0.00%");
+        QVERIFY(exists(folder_ / "home/gradwire/results.sqlite"));
+    }
+
+    void check_lists_runs_and_stores_nothing() {
+        const Ran ran = gradwire("check two.toml --set seeds=[1,2,3]");
+        QCOMPARE(ran.status, 0);
+        VERIFY_CONTAINS(ran.out, "two is valid: 6 runs");
+        QCOMPARE(Store(Store::default_path()).runs().size(), 4);
+    }
+
+    void list_and_show_speak_text_and_json() {
+        VERIFY_CONTAINS(gradwire("list").out, "20/20");
+        VERIFY_CONTAINS(gradwire("show 2").out, "Run 2: two, signs, seed 1");
+        QCOMPARE(QJsonDocument::fromJson(gradwire("list --json --where variant=signs").out.c_str()).array().size(), 2);
+        const QJsonDocument run = QJsonDocument::fromJson(gradwire("show 1 --json").out.c_str());
+        QCOMPARE(run["metrics"]["bytes_up"].toDouble(), 20 * 2 * ((4 * 7850) + 32));
+        QCOMPARE(run["config"]["model"]["name"].toString(), "logistic");
+    }
+
+    void table_has_four_formats() {
+        VERIFY_CONTAINS(gradwire("table --target 90% --metric weight_norm").out, "weight norm  modelled to 90%");
+        VERIFY_CONTAINS(gradwire("table --format markdown").out, "| whole | 2 |");
+        VERIFY_CONTAINS(gradwire("table --format latex").out, "\\begin{tabular}");
+        VERIFY_CONTAINS(gradwire("table --format csv").out, "\nsigns,2,0,1,0,");
+    }
+
+    void an_exported_experiment_repeats_the_run() {
+        QCOMPARE(gradwire("export --run 4 --experiment again.toml --weights first.safetensors").status, 0);
+        const Ran ran = gradwire("run again.toml --db again.sqlite --quiet");
+        QCOMPARE(ran.errors, "");
+        QVERIFY(same_bits(concatenated(Store(folder_ / "again.sqlite").weights(1)),
+                          concatenated(read_safetensors(folder_ / "first.safetensors"))));
+    }
+
+    void replay_writes_the_aggregates_the_weights_and_a_summary() {
+        folder_.write("replay.toml", "optimizer.learning_rate = 0.5\ncompression = { compressor = 'topk', k = 1 }");
+        folder_.write("g.npy", npy_file({2, 2, 2}, {4, 1, 0, 2, -1, 0, -3, 1}));
+        folder_.write("w.npy", npy_file({2}, {10, 20}));
+        QCOMPARE(gradwire("replay replay.toml --gradients g.npy --initial w.npy --out out").status, 0);
+        QCOMPARE(read_file(folder_ / "out/aggregate.npy"), npy_file({2, 2}, {2, 1, -2, 0}));
+        QCOMPARE(read_file(folder_ / "out/parameters.npy"), npy_file({2}, {10, 19.5F}));
+        const QJsonDocument summary = QJsonDocument::fromJson(read_file(folder_ / "out/summary.json").c_str());
+        QCOMPARE(summary["bytes_up"].toInt(), 4 * (16 + 8));
+        QVERIFY(summary["seconds"].toDouble() > 0);
+
+        folder_.write("big.npy", npy_file({1, 1, 1}, {70'000}));
+        VERIFY_CONTAINS(
+            gradwire("replay replay.toml --set compression.compressor=fp16 --gradients big.npy --out big").errors,
+            "1 value overflowed");
+        QCOMPARE(gradwire("replay two.toml --gradients g.npy --out several").status, 0);
+        QVERIFY(exists(folder_ / "several/4/summary.json"));
+    }
+
+    void bad_input_exits_with_2_and_a_reason() {
+        folder_.write("nan.npy", npy_file({1, 2, 1}, {0, NAN}));
+        folder_.write("flat.npy", npy_file({1}, {0}));
+        const std::vector<std::pair<QString, std::string>> cases{
+            {"tabel", "Did you mean `gradwire table`?"},
+            {"run", "experiment is required"},
+            {"run absent.toml", "absent.toml: cannot be read"},
+            {"run two.toml --db never.sqlite --set compression.compressor=topk --set compression.k=0",
+             "compression.k is 0"},
+            {"run two.toml --backend cuda", "no cuda backend"},
+            {"show 99", "there is no run 99"},
+            {"list --db two.toml", "not a gradwire store"},
+            {"table --target high", "such as 0.85"},
+            {"export", "export needs"},
+            {"export --csv home/gradwire/results.sqlite", "the store itself"},
+            {"replay two.toml --gradients nan.npy --out x", "in the gradient [0, 1], the value at index 0 is nan"},
+            {"replay two.toml --gradients flat.npy --out x", "must be [rounds, workers, n]"},
+            {"methods codecs", "compressors"}};
+        for (const auto& [line, reason] : cases) {
+            const Ran ran = gradwire(line);
+            VERIFY_CONTAINS(ran.errors, reason);
+            QCOMPARE(ran.status, 2);
+            QCOMPARE(ran.out, "");
+        }
+        QVERIFY(!exists(folder_ / "never.sqlite"));
+    }
+
+    void ctrl_c_and_a_kill_both_resume_to_the_same_bits() {
+        folder_.write("long.toml",
+                      "model.hidden = [50]\ntraining = { workers = 2, rounds = 3000, evaluate_every = 50 }\n"
+                      "compression = { compressor = 'dithering', error_feedback = 'ef21', levels = 100 }");
+        const QString line = "run long.toml --threads 1 --db long.sqlite";
+        QCOMPARE(signal_after(line, 0, SIGINT), 130);
+        const double stopped_at = Store(folder_ / "long.sqlite").last_metrics(1).at("round");
+        QVERIFY(signal_after(line, stopped_at, SIGKILL) != 0);
+        QCOMPARE(Store(folder_ / "long.sqlite").run(1).status, Status::interrupted);
+        VERIFY_CONTAINS(gradwire(line).errors, "continuing after round");
+        QCOMPARE(gradwire("run long.toml --threads 1 --db unbroken.sqlite").status, 0);
+        const Store resumed(folder_ / "long.sqlite");
+        const Store unbroken(folder_ / "unbroken.sqlite");
+        QVERIFY(same_bits(concatenated(resumed.weights(1)), concatenated(unbroken.weights(1))));
+        QVERIFY(resumed.series(1, "train_loss") == unbroken.series(1, "train_loss"));
+    }
+
+    void plot_writes_each_format_without_a_display() {
+        if (!exists(Path(GRADWIRE_PROGRAM "-desktop"))) {
+            QSKIP("gradwire-desktop was not built");
+        }
+        for (const auto& [ending, start] :
+             {std::pair("png", "\x89PNG"), std::pair("svg", "<?xml"), std::pair("pdf", "%PDF")}) {
+            QCOMPARE(gradwire(QString("plot --y test_accuracy --x bytes_up --out figure.") + ending).status, 0);
+            QVERIFY(read_file(folder_ / (std::string("figure.") + ending)).starts_with(start));
+        }
+        VERIFY_CONTAINS(read_file(folder_ / "figure.svg"), ">signs</text>");
+        QCOMPARE(gradwire("plot --out figure.bmp").status, 2);
+        VERIFY_CONTAINS(gradwire("plot --y validation_loss --out figure.png").errors, "no values of validation_loss");
+    }
+
+    void plot_says_so_when_the_desktop_program_is_missing() {
+        std::filesystem::copy(GRADWIRE_PROGRAM, folder_ / "alone");
+        const Ran ran = gradwire("plot --out figure.png", (folder_ / "alone").c_str());
+        VERIFY_CONTAINS(ran.errors, "gradwire-desktop, which is not installed");
+        QCOMPARE(ran.status, 1);
+    }
+
+    void the_manuals_reference_is_what_methods_prints() {
+        const Ran ran = gradwire("methods --format markdown");
+        VERIFY_CONTAINS(ran.out, "| powersgd |");
+        QVERIFY2(read_file(GRADWIRE_SOURCE_DIR "/docs/reference.md").ends_with(ran.out), "run ./dev format");
+    }
+};
+
+QTEST_GUILESS_MAIN(CommandLineTest)
+#include "command_line_test.moc"

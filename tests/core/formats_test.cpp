@@ -1,0 +1,148 @@
+#include <zlib.h>
+
+#include "core/formats/idx.h"
+#include "core/formats/npy.h"
+#include "core/formats/safetensors.h"
+#include "tests/support/support.h"
+
+using namespace gradwire;
+using namespace gradwire::testing;
+
+namespace {
+
+using namespace std::string_literals;
+
+std::string npy_with(const std::string& dictionary, const std::string& data) {
+    return "\x93NUMPY\x01\x00"s + static_cast<char>(dictionary.size()) + '\0' + dictionary + data;
+}
+
+std::string safetensors_with(const std::string& json, const std::string& data) {
+    const std::uint64_t length = json.size();
+    return std::string(reinterpret_cast<const char*>(&length), 8) + json + data;
+}
+
+Floats npy_values(const Path& path) {
+    const NpyReader reader(path);
+    Floats values(element_count(reader.shape()));
+    reader.read(0, values);
+    return values;
+}
+
+}  // namespace
+
+class FormatsTest : public QObject {
+    Q_OBJECT
+
+    Folder folder_;
+
+private slots:
+    void npy_is_written_as_numpy_writes_it() {
+        const std::string dictionary = "{'descr': '<f4', 'fortran_order': False, 'shape': (3,), }";
+        QCOMPARE(npy_header({3}), npy_with(dictionary + std::string(117 - dictionary.size(), ' ') + '\n', ""));
+    }
+
+    void npy_reads_every_float_width() {
+        const auto read = [&](const std::string& type, const std::string& data) {
+            return npy_values(folder_.write(
+                "a.npy", npy_with("{'descr': '" + type + "', 'fortran_order': False, 'shape': (1, 1)}", data)));
+        };
+        QCOMPARE(read("<f2", "\x00\xC1"s), Floats{-2.5F});
+        QCOMPARE(read("<f4", "\x00\x00\x20\xC0"s), Floats{-2.5F});
+        QCOMPARE(read("<f8", "\x00\x00\x00\x00\x00\x00\x04\xC0"s), Floats{-2.5F});
+        VERIFY_CONTAINS(refusal([&] { read("<i8", "12345678"); }), "a.npy: its values have type '<i8'");
+    }
+
+    void npy_refuses_what_it_cannot_hold() {
+        const auto attempt = [&](const std::string& bytes) {
+            return refusal([&] { npy_values(folder_.write("a.npy", bytes)); });
+        };
+        VERIFY_CONTAINS(attempt("1,2,3\n4,5,6\n7,8,9"), "not a .npy file");
+        VERIFY_CONTAINS(attempt(npy_file({1U << 31U, 1U << 31U, 4}, {1})), "only 4 bytes of values follow");
+        VERIFY_CONTAINS(attempt(npy_with("{'descr': '<f4', 'fortran_order': True, 'shape': (1,)}", "1234")),
+                        "Fortran order");
+        VERIFY_CONTAINS(attempt(npy_with("{'descr': '<f4', 'fortran_order': False, 'shape': (1,", "1234")), "damaged");
+    }
+
+    void safetensors_are_written_by_the_specification() {
+        write_safetensors(folder_ / "w", {{"a", {1}, {-2.5F}}});
+        QCOMPARE(read_file(folder_ / "w"),
+                 safetensors_with(R"({"a":{"dtype":"F32","shape":[1],"data_offsets":[0,4]}}  )", "\x00\x00\x20\xC0"s));
+    }
+
+    void safetensors_from_pytorch_are_read() {
+        const std::vector<NamedArray> arrays = read_safetensors(folder_.write(
+            "w",
+            safetensors_with(
+                R"({"__metadata__":{"format":"pt"},"1.num_batches_tracked":{"dtype":"I64","shape":[],"data_offsets":[0,8]},)"
+                R"("b":{"dtype":"BF16","shape":[1,1],"data_offsets":[8,10]}})",
+                "12345678\x20\xC0")));
+        QCOMPARE(arrays.size(), 1);
+        QCOMPARE(arrays[0].shape, Shape({1, 1}));
+        QCOMPARE(arrays[0].values, Floats{-2.5F});
+    }
+
+    void safetensors_that_lie_are_refused() {
+        const auto attempt = [&](const std::string& bytes) {
+            return refusal([&] { read_safetensors(folder_.write("w", bytes)); });
+        };
+        VERIFY_CONTAINS(attempt("PK\x03\x04 a pickled checkpoint"), "not a safetensors file");
+        VERIFY_CONTAINS(
+            attempt(safetensors_with(
+                R"({"a":{"dtype":"F32","shape":[1000000000000],"data_offsets":[0,4000000000000]}})", "1234")),
+            "does not fit");
+        VERIFY_CONTAINS(attempt(safetensors_with(R"({"a":{"dtype":"F32","shape":[-1],"data_offsets":[0,4]}})", "1234")),
+                        "no valid shape");
+        VERIFY_CONTAINS(attempt(safetensors_with(R"({"a":{"dtype":"I32","shape":[1],"data_offsets":[0,4]}})", "1234")),
+                        "a has type I32");
+        VERIFY_CONTAINS(attempt(safetensors_with("{\"a\":", "")), "JSON is damaged");
+    }
+
+    void idx_reads_plain_and_gzipped_files() {
+        const std::string bytes = idx_file({2, 3}, "abcdef");
+        gzFile zipped = gzopen((folder_ / "a.gz").c_str(), "wb");
+        gzwrite(zipped, bytes.data(), static_cast<unsigned>(bytes.size()));
+        gzclose(zipped);
+        for (const Path& path : {folder_.write("a", bytes), folder_ / "a.gz"}) {
+            QCOMPARE(read_idx(path, 2).shape, Shape({2, 3}));
+            QCOMPARE(read_idx(path, 2).values.back(), 'f');
+        }
+        VERIFY_CONTAINS(
+            refusal([&] { read_idx(folder_.write("cut.gz", read_file(folder_ / "a.gz").substr(0, 22)), 2); }),
+            "damaged or cut short");
+        VERIFY_CONTAINS(refusal([&] { read_idx(folder_ / "a", 3); }), "not an IDX file of bytes with 3 dimensions");
+        VERIFY_CONTAINS(refusal([&] { read_idx(folder_.write("b", idx_file({1'000'000'000}, "a")), 1); }),
+                        "another number of values");
+        VERIFY_CONTAINS(refusal([&] { load_idx_folder(folder_ / "nowhere"); }), "dataset-fashion-mnist");
+    }
+
+    void no_cut_or_changed_byte_crashes_a_reader() {
+        write_safetensors(folder_ / "w", {{"a", {2}, {1, 2}}});
+        const std::vector<std::pair<std::string, std::function<void(const Path&)>>> readers{
+            {npy_file({2}, {1, 2}), npy_values},
+            {read_file(folder_ / "w"), read_safetensors},
+            {idx_file({2}, "ab"), [](const Path& path) { read_idx(path, 1); }}};
+        for (const auto& reader : readers) {
+            for (std::size_t at = 0; at < reader.first.size(); ++at) {
+                QVERIFY(refusal([&] { reader.second(folder_.write("cut", reader.first.substr(0, at))); }) !=
+                        "no error");
+                for (const char byte : {'\0', '9', '\xFF'}) {
+                    const std::string message = refusal([&] {
+                        reader.second(folder_.write("bad", std::string(reader.first).replace(at, 1, 1, byte)));
+                    });
+                    QVERIFY(message == "no error" || message.find("bad: ") != std::string::npos);
+                }
+            }
+        }
+    }
+
+    void an_unfinished_file_leaves_the_old_one() {
+        const Folder folder;
+        const Path path = folder.write("out", "old");
+        OutputFile(path).write("new");
+        QCOMPARE(read_file(path), "old");
+        QCOMPARE(std::distance(std::filesystem::directory_iterator(folder / ""), {}), 1);
+    }
+};
+
+QTEST_GUILESS_MAIN(FormatsTest)
+#include "formats_test.moc"

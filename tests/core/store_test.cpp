@@ -1,0 +1,187 @@
+
+#include "core/formats/safetensors.h"
+#include "core/support/version.h"
+#include "tests/support/support.h"
+
+using namespace gradwire;
+using namespace gradwire::testing;
+
+namespace {
+
+Words small_run() {
+    return {
+        "model.layers=[{type='flatten'}, {type='linear', units=12}, {type='batch-norm'}, {type='dropout'}, "
+        "{type='linear', units=10}]",
+        "data.augment=['crop']", "training={workers=4, batch_size=8, rounds=9, evaluate_every=3}",
+        "optimizer={learning_rate=0.02, schedule={kind='cosine'}}"};
+}
+
+using AllMetrics = std::map<std::pair<std::size_t, std::string>, double>;
+
+AllMetrics repeatable_metrics(const Store& store) {
+    AllMetrics all;
+    store.for_each_metric(1, [&](std::size_t round, const std::string& name, double value) {
+        all[{round, name}] = name == "wall_seconds" ? 0 : value;
+    });
+    return all;
+}
+
+}  // namespace
+
+class StoreTest : public QObject {
+    Q_OBJECT
+
+    SyntheticData data_;
+
+private slots:
+    void the_views_have_their_fixed_columns() {
+        const Folder folder;
+        Store store(folder / "new/s.sqlite", Store::Open::or_create);
+        run_into(store, experiment_of(small_run() + Words{"name='); DROP TABLE run; --", "seeds=[7]"}));
+        const Database database(store.path(), false);
+        Statement run = database.query(
+            "SELECT id, experiment, variant, seed, status, backend, config ->> '$.training.workers', "
+            "config ->> '$.network.topology' FROM runs");
+        QVERIFY(run.next());
+        const Words expected{"1", "'); DROP TABLE run; --", "base", "7", "finished", "cpu", "4", "parameter-server"};
+        for (int column = 0; const std::string& value : expected) {
+            QCOMPARE(run.text(column++), value);
+        }
+        QCOMPARE(
+            database.integer("SELECT sum(round) FROM metrics WHERE run = 1 AND name = 'test_accuracy' AND value <= 1"),
+            3 + 6 + 9);
+        QCOMPARE(database.integer("PRAGMA user_version"), 1);
+        QCOMPARE(store.run(1).version, program_version());
+    }
+
+    void an_interrupted_run_continues_to_the_same_bits() {
+        std::vector<Words> cases{{"optimizer.name=adam", "compression={compressor='topk', error_feedback='ef21'}"},
+                                 {"optimizer.name=adagrad", "compression={compressor='onebit', start_round=6}",
+                                  "network.workers_per_node=2"},
+                                 {"optimizer={momentum=0.9, weight_decay=0.1, weight_decay_mode='momentum'}"}};
+        for (const auto& [name, method] : methods_of(compressors)) {
+            cases.push_back({"optimizer={momentum=0.9, momentum_at='worker'}",
+                             "compression={two_way=true, error_feedback='vanilla'}", "compression.compressor=" + name});
+        }
+        for (const Words& words : cases) {
+            const Folder folder;
+            const Experiment experiment = experiment_of(small_run() + words);
+            Store whole(folder / "whole", Store::Open::or_create);
+            run_into(whole, experiment);
+            Store broken(folder / "broken", Store::Open::or_create);
+            int stops = 0;
+            for (bool interrupted = true; interrupted; ++stops) {  // After every round, and before every evaluation.
+                Recorder recorder;
+                recorder.watch = [&](const Progress& /*progress*/) { recorder.stop = true; };
+                interrupted = run_into(broken, experiment, recorder).interrupted;
+                QCOMPARE(broken.run(1).status, interrupted ? Status::interrupted : Status::finished);
+            }
+            QCOMPARE(stops, 9 + 3);
+            QVERIFY2(same_bits(concatenated(whole.weights(1)), concatenated(broken.weights(1))), words.back().c_str());
+            QVERIFY2(repeatable_metrics(whole) == repeatable_metrics(broken), words.back().c_str());
+        }
+    }
+
+    void metrics_are_committed_as_they_come_and_a_running_run_is_left_alone() {
+        const Folder folder;
+        Store store(folder / "s", Store::Open::or_create);
+        Recorder recorder;
+        std::size_t seen = 0;
+        Recorder rival;
+        recorder.watch = [&](const Progress& progress) {
+            if (progress.round == 7) {
+                Store other(folder / "s");
+                seen = other.series(1, "test_loss").size();
+                run_into(other, experiment_of(small_run()), rival);
+            }
+        };
+        run_into(store, experiment_of(small_run()), recorder);
+        QCOMPARE(seen, 2);
+        VERIFY_CONTAINS(rival.said, "another process is running it");
+    }
+
+    void running_again_adds_only_what_is_new() {
+        const Folder folder;
+        Store store(folder / "s", Store::Open::or_create);
+        const auto ids = [&](const Words& words) { return run_into(store, experiment_of(small_run() + words)).runs; };
+        using Ids = std::vector<RunId>;
+        QCOMPARE(ids({}), Ids{1});
+        Recorder again;
+        QCOMPARE(run_into(store, experiment_of(small_run()), again).runs, Ids{1});
+        QCOMPARE(again.rounds, 0);
+        QCOMPARE(ids({"seeds=[2, 1]"}), Ids({2, 1}));
+        QCOMPARE(ids({"network.bandwidth=1000 Mbit/s", "compression.k=3", "optimizer.momentum=0"}), Ids{1});
+        QCOMPARE(ids({"optimizer.learning_rate=0.021"}), Ids{3});
+        const SyntheticData other_data(200, 50, 2);
+        QCOMPARE(ids({}), Ids{4});
+    }
+
+    void a_run_is_known_by_its_files_content_not_its_name() {
+        const Folder folder;
+        Store store(folder / "s", Store::Open::or_create);
+        const auto id_with = [&](const std::string& file, float value) {
+            write_safetensors(folder / file, {{"x", {2}, {value, 1}}});
+            return run_into(store, experiment_of({"model.name=sign-stalls", "training.rounds=1",
+                                                  "model.initial_weights=" + (folder / file).string()}))
+                .runs[0];
+        };
+        QCOMPARE(id_with("a", 1), 1);
+        QCOMPARE(id_with("b", 1), 1);
+        QCOMPARE(id_with("a", 2), 2);
+    }
+
+    void runs_from_another_build_are_mentioned_and_can_be_redone() {
+        const Folder folder;
+        Store store(folder / "s", Store::Open::or_create);
+        run_into(store, experiment_of(small_run()));
+        const AllMetrics first = repeatable_metrics(store);
+        Database(store.path(), false).script("UPDATE run SET version = '0.0.1+abc'; UPDATE metric SET value = -1");
+        Recorder recorder;
+        run_into(store, experiment_of(small_run()), recorder);
+        VERIFY_CONTAINS(recorder.said, "1 stored run came from another build (0.0.1+abc;");
+        run_into(store, experiment_of(small_run()), recorder, {.rerun = true});
+        QCOMPARE(store.run(1).version, program_version());
+        QVERIFY(repeatable_metrics(store) == first);
+    }
+
+    void divergence_is_a_result_and_the_sweep_goes_on() {
+        const Folder folder;
+        Store store(folder / "s", Store::Open::or_create);
+        const RunOutcome outcome = run_into(
+            store, parse_experiment("model.name='quadratic'\ntraining.rounds=100\ncompression.compressor='fp16'\n"
+                                    "sweep.optimizer.learning_rate=[100, 0.1]",
+                                    "e.toml"));
+        QCOMPARE(outcome.failures, 0);
+        QCOMPARE(store.run(1).status, Status::diverged);
+        VERIFY_CONTAINS(store.run(1).message, "overflowed");
+        QCOMPARE(store.run(2).status, Status::finished);
+    }
+
+    void large_tensors_are_stored_in_chunks() {
+        const Folder folder;
+        Store store(folder / "s", Store::Open::or_create);
+        const Words words{"model.hidden=[700]", "training={workers=1, rounds=1}"};
+        run_into(store, experiment_of(words));
+        QVERIFY(same_bits(concatenated(store.weights(1)), train(words).weights));
+        QCOMPARE(Database(store.path(), false).integer("SELECT max(length(data)) FROM chunk"), 1 << 20);
+    }
+
+    void other_files_are_refused_and_left_alone() {
+        const Folder folder;
+        folder.write("text", "these are my notes, and long enough to be taken for a header");
+        Database(folder / "foreign", true).script("CREATE TABLE mine (x)");
+        Store(folder / "newer", Store::Open::or_create);
+        Database(folder / "newer", false).script("PRAGMA user_version = 2");
+        for (const auto& bad : {std::pair("text", "not a gradwire store"), std::pair("foreign", "not a gradwire store"),
+                                std::pair("newer", "has format 2")}) {
+            const std::string before = read_file(folder / bad.first);
+            VERIFY_CONTAINS(refusal([&] { Store(folder / bad.first, Store::Open::or_create); }), bad.second);
+            QVERIFY(read_file(folder / bad.first) == before);
+        }
+        VERIFY_CONTAINS(refusal([&] { Store(folder / "absent"); }), "no such store");
+        QVERIFY(!exists(folder / "absent"));
+    }
+};
+
+QTEST_GUILESS_MAIN(StoreTest)
+#include "store_test.moc"

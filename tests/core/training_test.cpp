@@ -1,0 +1,201 @@
+#include <set>
+
+#include "core/data/split.h"
+#include "core/formats/safetensors.h"
+#include "tests/support/support.h"
+
+using namespace gradwire;
+using namespace gradwire::testing;
+
+namespace {
+
+/// Small, but with every kind of randomness and state.
+Words busy_run() {
+    return {
+        "model.layers=[{type='conv', channels=4, kernel=4, stride=4}, {type='batch-norm'}, {type='relu'}, "
+        "{type='flatten'},"
+        " {type='dropout', rate=0.1}, {type='linear', units=200}, {type='relu'}, {type='linear', units=10}]",
+        "data={augment=['crop', 'flip'], crop_padding=1, validation=0.1}",
+        "training={workers=6, batch_size=4, rounds=5, evaluate_every=2}",
+        "optimizer={learning_rate=0.05, momentum=0.9, momentum_at='worker', weight_decay=0.01}"};
+}
+
+std::map<std::size_t, Metrics> without_wall_time(Trained run) {
+    for (auto& [round, metrics] : run.metrics) {
+        metrics.erase("wall_seconds");
+    }
+    return run.metrics;
+}
+
+}  // namespace
+
+class TrainingTest : public QObject {
+    Q_OBJECT
+
+    SyntheticData data_{203, 270};
+
+private slots:
+    void threads_do_not_change_a_bit() {
+        std::vector<Words> cases{
+            {"training.workers=1", "training.batch_size=100"},
+            {"network.workers_per_node=2", "compression={compressor='topk', error_feedback='ef21'}"}};
+        for (const auto& [name, method] : methods_of(compressors)) {
+            cases.push_back({"compression={two_way=true, error_feedback='vanilla'}", "compression.compressor=" + name});
+        }
+        for (const Words& words : cases) {
+            const Trained alone = train(busy_run() + words);
+            for (const std::size_t threads : {2U, 8U}) {
+                const Trained together = train(busy_run() + words, *make_cpu_backend(threads));
+                QVERIFY2(same_bits(alone.weights, together.weights), words.back().c_str());
+                QVERIFY2(without_wall_time(alone) == without_wall_time(together), words.back().c_str());
+            }
+        }
+    }
+
+    void evaluating_does_not_change_a_bit() {
+        for (const auto& [name, method] : methods_of(compressors)) {
+            const Words words =
+                busy_run() + Words{"compression.error_feedback=vanilla", "compression.compressor=" + name};
+            const Trained often = train(words + Words{"training.evaluate_every=1"});
+            const Trained once = train(words + Words{"training.evaluate_every=100"});
+            QVERIFY2(same_bits(often.weights, once.weights), name.c_str());
+            QCOMPARE(once.metrics.size(), 1);
+            QCOMPARE(often.last("accumulated_error"), once.last("accumulated_error"));
+        }
+    }
+
+    void all_workers_in_one_group_train_like_one_at_a_time() {
+        for (const Words& words :
+             {Words{"training.batch_size=full", "training.workers=7"}, Words{"compression.compressor=powersgd"},
+              Words{"network.workers_per_node=3",
+                    "compression={compressor='randomk', k=0.5, error_feedback='ef21'}"}}) {
+            const Trained cpu = train(busy_run() + words);
+            const Trained reference = train(busy_run() + words, *make_reference_backend());
+            VERIFY_NEAR(distance(cpu.weights, reference.weights) / norm(cpu.weights), 0, 1e-4);
+            VERIFY_NEAR(cpu.last("test_loss"), reference.last("test_loss"), 1e-4);
+            QCOMPARE(cpu.last("bytes_total"), reference.last("bytes_total"));
+        }
+    }
+
+    void equal_full_batches_equal_one_worker() {
+        const Words words{"model.name=lenet", "data.train_limit=40", "training={batch_size='full', rounds=2}",
+                          "optimizer.learning_rate=0.1"};
+        VERIFY_NEAR(distance(train(words + Words{"training.workers=1"}).weights,
+                             train(words + Words{"training.workers=4"}).weights),
+                    0, 1e-5);
+    }
+
+    void every_ready_model_learns() {
+        const SyntheticData few(20, 10);
+        for (const char* model : {"logistic", "mlp", "lenet", "resnet20", "vgg11"}) {
+            const Trained run = train({std::string("model.name=") + model,
+                                       "training={workers=1, batch_size='full', rounds=6, evaluate_every=3}",
+                                       "optimizer={name='adam', learning_rate=3e-4}"});
+            QVERIFY2(run.last("train_loss") < run.metrics.at(3).at("train_loss"), model);
+        }
+    }
+
+    void per_model_granularity_sends_one_packet() {
+        const Words words{"model.name=logistic", "training={workers=2, rounds=1}",
+                          "compression={compressor='topk', k=5}"};
+        QCOMPARE(train(words).last("bytes_up"), 2 * 2 * (16 + 40));
+        QCOMPARE(train(words + Words{"compression.granularity=model"}).last("bytes_up"), 2 * (16 + 40));
+    }
+
+    void epochs_round_up_to_whole_rounds() {
+        const Trained run =
+            train({"model.name=logistic", "training={workers=2, batch_size=10, epochs=2, evaluate_every=10}"});
+        QCOMPARE(run.metrics.size(), 3);
+        QCOMPARE(run.metrics.rbegin()->first, 21);
+        QCOMPARE(run.last("epoch"), 420.0 / 203);
+    }
+
+    void shares_cover_the_training_set_apart_from_validation() {
+        Inputs inputs;
+        const Split split(settings_of({"training.workers=7", "data.validation=0.1"}), inputs.dataset("fashion-mnist"));
+        QCOMPARE(split.train_count(), 183);
+        QCOMPARE(split.share_size(0), 27);
+        QCOMPARE(split.share_size(6), 26);
+        const std::vector<std::uint32_t> first = split.examples(1);
+        const std::vector<std::uint32_t> second = split.examples(2);
+        QCOMPARE(std::set(first.begin(), first.end()).size(), 203 + 270);
+        QVERIFY(first != second && std::equal(first.begin() + 183, first.end(), second.begin() + 183));
+    }
+
+    void a_worker_sees_its_whole_share_once_an_epoch() {
+        const auto backend = make_cpu_backend(1);
+        const std::vector<std::uint32_t> examples{9, 8, 7, 6, 5, 4, 3, 2, 1, 0};
+        const std::vector<std::uint32_t> begins{0, 2, 10};
+        std::vector<std::uint32_t> chosen(16);
+        backend->tasks().draw_examples({{examples.data(), 1, 10}, {begins.data(), 1, 3}, 0, {.worker = 1}},
+                                       {chosen.data(), 1, 16});
+        QVERIFY(std::is_permutation(chosen.begin(), chosen.begin() + 8, examples.begin() + 2));
+        QVERIFY(std::is_permutation(chosen.begin() + 8, chosen.end(), examples.begin() + 2));
+        QVERIFY(!std::equal(chosen.begin(), chosen.begin() + 8, chosen.begin() + 8));
+    }
+
+    void crops_and_flips_move_a_pixel_everywhere_they_may() {
+        std::vector<std::uint8_t> image(49);
+        image[(3 * 7) + 1] = 1;
+        const std::int32_t label = 0;
+        const Floats scaling{1, 0};
+        const std::vector<std::uint32_t> chosen(400);
+        std::vector<std::int32_t> labels(400);
+        Floats values(49UL * 400);
+        make_cpu_backend(1)->tasks().load_images(
+            {{7, 7, 1}, {image.data(), 1, 49}, {&label, 1, 1}, {scaling.data(), 1, 2}}, {chosen.data(), 1, 400},
+            {1, true, {}}, {values.data(), 1, values.size()}, {labels.data(), 1, 400});
+        std::set<std::size_t> places;
+        for (std::size_t i = 0; i < values.size(); ++i) {
+            if (values[i] == 1) {
+                places.insert(i % 49);
+            }
+        }
+        QCOMPARE(places,
+                 std::set<std::size_t>({14, 15, 16, 18, 19, 20, 21, 22, 23, 25, 26, 27, 28, 29, 30, 32, 33, 34}));
+    }
+
+    void running_statistics_are_averaged_over_workers() {
+        // Standardized pixels have mean 0 and variance 1, and equal shares together hold all of them.
+        const Floats values =
+            train({"model.layers=[{type='batch-norm', momentum=1}, {type='flatten'}, {type='linear', units=10}]",
+                   "training={workers=7, batch_size='full', rounds=1}"})
+                .weights;
+        VERIFY_NEAR(values[values.size() - 2], 0, 1e-5);
+        VERIFY_NEAR(values.back(), 1, 1e-3);
+    }
+
+    void initial_weights_must_fit_the_model() {
+        const Folder folder;
+        const auto attempt = [&](const std::vector<NamedArray>& arrays) {
+            write_safetensors(folder / "w.safetensors", arrays);
+            return refusal([&] {
+                train({"model.name=logistic", "training={workers=1, rounds=1}",
+                       "model.initial_weights=" + (folder / "w.safetensors").string()});
+            });
+        };
+        const NamedArray weight{"1.weight", {10, 784}, Floats(7840)};
+        const NamedArray bias{"1.bias", {10}, Floats(10)};
+        QCOMPARE(attempt({weight, bias}), "no error");
+        VERIFY_CONTAINS(attempt({weight}), "the model needs 1.bias of shape [10]");
+        VERIFY_CONTAINS(attempt({weight, {"1.bias", {5, 2}, Floats(10)}}), "1.bias has shape [5, 2]");
+        VERIFY_CONTAINS(attempt({weight, {"1.bias", {10}, Floats(10, NAN)}}), "not finite");
+        VERIFY_CONTAINS(attempt({weight, bias, {"3.bias", {1}, {0}}}), "3.bias, for which the model has no place");
+    }
+
+    void settings_that_the_data_cannot_meet_are_refused() {
+        const auto plan = [](const Words& words) {
+            return refusal([&] { make_plan(experiment_of(words), *make_cpu_backend(1)); });
+        };
+        VERIFY_CONTAINS(plan({"training.workers=204"}), "the training set has only 203 examples");
+        VERIFY_CONTAINS(plan({}), "batch_size is 32 (the default), but with 8 workers a share has only 25");
+        VERIFY_CONTAINS(plan({"data.validation=0.001"}), "holds out none");
+        VERIFY_CONTAINS(plan({"model.layers=[{type='flatten'}, {type='linear', units=10}, {type='batch-norm'}]",
+                              "training.batch_size=1"}),
+                        "batch norm cannot normalize a single value");
+        VERIFY_CONTAINS(plan({"model={name='quadratic', dimension=4096}", "training.workers=65536"}), "TB of memory");
+    }
+};
+
+QTEST_GUILESS_MAIN(TrainingTest)
+#include "training_test.moc"
