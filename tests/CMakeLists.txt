@@ -19,8 +19,7 @@ foreach(source IN LISTS suites)
     set_target_properties(${suite} PROPERTIES AUTOMOC ON RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
     target_link_libraries(${suite} PRIVATE gradwire_test_support gradwire_core)
     add_test(NAME ${suite} COMMAND ${suite})
-    # Suites run side by side, where threads that spin at a barrier would starve each other.
-    set_tests_properties(${suite} PROPERTIES ENVIRONMENT "QT_QPA_PLATFORM=offscreen;OMP_WAIT_POLICY=passive")
+    set_tests_properties(${suite} PROPERTIES ENVIRONMENT "QT_QPA_PLATFORM=offscreen")
 endforeach()
 
 target_link_libraries(backend_test PRIVATE hwy::hwy)

@@ -3,26 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <csignal>
-
 namespace gradwire::cli {
-namespace {
-
-StopFlag stop_requested;
-
-}  // namespace
-
-const StopFlag& stop_on_signals() {
-    struct sigaction action{};
-    action.sa_handler = [](int /*signal*/) { stop_requested = true; };
-    action.sa_flags = SA_RESTART;
-    sigaction(SIGINT, &action, nullptr);
-    sigaction(SIGTERM, &action, nullptr);
-    if (struct sigaction before{}; sigaction(SIGHUP, nullptr, &before) == 0 && before.sa_handler != SIG_IGN) {
-        sigaction(SIGHUP, &action, nullptr);  // Under nohup it stays ignored.
-    }
-    return stop_requested;
-}
 
 TerminalListener::TerminalListener(bool quiet) : quiet_(quiet), is_terminal_(isatty(STDERR_FILENO) != 0) {}
 

@@ -5,9 +5,6 @@
 
 namespace gradwire::cli {
 
-/// Makes Ctrl-C, a closed terminal and a request to terminate set the flag.
-const StopFlag& stop_on_signals();
-
 /// Reports on standard error: one line that rewrites itself on a terminal, and a line now and then in a log.
 class TerminalListener final : public RunListener {
 public:

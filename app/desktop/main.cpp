@@ -2,18 +2,15 @@
 #include <QCommandLineParser>
 #include <QTimer>
 #include <algorithm>
-#include <csignal>
 #include <cstdio>
 
 #include "app/desktop/main_window.h"
+#include "core/support/stop.h"
 #include "core/support/version.h"
-#include "core/training/task.h"
 #include "widgets/figure.h"
 
 namespace gradwire {
 namespace {
-
-StopFlag interrupted;
 
 void draw_figure(const QCommandLineParser& options, const Path& file) {
     const auto text = [&](const char* name) { return options.value(name).toStdString(); };
@@ -39,7 +36,7 @@ void draw_figure(const QCommandLineParser& options, const Path& file) {
     figure.save(text("figure"), figure.natural_size());
 }
 
-int show_window(const QCommandLineParser& options, const Path& file) {
+int show_window(const QCommandLineParser& options, const Path& file, const StopFlag& interrupted) {
     MainWindow window(options.value("db").toStdString());
     window.show();
     if (!file.empty()) {
@@ -49,11 +46,8 @@ int show_window(const QCommandLineParser& options, const Path& file) {
         window.start();
     }
     // Leaving through the event loop lets a run save its checkpoint.
-    for (const int number : {SIGINT, SIGTERM}) {
-        static_cast<void>(std::signal(number, [](int /*number*/) { interrupted = true; }));
-    }
     QTimer watch;
-    QObject::connect(&watch, &QTimer::timeout, [] {
+    QObject::connect(&watch, &QTimer::timeout, [&] {
         if (interrupted) {
             QApplication::exit(130);
         }
@@ -90,6 +84,7 @@ int run_program(int argc, char** argv) {
                qEnvironmentVariableIsEmpty("QT_QPA_PLATFORM")) {
         throw std::runtime_error("there is no display for a window. `gradwire run` and `gradwire plot` need none.");
     }
+    const StopFlag& interrupted = stop_on_signals();
     const QApplication application(argc, argv);
     QApplication::setApplicationVersion(QString::fromStdString(program_version()));
     options.process(application);
@@ -98,7 +93,7 @@ int run_program(int argc, char** argv) {
         draw_figure(options, file);
         return 0;
     }
-    return show_window(options, file);
+    return show_window(options, file, interrupted);
 }
 
 }  // namespace

@@ -1,18 +1,15 @@
 #pragma once
 
-#include <atomic>
 #include <memory>
 #include <optional>
 
 #include "core/backend/run_memory.h"
 #include "core/data/inputs.h"
 #include "core/settings/catalog.h"
+#include "core/support/stop.h"
 #include "core/training/metrics.h"
 
 namespace gradwire {
-
-/// Set, from any thread or a signal handler, to ask for a stop.
-using StopFlag = std::atomic<bool>;
 
 /// What is known of a task before it starts.
 struct TaskFacts {

@@ -103,7 +103,7 @@ private slots:
                 for (std::uint64_t seed = 0; seed < 3; ++seed) {
                     // Along the claimed gradient, which shows a wrong scale, and along random directions.
                     const Floats direction = seed == 0 && norm(own) > 1e-4 ? own : normal_values(tensor.length(), seed);
-                    constexpr double step = 1e-3;
+                    constexpr double step = 5e-4;
                     Floats ahead = loss.start();
                     Floats behind = loss.start();
                     double slope = 0;
@@ -114,9 +114,9 @@ private slots:
                         slope += unit * own[i];
                     }
                     const double rise = (loss.at(ahead) - here) / step;
-const double fall = (here - loss.at(behind)) / step;
-// If a ReLU's kink lies within the step, the true slope is that of one side, not their mean.
-VERIFY_NEAR((rise + fall) / 2, slope, 3e-4 + (0.01 * norm(own)) + (std::abs(rise - fall) / 2));
+                    const double fall = (here - loss.at(behind)) / step;
+                    // If a ReLU's kink lies within the step, the true slope is that of one side, not their mean.
+                    VERIFY_NEAR((rise + fall) / 2, slope, 3e-4 + (0.01 * norm(own)) + (std::abs(rise - fall) / 2));
                 }
             }
         }

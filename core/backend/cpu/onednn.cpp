@@ -18,7 +18,7 @@ using Tag = dnnl::memory::format_tag;
 
 dnnl::memory::dim dim(std::size_t size) { return static_cast<dnnl::memory::dim>(size); }
 
-/// Affects only the calling thread, and ThreadTeam always names its own size.
+/// The setting belongs to the calling thread, so each must make it.
 void keep_library_on_this_thread() { omp_set_num_threads(1); }
 
 const dnnl::engine& engine() {

@@ -3,38 +3,21 @@
 #include <omp.h>
 
 #include <algorithm>
-#include <exception>
 #include <numeric>
 
+#include "core/backend/cpu/thread_pool.h"
 #include "core/support/arithmetic.h"
 
 namespace gradwire::cpu {
 
 ThreadTeam::ThreadTeam(std::size_t threads)
-    : size_(threads == 0 ? static_cast<std::size_t>(omp_get_num_procs()) : threads) {}
+    : size_(threads == 0 ? static_cast<std::size_t>(omp_get_num_procs()) : threads),
+      pool_(std::make_unique<ThreadPool>(size_)) {}
 
-bool ThreadTeam::shares(std::size_t count) const { return count > 1 && size_ > 1 && omp_in_parallel() == 0; }
+ThreadTeam::~ThreadTeam() = default;
 
 void ThreadTeam::deal(std::size_t count, FunctionRef<void(std::size_t, std::size_t)> work) const {
-    if (!shares(count)) {
-        for (std::size_t index = 0; index < count; ++index) {
-            work(index, 0);
-        }
-        return;
-    }
-    std::exception_ptr failure;
-#pragma omp parallel for schedule(dynamic) num_threads(static_cast<int>(size_))
-    for (std::size_t index = 0; index < count; ++index) {
-        try {
-            work(index, static_cast<std::size_t>(omp_get_thread_num()));
-        } catch (...) {
-#pragma omp critical
-            failure = std::current_exception();
-        }
-    }
-    if (failure) {
-        std::rethrow_exception(failure);
-    }
+    pool_->run(count, work);
 }
 
 std::size_t ThreadTeam::stripe_length(std::size_t length) {
@@ -43,19 +26,9 @@ std::size_t ThreadTeam::stripe_length(std::size_t length) {
 
 void ThreadTeam::stripes(std::size_t length, FunctionRef<void(std::size_t, std::size_t)> work) const {
     const std::size_t stripe = stripe_length(length);
-    const std::size_t count = ceil_div(length, stripe);
-    const auto run = [&](std::size_t index) { work(index * stripe, std::min(length, (index + 1) * stripe)); };
-    if (!shares(count)) {
-        for (std::size_t index = 0; index < count; ++index) {
-            run(index);
-        }
-        return;
-    }
-    // A static schedule gives a stripe to the same thread in each pass, which still has it in cache.
-#pragma omp parallel for schedule(static) num_threads(static_cast<int>(size_))
-    for (std::size_t index = 0; index < count; ++index) {
-        run(index);
-    }
+    deal(ceil_div(length, stripe), [&](std::size_t index, std::size_t /*thread*/) {
+        work(index * stripe, std::min(length, (index + 1) * stripe));
+    });
 }
 
 std::array<double, ThreadTeam::most_stripes> ThreadTeam::parts(

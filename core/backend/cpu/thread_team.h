@@ -2,10 +2,13 @@
 
 #include <array>
 #include <cstddef>
+#include <memory>
 
 #include "core/support/function_ref.h"
 
 namespace gradwire::cpu {
+
+class ThreadPool;
 
 /// The threads of the CPU backend. Work is always cut by its size alone and partial results are joined in order,
 /// so no result depends on the number of threads. A call made from inside another runs on the calling thread.
@@ -15,6 +18,9 @@ public:
     static constexpr std::size_t tile = 4096;
 
     explicit ThreadTeam(std::size_t threads);
+    ThreadTeam(const ThreadTeam&) = delete;
+    ThreadTeam& operator=(const ThreadTeam&) = delete;
+    ~ThreadTeam();
 
     [[nodiscard]] std::size_t size() const { return size_; }
 
@@ -32,11 +38,11 @@ private:
     static constexpr std::size_t most_stripes = 64;
 
     static std::size_t stripe_length(std::size_t length);
-    [[nodiscard]] bool shares(std::size_t count) const;
     [[nodiscard]] std::array<double, most_stripes> parts(std::size_t length,
                                                          FunctionRef<double(std::size_t, std::size_t)> part) const;
 
     std::size_t size_;
+    std::unique_ptr<ThreadPool> pool_;
 };
 
 }  // namespace gradwire::cpu
