@@ -125,7 +125,7 @@ private:
         CLI::App& exporting = add("export", "Write metrics as CSV, or one run's weights or experiment.", export_files);
         add_selection(exporting);
         add_file(exporting, "--csv", arguments_.csv, "Every stored metric, one value per line.");
-        CLI::Option* id = exporting.add_option("--run", arguments_.run, "The run's id.");
+        CLI::Option* id = exporting.add_option("--run", arguments_.run, "The run's id.")->excludes("--where");
         add_file(exporting, "--weights", arguments_.weights, "The run's last weights, as safetensors.")->needs(id);
         add_file(exporting, "--experiment", arguments_.exported_experiment, "An experiment file that repeats the run.")
             ->needs(id);

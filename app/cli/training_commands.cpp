@@ -12,11 +12,15 @@
 namespace gradwire::cli {
 namespace {
 
-Experiment load(const Arguments& arguments) {
-    Experiment experiment = load_experiment(arguments.experiment, arguments.assignments);
-    for (const std::string& note : experiment.notes) {
+void print_notes(const std::vector<std::string>& notes) {
+    for (const std::string& note : notes) {
         fmt::print(stderr, "note: {}\n", note);
     }
+}
+
+Experiment load(const Arguments& arguments) {
+    Experiment experiment = load_experiment(arguments.experiment, arguments.assignments);
+    print_notes(experiment.notes);
     return experiment;
 }
 
@@ -50,6 +54,7 @@ ExitStatus check(const Arguments& arguments) {
     const Experiment experiment = load(arguments);
     const auto backend = make_backend(arguments.backend, arguments.threads);
     const Plan plan = make_plan(experiment, *backend);
+    print_notes(plan.notes);
     TextTable table{{{"variant"},
                      {"seed", true},
                      {"model"},
@@ -79,14 +84,16 @@ ExitStatus replay(const Arguments& arguments) {
     const Experiment experiment = load(arguments);
     const auto backend = make_backend(arguments.backend, arguments.threads);
     const std::vector<std::string> columns{"bytes_up", "bytes_down", "recovery_error", "accumulated_error"};
-    TextTable table{{{"variant"}}};
+    TextTable table{{{"variant"}, {"seed", true}}};
     for (const std::string& metric : columns) {
         table.columns.push_back({std::string(metric_info(metric).title), true});
     }
     table.columns.insert(table.columns.end(), {{"measured time", true}, {"folder"}});
     gradwire::replay(experiment, {arguments.gradients, arguments.initial, arguments.out}, *backend, stop,
                      [&](const ReplayResult& result) {
-                         std::vector<std::string>& row = table.rows.emplace_back(1, result.label);
+                         std::vector<std::string>& row =
+                             table.rows.emplace_back(std::vector{result.label, std::to_string(result.seed)});
+                         print_notes(result.notes);
                          for (const std::string& metric : columns) {
                              row.push_back(metric_text(result.metrics.at(metric), metric_info(metric).unit));
                          }

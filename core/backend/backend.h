@@ -30,6 +30,8 @@ public:
 
     /// Zeroed, and aligned to `alignment`.
     virtual Allocation allocate(std::size_t bytes) = 0;
+    /// Read-only access to host memory that outlives the result. A backend that works there makes no copy.
+    virtual std::shared_ptr<const std::byte> share(std::span<const std::byte> bytes) = 0;
     virtual void upload_bytes(std::span<const std::byte> from, std::byte* to) = 0;
     virtual void download_bytes(const std::byte* from, std::span<std::byte> to) = 0;
     virtual void synchronize() = 0;

@@ -16,6 +16,9 @@ public:
 
     [[nodiscard]] std::size_t memory_bytes() const final;
     Allocation allocate(std::size_t bytes) final;
+    std::shared_ptr<const std::byte> share(std::span<const std::byte> bytes) final {
+        return {Allocation(), bytes.data()};
+    }
     void upload_bytes(std::span<const std::byte> from, std::byte* to) final;
     void download_bytes(const std::byte* from, std::span<std::byte> to) final;
     void synchronize() final {}

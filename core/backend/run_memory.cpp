@@ -11,9 +11,17 @@ Packets RunMemory::packets(std::size_t count, std::size_t capacity, std::size_t 
     return {bytes, static_cast<std::uint32_t>(tensor), static_cast<std::uint32_t>(values)};
 }
 
-std::byte* RunMemory::take(std::size_t bytes) {
+bool RunMemory::count(std::size_t bytes) {
     bytes_ += std::min(bytes, std::numeric_limits<std::size_t>::max() - bytes_);
-    return mode_ == Mode::count_only ? nullptr : allocations_.emplace_back(backend_.allocate(bytes)).get();
+    return mode_ == Mode::allocate;
+}
+
+std::byte* RunMemory::take(std::size_t bytes) {
+    return count(bytes) ? allocations_.emplace_back(backend_.allocate(bytes)).get() : nullptr;
+}
+
+const std::byte* RunMemory::share(std::span<const std::byte> bytes) {
+    return count(bytes.size()) ? constants_.emplace_back(backend_.share(bytes)).get() : nullptr;
 }
 
 }  // namespace gradwire

@@ -42,16 +42,26 @@ public:
         return rows;
     }
 
+    /// One row of host values that outlive the run, such as its data.
+    template <class T>
+    Rows<const T> constant(const std::vector<T>& values) {
+        return {reinterpret_cast<const T*>(share(std::as_bytes(std::span(values)))), 1, values.size(), 0};
+    }
+
     /// Room for `count` packets of up to `capacity` payload bytes, placed so that each payload is aligned.
     Packets packets(std::size_t count, std::size_t capacity, std::size_t tensor, std::size_t values);
 
 private:
+    /// Returns whether the memory is really wanted.
+    bool count(std::size_t bytes);
     std::byte* take(std::size_t bytes);
+    const std::byte* share(std::span<const std::byte> bytes);
 
     Backend& backend_;
     Mode mode_;
     std::size_t bytes_ = 0;
     std::vector<Allocation> allocations_;
+    std::vector<std::shared_ptr<const std::byte>> constants_;
     std::vector<State> states_;
 };
 

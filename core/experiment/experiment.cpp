@@ -228,7 +228,7 @@ Experiment parse_experiment(std::string_view document, const Path& file, const s
     const Place place{file.string()};
     const std::string folder = file.parent_path().string();
     const Value root = parse_toml(document, place.source);
-    if (root.as<Value::Table>()->empty()) {
+    if (root.is_empty_table()) {
         throw InputError(place, "the file holds no settings. The files in experiments/ show what an experiment needs.");
     }
     if (const Value* variant = root.find("variant"); variant != nullptr && variant->as<Value::Table>() != nullptr) {
@@ -252,6 +252,9 @@ Experiment parse_experiment(std::string_view document, const Path& file, const s
     std::size_t runs = 0;
     for (Variant& variant : variants) {
         variant.sweep.insert(common_sweep.begin(), common_sweep.end());
+        if (variant.sweep.contains("training.rounds") && variant.sweep.contains("training.epochs")) {
+            throw InputError(place, "both training.rounds and training.epochs are swept. Keep one of them.");
+        }
         runs += std::min(most_runs + 1, saturating_product(sweep_size(variant.sweep), experiment.seeds.size()));
         if (runs > most_runs) {
             throw InputError(place, fmt::format("its variants, sweeps and seeds make more than {} runs, the limit. "
@@ -259,7 +262,9 @@ Experiment parse_experiment(std::string_view document, const Path& file, const s
                                                 most_runs));
         }
     }
+    experiment.overridden = !assignments.empty();
     for (const Variant& variant : variants) {
+        experiment.variants.push_back(variant.name);
         for (std::size_t index = 0; index < sweep_size(variant.sweep); ++index) {
             expander.add(variant, sweep_point(variant.sweep, index), experiment);
         }

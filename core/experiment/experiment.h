@@ -21,7 +21,9 @@ struct Experiment {
     std::string name;
     std::vector<std::uint64_t> seeds;
     std::vector<Setup> setups;
-    std::vector<std::string> notes;  ///< What the user should know, such as a setting that no run uses.
+    std::vector<std::string> variants;  ///< All names, also of those that repeat another's settings.
+    bool overridden = false;            ///< By --set.
+    std::vector<std::string> notes;     ///< What the user should know, such as a setting that no run uses.
 };
 
 inline constexpr std::size_t most_runs = 10'000;

@@ -39,18 +39,26 @@ std::vector<Meaning> meanings_of(const std::string& key) {
     return found;
 }
 
-[[noreturn]] void refuse_unknown(const std::string& key, const Value& value) {
-    std::vector<std::string> candidates = all_keys();
+/// A key that stands in the table of this name; empty if there is no such table.
+std::string key_in(const std::string& table) {
     const auto member =
-        std::ranges::find_if(candidates, [&](const std::string& known) { return known.starts_with(key + '.'); });
-    if (member != candidates.end()) {
+        std::ranges::find_if(all_keys(), [&](const std::string& key) { return key.starts_with(table + '.'); });
+    return member == all_keys().end() ? "" : *member;
+}
+
+[[noreturn]] void refuse_unknown(const std::string& key, const Value& value) {
+    if (const std::string member = key_in(key); !member.empty()) {
         throw InputError(value.place, fmt::format("{} is {}, but must be a table with keys such as {}.", key,
-                                                  value.toml().substr(0, 200), *member));
+                                                  value.toml().substr(0, 200), member));
     }
     if (const std::string last = key.substr(key.rfind('.') + 1); last == "seeds" || last == "seed") {
         throw InputError(value.place, fmt::format("{} is not a setting. Did you mean seeds? It is a list, and stands "
                                                   "above the first table: seeds = [1, 2].",
                                                   key));
+    }
+    std::vector<std::string> candidates = all_keys();
+    if (value.is_empty_table()) {
+        std::ranges::for_each(candidates, [](std::string& known) { known.resize(known.rfind('.')); });
     }
     candidates.insert(candidates.end(), {"name", "seeds", "variant", "sweep"});
     throw InputError(value.place, fmt::format("{} is not a setting. Did you mean {}?", one_line(key.substr(0, 200)),
@@ -136,6 +144,9 @@ private:
 Settings::Map checked_overrides(const Settings::Map& given, const std::string& folder) {
     Settings::Map checked;
     for (const auto& [key, value] : given) {
+        if (value.is_empty_table() && (key == "sweep" || !key_in(key).empty())) {
+            continue;
+        }
         const std::vector<Meaning> meanings = meanings_of(key);
         if (meanings.empty()) {
             refuse_unknown(key, value);

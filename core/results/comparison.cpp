@@ -53,6 +53,11 @@ bool differ_in_decay(const std::vector<RunRecord>& runs) {
     return std::ranges::adjacent_find(runs, std::not_equal_to{}, decay) != runs.end();
 }
 
+bool rescales_residuals(const RunRecord& run) {
+    return run.settings.is("compression.error_feedback", "vanilla") &&
+           !run.settings.is("optimizer.schedule.kind", "constant");
+}
+
 std::string seeds_text(const Row& row) {
     std::string text = std::to_string(row.count(Status::finished));
     for (const auto& [status, count] : row.runs) {
@@ -101,6 +106,10 @@ Spread Spread::of(const std::vector<double>& values) {
 Comparison::Comparison(const Store& store, const std::vector<RunRecord>& runs, const ComparisonOptions& options) {
     const std::vector<RunGroup> groups = group_runs(runs);
     assumptions_ = model_assumptions(groups);
+    if (std::ranges::any_of(runs, rescales_residuals)) {
+        assumptions_.emplace_back(
+            "Error feedback enlarges its residual as the learning rate falls, which inflates both errors.");
+    }
     for (const RunGroup& group : groups) {
         rows_.push_back(summarize(store, group));
     }
@@ -108,10 +117,13 @@ Comparison::Comparison(const Store& store, const std::vector<RunRecord>& runs, c
     if (has_data) {
         columns_.emplace_back("test_accuracy");
     }
-    if (best("validation_accuracy", true) != nullptr) {
+    const auto stored = [&](const char* metric) {
+        return std::ranges::any_of(rows_, [&](const Row& row) { return row.metrics.contains(metric); });
+    };
+    if (stored("validation_accuracy")) {
         columns_.emplace_back("validation_accuracy");
     }
-    if (best("distance_to_optimum", false) != nullptr) {
+    if (stored("distance_to_optimum")) {
         columns_.insert(columns_.end(), {"distance_to_optimum", "train_loss"});
     }
     if (differ_in_decay(runs)) {
@@ -136,7 +148,7 @@ Comparison::Comparison(const Store& store, const std::vector<RunRecord>& runs, c
 const Row* Comparison::best(const std::string& metric, bool highest) const {
     const Row* leader = nullptr;
     for (const Row& row : rows_) {
-        if (row.metrics.contains(metric) &&
+        if (row.metrics.contains(metric) && row.count(Status::diverged) == 0 &&
             (leader == nullptr ||
              (highest ? 1 : -1) * (row.metrics.at(metric).mean - leader->metrics.at(metric).mean) > 0)) {
             leader = &row;

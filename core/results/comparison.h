@@ -50,7 +50,7 @@ public:
     [[nodiscard]] std::string csv() const;
 
 private:
-    /// The finished group with the highest, or lowest, mean of a metric; null if none has it.
+    /// The row with the highest, or lowest, mean of a metric, among those where no seed diverged. May be null.
     [[nodiscard]] const Row* best(const std::string& metric, bool highest) const;
 
     std::vector<Row> rows_;

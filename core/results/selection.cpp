@@ -25,9 +25,9 @@ Value field_of(const RunRecord& run, const std::string& key) {
     return run.settings.has(key) ? run.settings.value(key) : Value{};
 }
 
-bool matches(const Value& stored, const std::string& typed) {
+bool matches(const std::string& key, const Value& stored, const std::string& typed) {
     const Value parsed = parse_toml_value(typed, {});
-    if (stored.is_number() && parsed.is_number()) {
+    if (stored.is_number() && parsed.is_number() && key != "compression.k") {  // There, 1 is not 1.0.
         return stored.number() == parsed.number();
     }
     for (const Dimension dimension : {Dimension::bandwidth, Dimension::time}) {
@@ -125,7 +125,7 @@ std::vector<RunRecord> select_runs(const Store& store, const std::vector<std::st
             if (!field.empty() && present.size() < 12) {
                 present.insert(one_line(field.toml()));
             }
-            return std::ranges::none_of(values, [&](const std::string& typed) { return matches(field, typed); });
+            return std::ranges::none_of(values, [&](const std::string& typed) { return matches(key, field, typed); });
         });
         if (runs.empty()) {
             throw InputError(place,

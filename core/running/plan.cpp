@@ -9,9 +9,12 @@
 namespace gradwire {
 namespace {
 
-PlannedRun plan_setup(const Setup& setup, Inputs& inputs, Backend& backend) {
+PlannedRun plan_setup(const Setup& setup, Plan& plan, Backend& backend) {
     RunMemory memory(backend, RunMemory::Mode::count_only);
-    const Trainer trainer(setup.settings, 0, inputs, memory);
+    const Trainer trainer(setup.settings, 0, plan.inputs, memory);
+    for (const std::string& note : trainer.notes()) {
+        plan.notes.push_back(fmt::format(R"(in "{}", {}.)", one_line(setup.label), note));
+    }
     require_memory(memory.bytes(), backend, setup.settings.place_of("training.workers"));
     // A file counts by its content, not by its name.
     Settings::Map changed = setup.changed;
@@ -40,11 +43,18 @@ void require_memory(std::size_t bytes, const Backend& backend, const Place& plac
 }
 
 Plan make_plan(const Experiment& experiment, Backend& backend) {
-    Plan plan;
+    Plan plan{.variants = experiment.variants, .overridden = experiment.overridden};
+    std::map<std::string, std::string> label_of;
     std::vector<PlannedRun> setups;
     for (const Setup& setup : experiment.setups) {
         try {
-            setups.push_back(plan_setup(setup, plan.inputs, backend));
+            PlannedRun run = plan_setup(setup, plan, backend);
+            if (const auto [first, is_new] = label_of.try_emplace(run.record.identity, run.label); is_new) {
+                setups.push_back(std::move(run));
+            } else {
+                plan.notes.push_back(one_line(fmt::format(
+                    R"("{}" starts from the same weights as "{}", so it runs only once.)", run.label, first->second)));
+            }
         } catch (const InputError& error) {
             throw in_variant(error, setup.variant);
         }

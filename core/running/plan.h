@@ -18,6 +18,9 @@ struct PlannedRun {
 struct Plan {
     /// Seed by seed, so that a first comparison is complete early.
     std::vector<PlannedRun> runs;
+    std::vector<std::string> variants;  ///< All that the file names.
+    bool overridden = false;            ///< By --set.
+    std::vector<std::string> notes;     ///< Settings that turned out to have no effect.
     Inputs inputs;
 };
 

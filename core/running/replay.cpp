@@ -51,10 +51,9 @@ std::vector<float> read_initial(const Path& path, const Tensor& tensor) {
     return weights;
 }
 
-std::string summary_json(const ReplayResult& result, const Pipeline::Size& size, std::uint64_t seed,
-                         Value::List errors) {
+std::string summary_json(const ReplayResult& result, const Pipeline::Size& size, Value::List errors) {
     Value::Table summary{{"variant", {result.label}},
-                         {"seed", Value::whole(seed)},
+                         {"seed", Value::whole(result.seed)},
                          {"rounds", Value::whole(size.rounds)},
                          {"workers", Value::whole(size.workers)},
                          {"seconds", {result.seconds}}};
@@ -88,9 +87,10 @@ public:
     }
 
     /// False if it was stopped.
-    bool run(const Setup& setup, std::uint64_t seed, const StopFlag& stop, ReplayResult& result) const {
+    bool run(const Setup& setup, const StopFlag& stop, ReplayResult& result) const {
         RunMemory memory(backend_);
-        Pipeline pipeline(setup.settings, size_, seed, memory);
+        Pipeline pipeline(setup.settings, size_, result.seed, memory);
+        result.notes = pipeline.notes();
         backend_.upload(initial_, pipeline.weights());
         make_folder(result.folder);
         OutputFile aggregates(result.folder / "aggregate.npy");
@@ -113,7 +113,7 @@ public:
         write_values(parameters, pipeline.weights());
         aggregates.commit();
         parameters.commit();
-        write_file(result.folder / "summary.json", summary_json(result, size_, seed, std::move(errors)));
+        write_file(result.folder / "summary.json", summary_json(result, size_, std::move(errors)));
         return true;
     }
 
@@ -148,8 +148,8 @@ void replay(const Experiment& experiment, const ReplayFiles& files, Backend& bac
     std::size_t number = 0;
     for (const std::uint64_t seed : experiment.seeds) {
         for (const Setup& setup : experiment.setups) {
-            ReplayResult result{setup.label, several ? files.out / std::to_string(++number) : files.out};
-            if (!replayer.run(setup, seed, stop, result)) {
+            ReplayResult result{setup.label, seed, several ? files.out / std::to_string(++number) : files.out};
+            if (!replayer.run(setup, stop, result)) {
                 return;
             }
             report(result);

@@ -13,7 +13,9 @@ struct ReplayFiles {
 
 struct ReplayResult {
     std::string label;
+    std::uint64_t seed = 0;
     Path folder;
+    std::vector<std::string> notes;
     Metrics metrics;  ///< After the last round.
     double seconds = 0;
 };

@@ -36,12 +36,17 @@ public:
         std::vector<RunRecord> records;
         std::ranges::transform(plan_.runs, std::back_inserter(records), &PlannedRun::record);
         records = store_.enqueue(records);
+        if (options_.rerun) {
+            store_.requeue(records);
+        }
+        follow_renamed_variants(records);
         listener_.on_queued(records);
+        std::ranges::for_each(plan_.notes, [&](const std::string& note) { listener_.on_warning("note: " + note); });
         RunOutcome outcome;
         std::vector<std::size_t> pending;
         for (std::size_t index = 0; index < records.size(); ++index) {
             outcome.runs.push_back(records[index].id);
-            if (options_.rerun || !records[index].is_complete()) {
+            if (!records[index].is_complete()) {
                 pending.push_back(index);
                 rounds_to_do_ += records[index].rounds;
             }
@@ -64,6 +69,20 @@ public:
     }
 
 private:
+    /// A name that the file still uses, or a run reached through --set, is left alone.
+    void follow_renamed_variants(std::vector<RunRecord>& records) {
+        for (std::size_t index = 0; index < records.size() && !plan_.overridden; ++index) {
+            RunRecord& stored = records[index];
+            if (std::ranges::count(plan_.variants, stored.variant) == 0) {
+                const std::string& name = plan_.runs[index].record.variant;
+                listener_.on_event(
+                    one_line(fmt::format(R"(Run {} was "{}" and is now "{}".)", stored.id, stored.variant, name)));
+                stored.variant = name;
+                store_.rename(stored);
+            }
+        }
+    }
+
     void report_stored(const std::vector<RunRecord>& records) {
         if (run_count_ < records.size()) {
             listener_.on_event(fmt::format("Skipping {} of {}, already in the store.", records.size() - run_count_,
@@ -72,7 +91,7 @@ private:
         std::set<std::string> versions;
         std::size_t foreign = 0;
         for (const RunRecord& run : records) {
-            if (!options_.rerun && run.status != Status::queued && run.version != program_version()) {
+            if (run.status != Status::queued && run.version != program_version()) {
                 versions.insert(run.version);
                 ++foreign;
             }
@@ -85,7 +104,7 @@ private:
     }
 
     Status run_one(const PlannedRun& run, RunId id) {
-        const Store::Claim claim = store_.claim(id, backend_.name(), options_.rerun);
+        const Store::Claim claim = store_.claim(id, backend_.name());
         if (claim != Store::Claim::granted) {
             listener_.on_event(fmt::format("{}: another process {} it.", title(run),
                                            claim == Store::Claim::taken ? "is running" : "has finished"));

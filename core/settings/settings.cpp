@@ -25,8 +25,8 @@ void insert_nested(Value::Table& table, std::string_view key, const Value& value
 Settings::Map Settings::flatten(const Value& table, const std::string& prefix) {
     Map flat;
     for (const auto& [key, value] : std::get<Value::Table>(table.data)) {
-        Map part =
-            value.as<Value::Table>() != nullptr ? flatten(value, prefix + key + '.') : Map{{prefix + key, value}};
+        Map part = value.as<Value::Table>() != nullptr && !value.is_empty_table() ? flatten(value, prefix + key + '.')
+                                                                                  : Map{{prefix + key, value}};
         flat.merge(part);
         if (!part.empty()) {
             throw InputError(part.begin()->second.place, part.begin()->first + " is given twice.");

@@ -19,7 +19,7 @@ public:
     /// `place` stands in messages about values that the user did not write.
     Settings(Map values, Place place) : values_(std::move(values)), place_(std::move(place)) {}
 
-    /// Nested tables as dotted keys. Lists stay whole.
+    /// Nested tables as dotted keys. Lists and empty tables stay whole.
     static Map flatten(const Value& table, const std::string& prefix = "");
     /// The inverse of flatten().
     [[nodiscard]] Value nested() const;

@@ -43,6 +43,8 @@ struct TomlWriter {
 
 }  // namespace
 
+bool Value::is_empty_table() const { return as<Table>() != nullptr && as<Table>()->empty(); }
+
 double Value::number() const {
     const auto* whole_number = as<std::int64_t>();
     return whole_number != nullptr ? static_cast<double>(*whole_number) : std::get<double>(data);

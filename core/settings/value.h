@@ -25,6 +25,7 @@ struct Value {
         return std::get_if<T>(&data);
     }
     [[nodiscard]] bool empty() const { return data.index() == 0; }
+    [[nodiscard]] bool is_empty_table() const;
     [[nodiscard]] bool is_number() const { return as<double>() != nullptr || as<std::int64_t>() != nullptr; }
     [[nodiscard]] double number() const;
     /// A table's entry, or null.

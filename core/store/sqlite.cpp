@@ -2,14 +2,33 @@
 
 #include <fmt/core.h>
 #include <sqlite3.h>
+#include <unistd.h>
 
 namespace gradwire {
 
+namespace {
+
+/// Reading a write-ahead database needs a file beside it. Where none can be made and none exists, nobody is writing,
+/// and SQLite is told so.
+std::string uri_of(const Path& path, bool create) {
+    std::string uri = "file://";
+    for (const char letter : absolute(path).string()) {
+        uri += std::string_view("%?#").find(letter) == std::string_view::npos ? std::string{letter}
+                                                                              : fmt::format("%{:02X}", letter);
+    }
+    const bool is_archived =
+        access(absolute(path).parent_path().c_str(), W_OK) != 0 && access((path.string() + "-wal").c_str(), F_OK) != 0;
+    return uri + (is_archived && !create ? "?immutable=1" : "");
+}
+
+}  // namespace
+
 Database::Database(Path path, bool create) : path_(std::move(path)), connection_(nullptr, sqlite3_close) {
     sqlite3* opened = nullptr;
-    // An absolute path cannot be taken for ":memory:" or a URI. SQLite opens a write-protected file for reading.
-    const int status = sqlite3_open_v2(absolute(path_).c_str(), &opened,
-                                       SQLITE_OPEN_READWRITE | (create ? SQLITE_OPEN_CREATE : 0), nullptr);
+    // SQLite opens a write-protected file for reading.
+    const int status =
+        sqlite3_open_v2(uri_of(path_, create).c_str(), &opened,
+                        SQLITE_OPEN_URI | SQLITE_OPEN_READWRITE | (create ? SQLITE_OPEN_CREATE : 0), nullptr);
     connection_.reset(opened);
     check(status);
     check(sqlite3_busy_timeout(opened, 60'000));

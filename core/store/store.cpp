@@ -137,8 +137,7 @@ std::vector<RunRecord> Store::enqueue(const std::vector<RunRecord>& runs) {
     for (const RunRecord& run : runs) {
         database_.execute(
             "INSERT INTO run (experiment, variant, seed, identity, config, rounds, backend, version) "
-            "VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET variant = excluded.variant, config = "
-            "excluded.config",
+            "VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
             run.experiment, run.variant, run.seed, run.identity, to_json(run.config(), false), run.rounds, run.backend,
             program_version());
         Statement row = database_.query(select_runs("WHERE experiment = ? AND identity = ? AND seed = ?"),
@@ -150,18 +149,33 @@ std::vector<RunRecord> Store::enqueue(const std::vector<RunRecord>& runs) {
     return stored;
 }
 
-Store::Claim Store::claim(RunId id, const std::string& backend, bool restart) {
+void Store::rename(const RunRecord& renamed) {
+    database_.execute("UPDATE run SET variant = ?, config = ? WHERE id = ?", renamed.variant,
+                      to_json(renamed.config(), false), renamed.id);
+}
+
+void Store::requeue(std::vector<RunRecord>& runs) {
+    Transaction transaction(database_);
+    for (RunRecord& record : runs) {
+        if (run(record.id).status != Status::running) {
+            database_.execute("UPDATE run SET status = 'queued' WHERE id = ?", record.id);
+            drop_checkpoint(record.id);
+            record.status = Status::queued;
+        }
+    }
+    transaction.commit();
+}
+
+Store::Claim Store::claim(RunId id, const std::string& backend) {
     Transaction transaction(database_);
     const RunRecord current = run(id);
     if (current.status == Status::running) {
         return Claim::taken;
     }
-    if (current.is_complete() && !restart) {
+    if (current.is_complete()) {
         return Claim::complete;
     }
-    if (restart) {
-        drop_checkpoint(id);
-    }
+
     // A run that continues under another build names both.
     const bool continues = database_.query("SELECT 1 FROM checkpoint WHERE run = ?", id).next();
     std::string version = program_version();

@@ -40,13 +40,16 @@ public:
     /// Empty until the run stops or ends.
     [[nodiscard]] std::vector<NamedArray> weights(RunId id) const;
 
-    /// Adds the runs that are new, and returns all of them as stored. Known ones take on their variants' current names.
+    /// Adds the runs that are new, and returns all of them as stored.
     std::vector<RunRecord> enqueue(const std::vector<RunRecord>& runs);
+    /// Stores the record's variant name.
+    void rename(const RunRecord& renamed);
+    /// Queues runs to start again, unless they are running. Each keeps its old results until it is claimed.
+    void requeue(std::vector<RunRecord>& runs);
 
     enum class Claim : std::uint8_t { granted, complete, taken };
-    /// Marks a run as running in this process, and drops the metrics stored after its checkpoint. With `restart`,
-    /// it loses its checkpoint too, and may have been complete.
-    Claim claim(RunId id, const std::string& backend, bool restart);
+    /// Marks a run as running in this process, and drops the metrics stored after its checkpoint.
+    Claim claim(RunId id, const std::string& backend);
     /// Restores a claimed run's checkpoint, if it has one.
     Position restore(RunId id, const RunMemory& memory);
     /// Values that are not finite are left out.

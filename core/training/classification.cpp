@@ -49,8 +49,7 @@ public:
         for (std::size_t worker = 0; worker <= workers_; ++worker) {
             begins.push_back(static_cast<std::uint32_t>(split_.share_begin(worker)));
         }
-        backend_.upload(data_.pixels, pixels_);
-        backend_.upload(data_.labels, labels_);
+
         backend_.upload(split_.scaling(examples), scaling_);
         backend_.upload(examples, examples_);
         backend_.upload(begins, share_begins_);
@@ -128,8 +127,8 @@ private:
                          {backend_.slot_count(chunks_at_once_), evaluation_sizes});
 
         const std::size_t statistic_count = total_length(network_.blueprint().statistics.tensors);
-        pixels_ = memory.scratch<std::uint8_t>(1, data_.pixels.size());
-        labels_ = memory.scratch<std::int32_t>(1, data_.labels.size());
+        pixels_ = memory.constant(data_.pixels);
+        labels_ = memory.constant(data_.labels);
         scaling_ = memory.scratch(1, 2 * data_.extent.channels);
         examples_ =
             memory.scratch<std::uint32_t>(1, split_.train_count() + split_.validation_count() + split_.test_count());
@@ -220,8 +219,8 @@ private:
     std::size_t chunks_at_once_ = 1;
     Augmentation augmentation_;
 
-    Rows<std::uint8_t> pixels_;
-    Rows<std::int32_t> labels_;
+    Rows<const std::uint8_t> pixels_;
+    Rows<const std::int32_t> labels_;
     Batch scaling_;
     Rows<std::uint32_t> examples_;      // [1, examples], in the order of Split::examples()
     Rows<std::uint32_t> share_begins_;  // [1, workers + 1]

@@ -1,5 +1,6 @@
 #include "core/training/pipeline.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/support/text.h"
@@ -17,7 +18,21 @@ Pipeline::Pipeline(const Settings& settings, const Size& size, std::uint64_t see
       exchange_(settings, size.tensors, network_, size.workers, seed, memory),
       meter_(exchange_, memory),
       optimizer_(RegisteredOptimizer::factory(settings.text("optimizer.name"))(settings.section("optimizer"), memory,
-                                                                               weights_.length)) {}
+                                                                               weights_.length)) {
+    const auto note_if = [&](bool applies, const char* note) {
+        if (applies) {
+            notes_.emplace_back(note);
+        }
+    };
+    const auto comes_late = [&](const Value& round) { return round.number() >= static_cast<double>(size.rounds); };
+    note_if(exchange_.is_lossless() && !settings.is("compression.compressor", "none"),
+            "nothing is compressed: every tensor is below min_bytes, or would not shrink");
+    note_if(settings.count_or("compression.start_round", 1) > size.rounds,
+            "nothing is compressed: start_round lies after the last round");
+    note_if(settings.count("optimizer.schedule.warmup") > size.rounds, "the warm-up outlasts the run");
+    note_if(std::ranges::any_of(settings.list("optimizer.schedule.rounds"), comes_late),
+            "the run ends before a step of its schedule");
+}
 
 float Pipeline::carry(std::size_t round) const {
     return round == 1 ? 1 : static_cast<float>(schedule_.rate(round - 1) / schedule_.rate(round));

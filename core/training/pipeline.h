@@ -31,6 +31,8 @@ public:
     /// Bytes, errors, norms and modelled time after `round`. `timed` is what the exchange's clock has measured.
     Metrics metrics(std::size_t round, double flops_per_round, const PhaseSeconds& timed);
 
+    /// Settings that have no effect on a run of this size.
+    [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
     [[nodiscard]] Batch weights() const { return weights_; }
     Exchange& exchange() { return exchange_; }
 
@@ -47,6 +49,7 @@ private:
     Exchange exchange_;
     RecoveryMeter meter_;
     std::unique_ptr<Optimizer> optimizer_;
+    std::vector<std::string> notes_;
 };
 
 /// What to tell the user if the metrics count overflows; else empty.

@@ -13,6 +13,7 @@ public:
 
     [[nodiscard]] std::size_t rounds() const { return rounds_; }
     [[nodiscard]] std::size_t parameters() const { return total_length(facts_.weights); }
+    [[nodiscard]] const std::vector<std::string>& notes() const { return pipeline_.notes(); }
     /// Identifies the content of every file that the run reads.
     [[nodiscard]] std::string input_fingerprint() const;
 

@@ -12,11 +12,11 @@ namespace {
 std::atomic<bool> counting;
 std::atomic<int> own_allocations;
 
-/// Libraries may allocate as they like; only calls made from this program's own code count.
+/// oneDNN may allocate as it likes.
 bool is_own_code(void* address) {
     Dl_info caller{};
-    Dl_info self{};
-    return dladdr(address, &caller) != 0 && dladdr(&counting, &self) != 0 && caller.dli_fbase == self.dli_fbase;
+    return dladdr(address, &caller) != 0 &&
+           std::string_view(caller.dli_fname).find("libdnnl") == std::string_view::npos;
 }
 
 int allocations_in(const std::function<void()>& work) {

@@ -87,7 +87,8 @@ private slots:
             return parse(document).setups[0].settings.nested().toml();
         };
         const std::string clean = read("[compression]\ncompressor = 'topk'\n[network]\nbandwidth = '2 Gbit/s'\n");
-        QCOMPARE(read("\xEF\xBB\xBF\r\n[Compression]\r\n\tCOMPRESSOR='TopK'\r\n\r\n[network]\r\nbandwidth='2000Mbps'"),
+        QCOMPARE(read("\xEF\xBB\xBF\r\n[data]\r\n[sweep]\r\n[Compression]\r\n\tCOMPRESSOR='TopK'\r\n\r\n[network]"
+                      "\r\nbandwidth='2000Mbps'"),
                  clean);
     }
 
@@ -118,6 +119,10 @@ private slots:
             {"[optimiser]\nmomentum = 1", "Did you mean optimizer.momentum?"},
             {"[[variants]]\nname = 'a'", "Did you mean variant?"},
             {"[variant]\nname = 'a'", "[[variant]]"},
+            {"[trainig]", "Did you mean training?"},
+            {"optimizer.learning_rate = {}", "must be a number"},
+            {"[sweep]\ntraining.rounds = [1]\ntraining.epochs = [1]",
+             "both training.rounds and training.epochs are swept"},
             {"[training]\nseeds = [1]", "above the first table"},
             {"model = 'mlp'", "must be a table"},
             {"compression.compressor = 'top-k'", R"(Did you mean "topk"?)"},

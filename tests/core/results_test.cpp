@@ -57,6 +57,12 @@ private slots:
         QCOMPARE(Comparison(store_, store_.runs(), {.target = 0.89}).table().rows[1].back(), "not reached");
     }
 
+    void a_variant_with_a_diverged_seed_cannot_win() {
+        const std::vector<RunRecord> runs =
+            select_runs(store_, {"id=2", "id=4", "id=5"});  // 80% against 81% and divergence
+        VERIFY_CONTAINS(Comparison(store_, runs).verdicts().at(0), "Most accurate: =1+1");
+    }
+
     void names_stay_text_in_every_format() {
         const Comparison comparison(store_, store_.runs());
         VERIFY_CONTAINS(comparison.table().render(TableFormat::markdown), R"(| \<b\>\|\_\&, k = 1 |)");

@@ -128,6 +128,11 @@ private slots:
         QCOMPARE(id_with("a", 1), 1);
         QCOMPARE(id_with("b", 1), 1);
         QCOMPARE(id_with("a", 2), 2);
+        std::filesystem::copy(folder / "a", folder / "c");
+        const Plan twins = make_plan(
+            parse_experiment("model.name='sign-stalls'\nsweep.model.initial_weights=['a', 'c']", folder / "e.toml"),
+            *make_cpu_backend(1));
+        QCOMPARE(twins.runs.size(), 1);
     }
 
     void runs_from_another_build_are_mentioned_and_can_be_redone() {
@@ -142,6 +147,36 @@ private slots:
         run_into(store, experiment_of(small_run()), recorder, {.rerun = true});
         QCOMPARE(store.run(1).version, program_version());
         QVERIFY(repeatable_metrics(store) == first);
+    }
+
+    void an_interrupted_rerun_goes_on_to_redo_every_run() {
+        const Folder folder;
+        Store store(folder / "s", Store::Open::or_create);
+        const Experiment experiment = experiment_of(small_run() + Words{"seeds=[1, 2]"});
+        run_into(store, experiment);
+        Database(store.path(), false).script("UPDATE metric SET value = -1");
+        Recorder recorder;
+        recorder.watch = [&](const Progress& /*progress*/) { recorder.stop = true; };
+        QVERIFY(run_into(store, experiment, recorder, {.rerun = true}).interrupted);
+        run_into(store, experiment);
+        QCOMPARE(Database(store.path(), false).integer("SELECT count(*) FROM metrics WHERE value < 0"), 0);
+    }
+
+    void only_the_file_can_rename_a_run() {
+        const Folder folder;
+        Store store(folder / "s?#%41", Store::Open::or_create);
+        const auto run = [&](const std::string& second, const Words& words) {
+            run_into(store, parse_experiment("model.name='sign-stalls'\ntraining.rounds=1\n[[variant]]\nname='whole'\n["
+                                             "[variant]]\ncompression.compressor='onebit'\nname=" +
+                                                 second,
+                                             "e.toml", words));
+            return store.run(2).variant;
+        };
+        QCOMPARE(run("'signs'", {}), "signs");
+        QCOMPARE(run("'signs'", {"compression.compressor=onebit"}), "signs");
+        QCOMPARE(run("'1-bit'", {}), "1-bit");
+        QCOMPARE(store.runs().size(), 2);
+        QVERIFY(exists(folder / "s?#%41"));
     }
 
     void divergence_is_a_result_and_the_sweep_goes_on() {

@@ -38,6 +38,8 @@ private slots:
     void threads_do_not_change_a_bit() {
         std::vector<Words> cases{
             {"training.workers=1", "training.batch_size=100"},
+            {"model={name='mlp', hidden=[300]}", "training={workers=1, batch_size=150}"},  // Its products are cut.
+
             {"network.workers_per_node=2", "compression={compressor='topk', error_feedback='ef21'}"}};
         for (const auto& [name, method] : methods_of(compressors)) {
             cases.push_back({"compression={two_way=true, error_feedback='vanilla'}", "compression.compressor=" + name});
@@ -83,6 +85,47 @@ private slots:
         VERIFY_NEAR(distance(train(words + Words{"training.workers=1"}).weights,
                              train(words + Words{"training.workers=4"}).weights),
                     0, 1e-5);
+    }
+
+    void a_network_trains_as_in_pytorch() {
+        const Folder folder;
+        std::string pixels;
+        for (int i = 0; i < 6 * 81; ++i) {
+            pixels += static_cast<char>(((i * i * 7) + (i * 3)) % 251);
+        }
+        const SyntheticData data(idx_file({6, 9, 9}, pixels), idx_file({6}, {0, 1, 2, 0, 1, 2}));
+        std::vector<NamedArray> start{
+            {"0.weight", {2, 1, 2, 2}},        {"0.bias", {2}},        {"1.weight", {2}},        {"1.bias", {2}},
+            {"3.body.0.weight", {4, 2, 3, 3}}, {"3.body.0.bias", {4}}, {"3.body.1.weight", {4}}, {"3.body.1.bias", {4}},
+            {"3.skip.0.weight", {4, 2, 1, 1}}, {"3.skip.0.bias", {4}}, {"5.weight", {3, 16}},    {"5.bias", {3}}};
+        for (double index = 0; NamedArray & array : start) {
+            array.values.resize(element_count(array.shape));
+            std::ranges::generate(array.values, [&] { return static_cast<float>(std::sin(index++) / 2); });
+        }
+        start.insert(start.end(), {{"1.running_mean", {2}, {0, 0}}, {"1.running_var", {2}, {1, 1}}});
+        write_safetensors(folder / "w", start);
+        const std::string layers =
+            "[{type='conv', channels=2, kernel=2}, {type='batch-norm'}, {type='max-pool'}, {type='residual',"
+            " body=[{type='conv', channels=4, kernel=3, stride=2, padding=1}, {type='group-norm', groups=2}],"
+            " skip=[{type='conv', channels=4, kernel=1, stride=2}]}, {type='flatten'}, {type='linear', units=3}]";
+        const Trained run = train({"model.layers=" + layers, "model.initial_weights=" + (folder / "w").string(),
+                                   "data.standardize=false", "training={workers=1, batch_size='full', rounds=3}",
+                                   "optimizer={learning_rate=0.1, momentum=0.9}"});
+        // From PyTorch 2.13 in float64.
+        VERIFY_NEAR(run.last("train_loss"), 1.0626411, 1e-5);
+        VERIFY_NEAR(run.last("test_loss"), 1.1241404, 1e-5);
+        VERIFY_NEAR(run.last("weight_norm"), 4.4565262, 1e-5);
+    }
+
+    void settings_that_turn_out_to_have_no_effect_are_noted() {
+        const auto note = [](const Words& words) {
+            return make_plan(experiment_of(words + Words{"model.name=quadratic"}), *make_cpu_backend(1)).notes.at(0);
+        };
+        VERIFY_CONTAINS(note({"compression.compressor=powersgd"}), "nothing is compressed");
+        VERIFY_CONTAINS(note({"compression={compressor='onebit', start_round=1001}"}),
+                        "start_round lies after the last round");
+        VERIFY_CONTAINS(note({"optimizer.schedule.warmup=1001"}), "outlasts the run");
+        VERIFY_CONTAINS(note({"optimizer.schedule={kind='step', rounds=[5, 1000]}"}), "ends before a step");
     }
 
     void every_ready_model_learns() {

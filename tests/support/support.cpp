@@ -47,9 +47,19 @@ SyntheticData::SyntheticData(std::size_t train, std::size_t test, std::uint64_t 
                     static_cast<char>((random.bits(pixels.size()) % 128) + (i / 56 == 2 + (example % 10) ? 127 : 0));
             }
         }
-        folder_.write(fmt::format("fashion-mnist/{}-images-idx3-ubyte", part), idx_file({count, 28, 28}, pixels));
-        folder_.write(fmt::format("fashion-mnist/{}-labels-idx1-ubyte", part), idx_file({count}, labels));
+        install(part, idx_file({count, 28, 28}, pixels), idx_file({count}, labels));
     }
+}
+
+SyntheticData::SyntheticData(const std::string& images, const std::string& labels)
+    : previous_(qgetenv("GRADWIRE_DATA")) {
+    install("train", images, labels);
+    install("t10k", images, labels);
+}
+
+void SyntheticData::install(const std::string& part, const std::string& images, const std::string& labels) const {
+    folder_.write(fmt::format("fashion-mnist/{}-images-idx3-ubyte", part), images);
+    folder_.write(fmt::format("fashion-mnist/{}-labels-idx1-ubyte", part), labels);
     qputenv("GRADWIRE_DATA", (folder_ / "").c_str());
 }
 

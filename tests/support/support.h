@@ -35,11 +35,15 @@ std::string npy_file(const Shape& shape, const Floats& values);
 class SyntheticData {
 public:
     explicit SyntheticData(std::size_t train = 200, std::size_t test = 50, std::uint64_t seed = 1);
+    /// These two IDX files, for both training and testing.
+    SyntheticData(const std::string& images, const std::string& labels);
     SyntheticData(const SyntheticData&) = delete;
     SyntheticData& operator=(const SyntheticData&) = delete;
     ~SyntheticData();
 
 private:
+    void install(const std::string& part, const std::string& images, const std::string& labels) const;
+
     Folder folder_;
     QByteArray previous_;
 };
