@@ -87,7 +87,7 @@ void Figure::arrange(int width) {
         add_below(legend);
         legend->setLayer("legend");
         legend->setBorderPen(Qt::NoPen);
-        legend->setIconSize(36, 14);
+        legend->setIconSize(36, plot_->fontMetrics().height() + 4);  // Its height also clips the text.
         legend->setMargins({30, 2, 10, 2});
         legend->setWrap(legend_columns(width));
         legend->setFillOrder(QCPLayoutGrid::foColumnsFirst);
@@ -116,7 +116,7 @@ QSize Figure::natural_size() const {
     const int legend_rows =
         (static_cast<int>(figure_.labels.size()) + legend_columns(width) - 1) / legend_columns(width);
     const int text_rows = legend_rows + static_cast<int>(caption(width).count('\n')) + 1;
-    return {width, 110 + (240 * rows) + (text_rows * (plot_->fontMetrics().height() + 4))};
+    return {width, 110 + (240 * rows) + (text_rows * (plot_->fontMetrics().height() + 8))};
 }
 
 void Figure::save(const Path& file, QSize size) {
@@ -142,6 +142,10 @@ void Figure::save(const Path& file, QSize size) {
         svg.setViewBox(QRect({}, size));
         svg.setTitle("gradwire figure");
         paint_on(svg);
+        // Qt writes its own alias for the font, which other programs do not know.
+        const auto attribute = [](const QString& family) { return ("font-family=\"" + family + '"').toUtf8(); };
+        bytes.buffer().replace(attribute(plot_->font().family()),
+                               attribute(plot_->fontInfo().family() + ", sans-serif"));
     } else {
         QPdfWriter pdf(&bytes);
         pdf.setResolution(logicalDpiX());

@@ -12,7 +12,8 @@ namespace {
 /// Round ticks, labelled in the metric's unit.
 class MetricTicker final : public QCPAxisTicker {
 public:
-    explicit MetricTicker(const FigureData::Axis& axis) : unit_(axis.metric.unit), logarithmic_(axis.logarithmic) {
+    explicit MetricTicker(const FigureData::Axis& axis)
+        : unit_(axis.metric.unit), logarithmic_(axis.logarithmic), finest_step_(axis.metric.name == "round" ? 1 : 0) {
         setTickCount(5);
     }
 
@@ -20,7 +21,7 @@ protected:
     double getTickStep(const QCPRange& range) override {
         const double rough = range.size() / tickCount();
         const double power = std::pow(10, std::floor(std::log10(rough)));
-        return power * pickClosest(rough / power, {1, 2, 5, 10});
+        return std::max(finest_step_, power * pickClosest(rough / power, {1, 2, 5, 10}));
     }
 
     int getSubTickCount(double /*step*/) override { return 0; }
@@ -58,6 +59,7 @@ protected:
 private:
     Unit unit_;
     bool logarithmic_;
+    double finest_step_;
 };
 
 QVector<double> points(const std::vector<double>& values) { return {values.begin(), values.end()}; }
@@ -118,9 +120,9 @@ QPen curve_pen(std::size_t index) {
     // The Okabe–Ito colours, with grey in place of a yellow that is too pale for lines.
     constexpr std::array<QRgb, 8> colours{0x000000, 0xE69F00, 0x0072B2, 0xD55E00,
                                           0x009E73, 0xCC79A7, 0x56B4E9, 0x888888};
-    const std::array<QList<qreal>, 5> dashes{{{}, {4, 2}, {}, {1, 1.5}, {5, 1.5, 1, 1.5}}};
+    const std::array<QList<qreal>, 4> dashes{{{}, {4, 2}, {1, 1.5}, {5, 1.5, 1, 1.5}}};
     QPen pen(QColor(colours.at(index % colours.size())), 2, Qt::SolidLine, Qt::FlatCap, Qt::RoundJoin);
-    pen.setDashPattern(dashes.at(index % dashes.size()));
+    pen.setDashPattern(dashes.at((index + (index / colours.size())) % dashes.size()));
     return pen;
 }
 

@@ -11,6 +11,11 @@
 #include "widgets/table_model.h"
 
 namespace gradwire {
+namespace {
+
+constexpr std::size_t most_verdicts = 6;
+
+}  // namespace
 
 ResultsView::ResultsView(QWidget* parent)
     : QSplitter(Qt::Vertical, parent),
@@ -50,7 +55,12 @@ void ResultsView::display(const Store& store, const std::vector<RunRecord>& runs
     model_->display(comparison.table());
     table_->resizeColumnsToContents();
     // The figure's caption already gives the assumptions behind the modelled times.
-    verdicts_->setText(QString::fromStdString(one_line(join(comparison.verdicts(), "   "))));
+    std::vector<std::string> verdicts = comparison.verdicts();
+    if (verdicts.size() > most_verdicts) {
+        verdicts.resize(most_verdicts);
+        verdicts.emplace_back("… `gradwire table` has the rest.");
+    }
+    verdicts_->setText(QString::fromStdString(one_line(join(verdicts, "   "))));
 }
 
 }  // namespace gradwire

@@ -43,6 +43,9 @@ ExitStatus run(const Arguments& arguments);
 ExitStatus check(const Arguments& arguments);
 ExitStatus replay(const Arguments& arguments);
 
+/// The runs that the experiment file and the --where conditions leave.
+std::vector<RunRecord> selected_runs(const Store& store, const Arguments& arguments);
+
 ExitStatus list(const Arguments& arguments);
 ExitStatus show(const Arguments& arguments);
 ExitStatus table(const Arguments& arguments);

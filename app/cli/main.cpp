@@ -21,7 +21,8 @@ public:
         add_store_commands();
         CLI::App& reference =
             add("methods", "List keys, models, compressors and metrics, with their options.", methods);
-        reference.add_option("topic", arguments_.topic, "Only this table, such as compressors or metrics.");
+        reference.add_option("topic", arguments_.topic,
+                             "Only this table, such as compressors or metrics, or the one that has this method.");
         add_format(reference, {"text", "markdown"});
     }
 
@@ -42,6 +43,9 @@ public:
             fmt::print(stderr, "{}", app_.help());
             return bad_input;
         }
+        if (arguments_.experiment.ends_with(".sqlite") || arguments_.experiment.ends_with(".db")) {
+            throw InputError(Place{arguments_.experiment}, "an experiment file belongs here. Name a store with --db.");
+        }
         return commands_.at(app_.get_subcommands().front()->get_name())(arguments_);
     }
 
@@ -51,9 +55,9 @@ private:
         return *app_.add_subcommand(name, help)->footer("");
     }
 
-    static void add_repeated(CLI::App& command, const std::string& flag, std::vector<std::string>& values,
-                             const std::string& form, const std::string& help) {
-        command.add_option(flag, values, help + " May be repeated.")->allow_extra_args(false)->option_text(form);
+    static CLI::Option* add_repeated(CLI::App& command, const std::string& flag, std::vector<std::string>& values,
+                                     const std::string& form, const std::string& help) {
+        return command.add_option(flag, values, help + " May be repeated.")->allow_extra_args(false)->option_text(form);
     }
 
     static CLI::Option* add_file(CLI::App& command, const std::string& flag, std::string& value,
@@ -76,6 +80,8 @@ private:
     }
 
     void add_selection(CLI::App& command) {
+        add_file(command, "experiment", arguments_.experiment,
+                 "Only the runs that this experiment file makes as it stands now.");
         add_store(command);
         add_repeated(command, "--where", arguments_.conditions, "KEY=VALUE",
                      "Only runs with this id, experiment, variant, seed, status or setting.");
@@ -119,13 +125,14 @@ private:
         add_selection(comparing);
         comparing.add_option("--target", arguments_.target, "Give the modelled time to this accuracy: 0.85 or 85%.")
             ->option_text("ACCURACY");
-        add_repeated(comparing, "--metric", arguments_.metrics, "NAME", "Add a column.");
+        add_repeated(comparing, "--metric", arguments_.metrics, "NAME", "Add a column.")->delimiter(',');
         add_format(comparing, {"text", "markdown", "latex", "csv"});
 
         CLI::App& exporting = add("export", "Write metrics as CSV, or one run's weights or experiment.", export_files);
         add_selection(exporting);
         add_file(exporting, "--csv", arguments_.csv, "Every stored metric, one value per line.");
-        CLI::Option* id = exporting.add_option("--run", arguments_.run, "The run's id.")->excludes("--where");
+        CLI::Option* id =
+            exporting.add_option("--run", arguments_.run, "The run's id.")->excludes("--where")->excludes("experiment");
         add_file(exporting, "--weights", arguments_.weights, "The run's last weights, as safetensors.")->needs(id);
         add_file(exporting, "--experiment", arguments_.exported_experiment, "An experiment file that repeats the run.")
             ->needs(id);

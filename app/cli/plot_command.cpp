@@ -13,8 +13,8 @@ ExitStatus plot(const Arguments& arguments) {
     const Path desktop = std::filesystem::read_symlink("/proc/self/exe").replace_filename("gradwire-desktop");
     std::vector<std::string> words{desktop.string(), "--figure=" + arguments.out, "--x=" + arguments.x,
                                    "--y=" + arguments.y, "--log=" + arguments.scale};
-    for (const std::string& condition : arguments.conditions) {
-        words.push_back("--where=" + condition);
+    for (const RunRecord& run : selected_runs(Store(arguments.store), arguments)) {
+        words.push_back(fmt::format("--where=id={}", run.id));
     }
     words.insert(words.end(), {"--", arguments.store});
     std::vector<char*> pointers;

@@ -8,6 +8,7 @@
 #include "core/experiment/reference.h"
 #include "core/results/comparison.h"
 #include "core/results/export.h"
+#include "core/running/plan.h"
 #include "core/support/text.h"
 
 namespace gradwire::cli {
@@ -56,10 +57,27 @@ TableFormat table_format(const std::string& name) {
 
 }  // namespace
 
+std::vector<RunRecord> selected_runs(const Store& store, const Arguments& arguments) {
+    std::vector<RunRecord> runs = select_runs(store, arguments.conditions);
+    if (arguments.experiment.empty()) {
+        return runs;
+    }
+    const Plan plan = make_plan(load_experiment(arguments.experiment), *make_cpu_backend(1));
+    std::erase_if(runs, [&](const RunRecord& run) {
+        return std::ranges::none_of(plan.runs,
+                                    [&](const PlannedRun& planned) { return planned.record.is_same_run(run); });
+    });
+    if (runs.empty()) {
+        throw InputError(Place{store.path().string()},
+                         "it has no such runs of " + arguments.experiment + " as that file now stands.");
+    }
+    return runs;
+}
+
 ExitStatus list(const Arguments& arguments) {
     const Store store(arguments.store);
     const std::vector<RunRecord> runs =
-        arguments.conditions.empty() ? store.runs() : select_runs(store, arguments.conditions);
+        arguments.conditions.empty() && arguments.experiment.empty() ? store.runs() : selected_runs(store, arguments);
     if (arguments.json) {
         Value::List all;
         std::ranges::transform(runs, std::back_inserter(all),
@@ -130,7 +148,7 @@ ExitStatus show(const Arguments& arguments) {
 ExitStatus table(const Arguments& arguments) {
     const Store store(arguments.store);
     const Comparison comparison(
-        store, select_runs(store, arguments.conditions),
+        store, selected_runs(store, arguments),
         {arguments.target.empty() ? std::nullopt : std::optional(parse_target(arguments.target)), arguments.metrics});
     fmt::print(
         "{}", arguments.format == "csv" ? comparison.csv() : comparison.table().render(table_format(arguments.format)));
@@ -141,14 +159,22 @@ ExitStatus export_files(const Arguments& arguments) {
     if (arguments.csv.empty() && arguments.weights.empty() && arguments.exported_experiment.empty()) {
         throw InputError("export needs --csv FILE, or --run ID with --weights FILE or --experiment FILE.");
     }
+    if (arguments.weights.ends_with(".pt") || arguments.weights.ends_with(".pth")) {
+        throw InputError(
+            Place{arguments.weights},
+            "weights are written as safetensors, which torch.load cannot read. Name the file .safetensors.");
+    }
     const Store store(arguments.store);
     for (const std::string& file : {arguments.csv, arguments.weights, arguments.exported_experiment}) {
         if (std::error_code ignored; equivalent(store.path(), file, ignored)) {
             throw InputError(Place{file}, "this is the store itself. Export to another file.");
         }
+        if (std::error_code ignored; lower_case(file).ends_with(".toml") && exists(Path(file), ignored)) {
+            throw InputError(Place{file}, "export writes to this file, but never over an experiment. Give a new name.");
+        }
     }
     const std::vector<RunRecord> runs =
-        arguments.run ? std::vector{store.run(*arguments.run)} : select_runs(store, arguments.conditions);
+        arguments.run ? std::vector{store.run(*arguments.run)} : selected_runs(store, arguments);
     const RunRecord& run = runs.front();
     if (!arguments.weights.empty()) {
         export_weights(store, run, arguments.weights);
@@ -167,7 +193,9 @@ ExitStatus methods(const Arguments& arguments) {
     std::vector<std::string> parts;
     for (const ReferenceTopic& topic : reference_topics()) {
         names.push_back(topic.name);
-        if (arguments.topic.empty() || lower_case(arguments.topic) == topic.name) {
+        if (arguments.topic.empty() || lower_case(arguments.topic) == topic.name ||
+            std::ranges::any_of(topic.table.rows,
+                                [&](const auto& row) { return row.front() == lower_case(arguments.topic); })) {
             const std::string heading = arguments.format == "markdown" ? "## " + topic.name + "\n\n" : "";
             parts.push_back(heading + topic.table.render(table_format(arguments.format)));
         }

@@ -2,8 +2,8 @@
 
 namespace gradwire {
 
-ExperimentThread::ExperimentThread(Experiment experiment, Path store)
-    : experiment_(std::move(experiment)), store_(std::move(store)) {}
+ExperimentThread::ExperimentThread(Experiment experiment, Path store, std::size_t threads)
+    : experiment_(std::move(experiment)), store_(std::move(store)), threads_(threads) {}
 
 ExperimentThread::~ExperimentThread() {
     request_stop();
@@ -12,7 +12,7 @@ ExperimentThread::~ExperimentThread() {
 
 void ExperimentThread::run() {
     try {
-        const auto backend = make_backend("auto", 0);
+        const auto backend = make_backend("auto", threads_);
         Plan plan = make_plan(experiment_, *backend);
         Store store(store_, Store::Open::or_create);
         const RunOutcome outcome = run_plan(plan, store, *backend, {}, *this, stop_);

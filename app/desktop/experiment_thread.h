@@ -14,7 +14,7 @@ class ExperimentThread final : public QThread, private RunListener {
     Q_OBJECT
 
 public:
-    ExperimentThread(Experiment experiment, Path store);
+    ExperimentThread(Experiment experiment, Path store, std::size_t threads);
     ExperimentThread(const ExperimentThread&) = delete;
     ExperimentThread& operator=(const ExperimentThread&) = delete;
     /// Stops, and waits for the checkpoint.
@@ -38,6 +38,7 @@ private:
 
     Experiment experiment_;
     Path store_;
+    std::size_t threads_;
     StopFlag stop_ = false;
     Stopwatch since_progress_;
 };

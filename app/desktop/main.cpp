@@ -37,7 +37,11 @@ void draw_figure(const QCommandLineParser& options, const Path& file) {
 }
 
 int show_window(const QCommandLineParser& options, const Path& file, const StopFlag& interrupted) {
-    MainWindow window(options.value("db").toStdString());
+    const std::size_t threads = options.value("threads").toUInt();
+    if (options.isSet("threads") && (threads == 0 || threads > 1024)) {
+        throw InputError("--threads must be a whole number from 1 to 1024.");
+    }
+    MainWindow window(options.value("db").toStdString(), threads);
     window.show();
     if (!file.empty()) {
         window.open(file);
@@ -62,6 +66,7 @@ int run_program(int argc, char** argv) {
     options.addPositionalArgument("file", "An experiment (.toml) or a store.", "[file]");
     options.addOptions(
         {{"db", "The store that experiments go into.", "file", QString::fromStdString(Store::default_path())},
+         {"threads", "How many threads train; all cores by default.", "n"},
          {"start", "Start the experiment at once."},
          {"figure", "Draw the store into this file, without a window. See `gradwire plot`.", "file"},
          {"x", "With --figure.", "metric"},

@@ -5,6 +5,7 @@
 #include <QLabel>
 #include <QMenuBar>
 #include <QProgressBar>
+#include <QScreen>
 #include <QStackedWidget>
 #include <QStatusBar>
 #include <QStyle>
@@ -37,8 +38,9 @@ QLabel* plain_label(const char* name) {
 
 }  // namespace
 
-MainWindow::MainWindow(Path working_store)
+MainWindow::MainWindow(Path working_store, std::size_t threads)
     : working_store_(std::move(working_store)),
+      threads_(threads),
       experiments_(new QComboBox),
       convergence_(new QComboBox),
       warnings_(plain_label("warnings")),
@@ -48,7 +50,7 @@ MainWindow::MainWindow(Path working_store)
       results_(new ResultsView),
       pages_(new QStackedWidget) {
     setWindowTitle("gradwire");
-    resize(1280, 820);
+    resize(QSize(1280, 860).boundedTo(screen()->availableSize() - QSize(0, 40)));
     build_actions();
     build_body();
     update_controls();
@@ -179,7 +181,7 @@ void MainWindow::start() {
     warnings_->hide();
     attempt([&] {
         open_experiment(Path(experiment_file_));  // It may have been edited since it was opened.
-        thread_ = std::make_unique<ExperimentThread>(load_experiment(experiment_file_), working_store_);
+        thread_ = std::make_unique<ExperimentThread>(load_experiment(experiment_file_), working_store_, threads_);
         connect(thread_.get(), &ExperimentThread::queued, this, [this](const QList<qint64>& runs) {
             started_runs_ = runs;
             refresh(true);

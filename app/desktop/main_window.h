@@ -20,8 +20,8 @@ class ResultsView;
 /// Starts and stops an experiment, and shows a store as it fills. It computes nothing itself.
 class MainWindow final : public QMainWindow {
 public:
-    /// Experiments that are started here go into `working_store`.
-    explicit MainWindow(Path working_store);
+    /// Experiments that are started here go into `working_store`. `threads` = 0 uses every core.
+    explicit MainWindow(Path working_store, std::size_t threads = 0);
     MainWindow(const MainWindow&) = delete;
     MainWindow& operator=(const MainWindow&) = delete;
     ~MainWindow() override;
@@ -48,6 +48,7 @@ private:
     void warn(const QString& text);
 
     Path working_store_;
+    std::size_t threads_;
     Path shown_store_;
     Path experiment_file_;  // Empty while only a store is open.
     QString experiment_name_;

@@ -37,7 +37,8 @@ const RegisteredCodec entry{
      .options = {Option::integer("levels", 4, Range::between(1, 32767), "Levels above zero."),
                  Option::choice("spacing", {"linear", "natural"}, "Equal steps, or powers of two."),
                  Option::choice("norm", {"max", "l2"},
-                                "What the top level stands for: the largest magnitude or the ℓ₂ norm.")}},
+                                "What the top level stands for: the largest magnitude or the ℓ₂ norm.")},
+     .known_as = {{"qsgd", R"(norm = "l2")"}, {"terngrad", "levels = 1"}}},
     make_codec<Dithered>};
 
 }  // namespace

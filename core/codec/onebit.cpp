@@ -35,7 +35,8 @@ const RegisteredCodec entry{
      .help = "Sends the sign of each value; zero counts as positive.",
      .source = "as in BytePS",
      .options = {Option::flag("scaling", true,
-                              "Multiply the signs by the mean magnitude. Without it, two_way is a majority vote.")}},
+                              "Multiply the signs by the mean magnitude. Without it, two_way is a majority vote.")},
+     .known_as = {{"1bit", ""}, {"1-bit", ""}, {"sign", ""}, {"signsgd", "scaling = false"}}},
     make_codec<OneBit>};
 
 }  // namespace

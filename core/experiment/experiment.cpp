@@ -165,6 +165,9 @@ public:
             if (resolved.settings.has(key) && !forced_.contains(key)) {
                 label += ", " + setting_label(key, value);
             }
+            if (key == "compression.k" && value.toml() == "1" && sweeps_fractions(variant)) {
+                remarks_.insert(value.place.text() + ": k = 1 sends one value. Write 1.0 to send all of them.");
+            }
             if (variant.settings.contains(key)) {
                 unused_.try_emplace(mention(key, variant.settings.at(key)), "the sweep replaces it");
             }
@@ -182,13 +185,13 @@ public:
             experiment.setups.push_back(
                 {variant.name, label, std::move(resolved.settings), std::move(resolved.changed)});
         } else if (first->second != variant.name) {
-            twins_.insert(fmt::format("{}: variant {} repeats the settings of {}, which run only once.", file_.text(),
-                                      Value{variant.name}.toml(), Value{first->second}.toml()));
+            remarks_.insert(fmt::format("{}: variant {} repeats the settings of {}, which run only once.", file_.text(),
+                                        Value{variant.name}.toml(), Value{first->second}.toml()));
         }
     }
 
     [[nodiscard]] std::vector<std::string> notes() const {
-        std::vector<std::string> all(twins_.begin(), twins_.end());
+        std::vector<std::string> all(remarks_.begin(), remarks_.end());
         for (const auto& [setting, reason] : unused_) {
             if (!used_.contains(setting)) {
                 all.push_back(fmt::format("{} changes no run: {}.", setting, reason));
@@ -198,6 +201,13 @@ public:
     }
 
 private:
+    static bool sweeps_fractions(const Variant& variant) {
+        const auto values = variant.sweep.find("compression.k");
+        return values != variant.sweep.end() && std::ranges::any_of(values->second, [](const Settings::Map& point) {
+                   return point.begin()->second.as<double>() != nullptr;
+               });
+    }
+
     static std::string mention(const std::string& key, const Value& value) { return value.place.text() + ": " + key; }
 
     [[nodiscard]] Resolved resolve_for(const Variant& variant, const Settings::Map& given) const {
@@ -214,7 +224,7 @@ private:
     std::map<std::string, std::string> variant_of_;
     std::map<std::string, std::string> unused_;
     std::set<std::string> used_;
-    std::set<std::string> twins_;
+    std::set<std::string> remarks_;
 };
 
 }  // namespace

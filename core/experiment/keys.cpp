@@ -97,7 +97,7 @@ const std::vector<Option>& common_options() {
 const std::vector<std::string>& all_keys() {
     static const std::vector<std::string> keys = [] {
         std::vector<std::string> found;
-        std::ranges::transform(common_options(), std::back_inserter(found), &Option::key);
+
         for (const Family* family : run_families) {
             found.push_back(family->key(family->selector));
             for (const auto& [name, method] : methods_of(*family)) {
@@ -105,15 +105,22 @@ const std::vector<std::string>& all_keys() {
                                        [&](const Option& option) { return family->key(option.key); });
             }
         }
+        std::ranges::transform(common_options(), std::back_inserter(found), &Option::key);
         return found;
     }();
     return keys;
 }
 
 std::string nearest_key(const std::string& key, const std::vector<std::string>& candidates) {
-    static const std::map<std::string, std::string> abbreviations{{"lr", "learning_rate"}, {"eps", "epsilon"}};
+    static const std::map<std::string, std::string> other_names{
+        {"lr", "learning_rate"}, {"eps", "epsilon"}, {"ratio", "k"}, {"fraction", "k"}};
     std::string last = key.substr(key.rfind('.') + 1);
-    last = abbreviations.contains(last) ? abbreviations.at(last) : last;
+    last = other_names.contains(last) ? other_names.at(last) : last;
+    for (const Family* family : run_families) {
+        if (key == family->key(last) && (last == "name" || last == "type" || last == "kind" || last == "method")) {
+            return family->key(family->selector);
+        }
+    }
     // A right name under the wrong table is the nearest of all.
     std::vector<std::string> misplaced;
     std::ranges::copy_if(candidates, std::back_inserter(misplaced),

@@ -48,13 +48,14 @@ std::string key_in(const std::string& table) {
 
 [[noreturn]] void refuse_unknown(const std::string& key, const Value& value) {
     if (const std::string member = key_in(key); !member.empty()) {
-        throw InputError(value.place, fmt::format("{} is {}, but must be a table with keys such as {}.", key,
+        throw InputError(value.place, fmt::format("{} is {}, but must be a table. Did you mean the key {}?", key,
                                                   value.toml().substr(0, 200), member));
     }
     if (const std::string last = key.substr(key.rfind('.') + 1); last == "seeds" || last == "seed") {
-        throw InputError(value.place, fmt::format("{} is not a setting. Did you mean seeds? It is a list, and stands "
-                                                  "above the first table: seeds = [1, 2].",
-                                                  key));
+        throw InputError(
+            value.place,
+            fmt::format("{} cannot stand here. All variants share one list, above the first table: seeds = [1, 2].",
+                        key));
     }
     std::vector<std::string> candidates = all_keys();
     if (value.is_empty_table()) {

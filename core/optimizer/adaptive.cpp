@@ -49,7 +49,8 @@ const RegisteredOptimizer adam{
      .source = "as torch.optim.Adam",
      .options = {Option::real("betas", {}, Range::below(0, 1), "Decay rates of the mean and of the mean square.")
                      .list("[0.9, 0.999]"),
-                 epsilon_option(1e-8)}},
+                 epsilon_option(1e-8)},
+     .known_as = {{"adamw", R"(weight_decay_mode = "plain")"}}},
     make_optimizer<Adam>};
 
 class Adagrad final : public Optimizer {

@@ -15,7 +15,7 @@ namespace {
 using Row = Comparison::Row;
 
 Row summarize(const Store& store, const RunGroup& group) {
-    Row row{group.label, NetworkModel::describe(group.runs.front().settings)};
+    Row row{group.label, group.runs.front().experiment, group.runs.front().settings};
     std::map<std::string, std::vector<double>> finals;
     for (const RunRecord& run : group.runs) {
         ++row.runs[run.status];
@@ -59,18 +59,37 @@ bool rescales_residuals(const RunRecord& run) {
 }
 
 std::string seeds_text(const Row& row) {
-    std::string text = std::to_string(row.count(Status::finished));
+    std::vector<std::string> others;
     for (const auto& [status, count] : row.runs) {
-        text += status == Status::finished ? "" : fmt::format(", {} {}", count, status_name(status));
+        if (status != Status::finished) {
+            others.push_back(fmt::format("{} {}", count, status_name(status)));
+        }
     }
-    return text;
+    return others.empty() ? std::to_string(row.seeds())
+                          : fmt::format("{} of {} ({})", row.count(Status::finished), row.seeds(), join(others, ", "));
 }
 
-std::string cell_text(const Row& row, const std::string& metric) {
-    if (!row.metrics.contains(metric)) {
+std::string target_text(const Row& row) {
+    const Spread& seconds = row.seconds_to_target;
+    if (seconds.seeds == 0) {
+        return row.metrics.contains("test_accuracy") ? "not reached" : "-";
+    }
+    return seconds_text(seconds.mean) +
+           (row.reaches_target() ? "" : fmt::format(" ({})", counted(seconds.seeds, "seed")));
+}
+
+}  // namespace
+
+std::size_t Row::seeds() const {
+    return std::accumulate(runs.begin(), runs.end(), std::size_t{0},
+                           [](std::size_t sum, const auto& entry) { return sum + entry.second; });
+}
+
+std::string Row::cell(const std::string& metric) const {
+    if (!metrics.contains(metric)) {
         return "-";
     }
-    const Spread& spread = row.metrics.at(metric);
+    const Spread& spread = metrics.at(metric);
     const Unit unit = metric_info(metric).unit;
     if (spread.seeds > 1 && unit == Unit::fraction) {
         return fmt::format("{:.2f} ± {:.2f}%", 100 * spread.mean, 100 * spread.deviation);
@@ -79,17 +98,6 @@ std::string cell_text(const Row& row, const std::string& metric) {
     return metric_text(spread.mean, unit) +
            (spread.seeds > 1 && is_quality ? fmt::format(" ± {:.2g}", spread.deviation) : "");
 }
-
-std::string target_text(const Row& row) {
-    const Spread& seconds = row.seconds_to_target;
-    if (seconds.seeds == 0) {
-        return row.count(Status::finished) == 0 ? "-" : "not reached";
-    }
-    return seconds_text(seconds.mean) +
-           (row.reaches_target() ? "" : fmt::format(" ({})", counted(seconds.seeds, "seed")));
-}
-
-}  // namespace
 
 Spread Spread::of(const std::vector<double>& values) {
     if (values.empty()) {
@@ -136,51 +144,16 @@ Comparison::Comparison(const Store& store, const std::vector<RunRecord>& runs, c
             columns_.push_back(name);
         }
     }
-    if (const Row* leader = best("test_accuracy", true)) {
-        target_ = options.target.value_or(
-            std::max(0.0, std::floor(100 * leader->metrics.at("test_accuracy").mean) - 1) / 100);
+    if (stored("test_accuracy")) {
+        const auto accuracy = [](const Row& row) {
+            return row.metrics.contains("test_accuracy") ? row.metrics.at("test_accuracy").mean : 0;
+        };
+        const double best = accuracy(*std::ranges::max_element(rows_, {}, accuracy));
+        target_ = options.target.value_or(std::max(0.0, std::floor(100 * best) - 1) / 100);
         for (std::size_t index = 0; index < groups.size(); ++index) {
             rows_[index].seconds_to_target = seconds_to_reach(store, groups[index], *target_);
         }
     }
-}
-
-const Row* Comparison::best(const std::string& metric, bool highest) const {
-    const Row* leader = nullptr;
-    for (const Row& row : rows_) {
-        if (row.metrics.contains(metric) && row.count(Status::diverged) == 0 &&
-            (leader == nullptr ||
-             (highest ? 1 : -1) * (row.metrics.at(metric).mean - leader->metrics.at(metric).mean) > 0)) {
-            leader = &row;
-        }
-    }
-    return leader;
-}
-
-std::vector<std::string> Comparison::verdicts() const {
-    std::vector<std::string> lines;
-    if (rows_.size() < 2) {
-        return lines;
-    }
-    if (const Row* leader = best("test_accuracy", true)) {
-        lines.push_back(fmt::format("Most accurate: {} ({}).", leader->label, cell_text(*leader, "test_accuracy")));
-    }
-    if (const Row* leader = best("distance_to_optimum", false)) {
-        lines.push_back(
-            fmt::format("Nearest the optimum: {} ({}).", leader->label, cell_text(*leader, "distance_to_optimum")));
-    }
-    std::vector<Row> arrivals;
-    std::ranges::copy_if(rows_, std::back_inserter(arrivals), &Row::reaches_target);
-    std::ranges::stable_sort(arrivals, {}, [](const Row& row) { return row.seconds_to_target.mean; });
-    if (target_ && !arrivals.empty()) {
-        const double first = arrivals.front().seconds_to_target.mean;
-        const double last = arrivals.back().seconds_to_target.mean;
-        lines.push_back(fmt::format(
-            "First to {:g}% in modelled time: {} ({}{}).", 100 * *target_, arrivals.front().label, seconds_text(first),
-            last > 1.05 * first ? fmt::format(", {:.1f} times sooner than {}", last / first, arrivals.back().label)
-                                : ""));
-    }
-    return lines;
 }
 
 TextTable Comparison::table() const {
@@ -194,7 +167,7 @@ TextTable Comparison::table() const {
     for (const Row& row : rows_) {
         std::vector<std::string>& cells = table.rows.emplace_back(std::vector{row.label, seeds_text(row)});
         std::ranges::transform(columns_, std::back_inserter(cells),
-                               [&](const std::string& metric) { return cell_text(row, metric); });
+                               [&](const std::string& metric) { return row.cell(metric); });
         if (target_) {
             cells.push_back(target_text(row));
         }
@@ -217,9 +190,9 @@ std::string Comparison::csv() const {
                                spread.seeds > 1 ? fmt::format("{}", spread.deviation) : "");
         }
         const Spread& seconds = row.seconds_to_target;
-        out +=
-            fmt::format(",{},{},{},{}\n", target_ ? fmt::format("{}", *target_) : "",
-                        seconds.seeds > 0 ? fmt::format("{}", seconds.mean) : "", seconds.seeds, csv_text(row.network));
+        out += fmt::format(",{},{},{},{}\n", target_ ? fmt::format("{}", *target_) : "",
+                           seconds.seeds > 0 ? fmt::format("{}", seconds.mean) : "", seconds.seeds,
+                           csv_text(NetworkModel::describe(row.settings)));
     }
     return out;
 }

@@ -26,12 +26,16 @@ class Comparison {
 public:
     struct Row {
         std::string label;
-        std::string network;
+        std::string experiment;
+        Settings settings;
         std::map<Status, std::size_t> runs;
         std::map<std::string, Spread> metrics;  ///< At the last round.
         Spread seconds_to_target;               ///< Modelled; over the seeds that got there.
 
         [[nodiscard]] std::size_t count(Status status) const { return runs.contains(status) ? runs.at(status) : 0; }
+        [[nodiscard]] std::size_t seeds() const;
+        /// A metric as the table shows it.
+        [[nodiscard]] std::string cell(const std::string& metric) const;
         /// Every seed that came to its end got there.
         [[nodiscard]] bool reaches_target() const {
             return seconds_to_target.seeds != 0 &&
@@ -44,15 +48,12 @@ public:
     [[nodiscard]] const std::vector<Row>& rows() const { return rows_; }
     /// Rounded for reading, with the assumptions and the winners as notes.
     [[nodiscard]] TextTable table() const;
-    /// Which group wins, as sentences.
+    /// Which rows win, as sentences. Only rows with the same task and cluster compete.
     [[nodiscard]] std::vector<std::string> verdicts() const;
     /// Unrounded, with means and deviations in columns of their own.
     [[nodiscard]] std::string csv() const;
 
 private:
-    /// The row with the highest, or lowest, mean of a metric, among those where no seed diverged. May be null.
-    [[nodiscard]] const Row* best(const std::string& metric, bool highest) const;
-
     std::vector<Row> rows_;
     std::vector<std::string> columns_;
     std::vector<std::string> assumptions_;

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/support/text.h"
-
 namespace gradwire {
 namespace {
 
@@ -55,7 +53,8 @@ std::vector<std::string> model_assumptions(const std::vector<RunGroup>& groups) 
     }
     std::vector<std::string> lines;
     for (const auto& [network, labels] : labels_by_network) {
-        const std::string whose = labels_by_network.size() == 1 ? "" : " of " + join(labels, "; ");
+        const std::string others = labels.size() == 1 ? "" : " and " + std::to_string(labels.size() - 1) + " more";
+        const std::string whose = labels_by_network.size() == 1 ? "" : " of " + labels.front() + others;
         lines.emplace_back("Modelled time").append(whose).append(": ").append(network).append(".");
     }
     return lines;

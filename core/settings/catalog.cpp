@@ -15,6 +15,11 @@ Option selector_of(const Family& family) {
     Option selector =
         Option::choice(family.key(family.selector), names, "Which " + std::string(family.noun) + " to use.");
     selector.preset = family.preset.empty() ? Value{} : Value{std::string(family.preset)};
+    for (const auto& [name, method] : methods_of(family)) {
+        for (const auto& [other_name, setting] : method.known_as) {
+            selector.hints[other_name] = Value{name}.toml() + (setting.empty() ? "" : " with " + setting);
+        }
+    }
     return selector;
 }
 

@@ -32,8 +32,9 @@ struct Method {
     std::string help;
     std::string source;  ///< Who published it.
     std::vector<Option> options;
-    Settings::Map presets;             ///< Its own defaults for common keys.
-    std::vector<std::string> without;  ///< Common keys, or beginnings of them, that mean nothing to it.
+    Settings::Map presets;                        ///< Its own defaults for common keys.
+    std::vector<std::string> without;             ///< Common keys, or beginnings of them, that mean nothing to it.
+    std::map<std::string, std::string> known_as;  ///< Other names for it, with any setting that they imply.
 };
 
 /// By name.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/settings/layer_list.h"
 #include "core/support/text.h"
@@ -78,7 +79,9 @@ Value converted(const Option& option, const Value& given) {
         case Kind::flag:
             return given.as<bool>() != nullptr ? given : Value{};
         case Kind::integer:
-            return is_whole && in_range ? given : Value{};
+            return in_range && given.number() == std::floor(given.number())
+                       ? Value{static_cast<std::int64_t>(given.number())}
+                       : Value{};
         case Kind::real:
             return in_range ? Value{given.number() + 0.0} : Value{};  // The sum turns −0 into 0.
         case Kind::amount:
@@ -93,11 +96,16 @@ Value converted(const Option& option, const Value& given) {
 [[noreturn]] void refuse(const Option& option, const Value& given, const std::string& name, const std::string& wanted) {
     std::string message = fmt::format("{} is {}, but must be {}.", name, given.toml().substr(0, 200), wanted);
     if (const auto* text = given.as<std::string>()) {
-        if (option.kind == Kind::choice && option.choices.size() > 1) {
+        if (option.hints.contains(lower_case(*text))) {
+            message += fmt::format(" Did you mean {}?", option.hints.at(lower_case(*text)));
+        } else if (option.kind == Kind::choice && option.choices.size() > 1) {
             message += fmt::format(" Did you mean \"{}\"?", nearest(*text, option.choices));
         } else if (!converted(option, parse_toml_value(*text, {})).empty()) {
             message += " Leave out the quotes.";
         }
+    }
+    if (given.as<Value::List>() != nullptr && !option.is_list && name.find('.') != std::string::npos) {
+        message += fmt::format(" To try each value, write \"{}\" = [...] under [sweep].", name);
     }
     throw InputError(given.place, message);
 }

@@ -42,6 +42,7 @@ struct Option {
     bool is_list = false;
     bool is_required = false;
     Condition condition;
+    std::map<std::string, std::string> hints;  ///< Words that it does not take, with what to write instead.
 
     static Option flag(std::string key, bool preset, std::string help);
     static Option integer(std::string key, std::optional<std::int64_t> preset, Range range, std::string help);

@@ -86,11 +86,12 @@ Value parse_toml(std::string_view document, const std::string& source) {
     } catch (const toml::parse_error& error) {
         const Place place = converter.place(error.source());
         const bool is_encoding = error.description().find("utf-8") != std::string_view::npos;
-        throw InputError(place, is_encoding
-                                    ? "this is not UTF-8 text. Save the experiment as a UTF-8 TOML file."
-                                    : fmt::format("this is not valid TOML. {}.\n    {}\nText needs straight "
-                                                  "quotes (\"topk\"), and numbers a decimal point (0.05).",
-                                                  error.description(), one_line(line_of(document, place.line))));
+        throw InputError(
+            place, is_encoding ? "this is not UTF-8 text. Save the experiment as a UTF-8 TOML file."
+                               : fmt::format("this is not valid TOML. {}.\n    {}\nIn TOML, text has straight quotes, "
+                                             "true and false are lower case, decimals have a point, {{ }} stays on one "
+                                             "line, and only plain spaces and LF or CRLF separate things.",
+                                             error.description(), one_line(line_of(document, place.line))));
     }
 }
 

@@ -31,6 +31,10 @@ struct RunRecord {
     /// Whether it came to its end, well or badly, so that running it again would change nothing.
     [[nodiscard]] bool is_complete() const { return status == Status::finished || status == Status::diverged; }
 
+    [[nodiscard]] bool is_same_run(const RunRecord& other) const {
+        return seed == other.seed && identity == other.identity && experiment == other.experiment;
+    }
+
     /// The resolved experiment, as the `config` column holds it: name, variant, seed and the tables.
     [[nodiscard]] Value config() const;
     static Settings settings_of(const Value& config);

@@ -50,12 +50,15 @@ void InputFile::refuse(const std::string& cause) const { throw InputError(Place{
 OutputFile::OutputFile(Path path) : path_(std::move(path)) {
     std::error_code ignored;
     const auto status = std::filesystem::status(path_, ignored);
-    // Renaming would replace a pipe or a device such as /dev/stdout, so those are written in place.
-    if (!exists(status) || is_regular_file(status)) {
+    if (path_ == "-" || path_ == "/dev/stdout") {
+        file_.reset(fdopen(dup(STDOUT_FILENO), "wb"));
+    } else if (exists(status) && !is_regular_file(status)) {  // Renaming would replace a pipe or a device.
+        file_.reset(std::fopen(path_.c_str(), "wb"));
+    } else {
         path_ = exists(status) ? canonical(path_) : path_;
         draft_ = fmt::format("{}.{}.part", path_.string(), getpid());
+        file_.reset(std::fopen(draft_.c_str(), "wb"));
     }
-    file_.reset(std::fopen((draft_.empty() ? path_ : draft_).c_str(), "wb"));
     if (!file_) {
         throw InputError(Place{path_.string()}, "cannot be written: " + last_system_error());
     }

@@ -35,7 +35,8 @@ private:
     std::size_t size_ = 0;
 };
 
-/// A file that appears whole or not at all: it is written beside its place and renamed by commit().
+/// A file that appears whole or not at all: it is written beside its place and renamed by commit(). "-" is standard
+/// output.
 class OutputFile {
 public:
     explicit OutputFile(Path path);

@@ -96,6 +96,12 @@ private slots:
         QCOMPARE(run["config"]["model"]["name"].toString(), "logistic");
     }
 
+    void an_experiment_file_selects_its_own_runs() {
+        folder_.write("edited.toml", std::string(two_variants) + "training.rounds = 21");
+        VERIFY_CONTAINS(gradwire("export edited.toml --csv -").out, "\n3,two,whole,2,20,test_accuracy,1\n");
+        QCOMPARE(QJsonDocument::fromJson(gradwire("list edited.toml --json").out.c_str()).array().size(), 2);
+    }
+
     void table_has_four_formats() {
         VERIFY_CONTAINS(gradwire("table --target 90% --metric weight_norm").out, "weight norm  modelled to 90%");
         VERIFY_CONTAINS(gradwire("table --format markdown").out, "| whole | 2 |");
@@ -144,6 +150,8 @@ private slots:
             {"list --db two.toml", "not a gradwire store"},
             {"table --target high", "such as 0.85"},
             {"export", "export needs"},
+            {"export --run 1 --experiment two.toml", "never over an experiment"},
+            {"list results.sqlite", "Name a store with --db"},
             {"export --csv home/gradwire/results.sqlite", "the store itself"},
             {"replay two.toml --gradients nan.npy --out x", "in the gradient [0, 1], the value at index 0 is nan"},
             {"replay two.toml --gradients flat.npy --out x", "must be [rounds, workers, n]"},

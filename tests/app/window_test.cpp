@@ -7,6 +7,7 @@
 #include "app/desktop/main_window.h"
 #include "tests/support/support.h"
 #include "widgets/figure.h"
+#include "widgets/panel.h"
 #include "widgets/results_view.h"
 
 using namespace gradwire;
@@ -84,6 +85,14 @@ private slots:
         QCOMPARE(figure(window).panels[0].y.metric.name, "weight_norm");
         QCOMPARE(points(window), 3);
         QVERIFY(!button(window, "Start").isEnabled() && !exists(folder / "unused.sqlite"));
+    }
+
+    void every_curve_has_a_pen_of_its_own() {
+        for (std::size_t a = 0; a < most_curves; ++a) {
+            for (std::size_t b = 0; b < a; ++b) {
+                QVERIFY(curve_pen(a) != curve_pen(b));
+            }
+        }
     }
 
     void errors_are_shown_as_plain_text() {

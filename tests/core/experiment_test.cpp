@@ -71,6 +71,7 @@ private slots:
     }
 
     void what_has_no_effect_is_noted() {
+        VERIFY_CONTAINS(parse("compression.compressor='topk'\nsweep.compression.k=[0.1, 1]").notes.at(0), "Write 1.0");
         VERIFY_CONTAINS(parse("[compression]\ncompressor='topk'\nrank=4").notes.at(0),
                         "e.toml:3:1: compression.rank changes no run: it is an option of powersgd");
         VERIFY_CONTAINS(parse("optimizer={name='adam', momentum=0.9}").notes.at(0),
@@ -124,7 +125,10 @@ private slots:
             {"[sweep]\ntraining.rounds = [1]\ntraining.epochs = [1]",
              "both training.rounds and training.epochs are swept"},
             {"[training]\nseeds = [1]", "above the first table"},
-            {"model = 'mlp'", "must be a table"},
+            {"model = 'mlp'", "must be a table. Did you mean the key model.name?"},
+            {"compression.name = 'topk'", "Did you mean compression.compressor?"},
+            {"compression.compressor = 'QSGD'", R"(Did you mean "dithering" with norm = "l2"?)"},
+            {"compression.k = [0.1, 0.2]", "under [sweep]"},
             {"compression.compressor = 'top-k'", R"(Did you mean "topk"?)"},
             {"training.workers = '8'", "Leave out the quotes."},
             {"training.workers = 2.5", "must be a whole number from 1 to 65536"},

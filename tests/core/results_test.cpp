@@ -49,11 +49,11 @@ private slots:
         const TextTable table = Comparison(store_, store_.runs(), {.target = 0.8}).table();
         QCOMPARE(table.rows[0], Words({"=1+1", "2", "85.00 ± 7.07%", "1.50 GB", "-", "99.0", "-", "300 s", "250 s"}));
         QCOMPARE(table.rows[1][0], "<b>|_&, k = 1");
-        QCOMPARE(table.rows[2][1], "1, 1 diverged");
+        QCOMPARE(table.rows[2][1], "1 of 2 (1 diverged)");
         QCOMPARE(table.rows[2].back(), "6.00 s (1 seed)");
         VERIFY_CONTAINS(table.notes.front(), R"(from the "cpu" profile)");
         QCOMPARE(table.notes.back(),
-                 "First to 80% in modelled time: <b>|_&, k = 1 (2.00 s, 125.0 times sooner than =1+1).");
+                 "First to 80% with every seed: <b>|_&, k = 1 (2.00 s modelled, 125.0 times sooner than =1+1).");
         QCOMPARE(Comparison(store_, store_.runs(), {.target = 0.89}).table().rows[1].back(), "not reached");
     }
 
@@ -61,6 +61,28 @@ private slots:
         const std::vector<RunRecord> runs =
             select_runs(store_, {"id=2", "id=4", "id=5"});  // 80% against 81% and divergence
         VERIFY_CONTAINS(Comparison(store_, runs).verdicts().at(0), "Most accurate: =1+1");
+    }
+
+    void only_rows_on_the_same_network_compete() {
+        Store store(folder_ / "networks", Store::Open::or_create);
+        run_into(store, parse_experiment("model.name='top1-diverges'\ntraining.rounds=9\n[sweep]\nnetwork.latency=['1 "
+                                         "ms', '2 ms']\noptimizer.learning_rate=[0.01, 0.02]",
+                                         "e.toml"));
+        const Words verdicts = Comparison(store, store.runs()).verdicts();
+        QCOMPARE(verdicts.size(), 2);
+        VERIFY_CONTAINS(verdicts[1],
+                        "(latency = 2 ms) Nearest the optimum: base, latency = 2 ms, learning_rate = 0.02");
+    }
+
+    void validation_data_decides_where_there_is_some() {
+        Store store(folder_ / "validated", Store::Open::or_create);
+        for (const auto& [name, validation] : {std::pair("a", 0.7), std::pair("b", 0.8)}) {
+            const RunId id = store.enqueue({{.variant = name, .identity = name, .settings = settings_of({})}})[0].id;
+            store.add_metrics(
+                id, 1, {{"validation_accuracy", validation}, {"test_accuracy", 1 - validation}, {"wall_seconds", 1}});
+            store.release(id, Status::finished, "", {});
+        }
+        QCOMPARE(Comparison(store, store.runs()).verdicts().at(0), "Most accurate on validation data: b (80.00%).");
     }
 
     void names_stay_text_in_every_format() {

@@ -38,7 +38,8 @@ private slots:
     void threads_do_not_change_a_bit() {
         std::vector<Words> cases{
             {"training.workers=1", "training.batch_size=100"},
-            {"model={name='mlp', hidden=[300]}", "training={workers=1, batch_size=150}"},  // Its products are cut.
+            {"model.layers=[{type='flatten'}, {type='linear', units=300}, {type='linear', units=10}]",
+             "training={workers=1, batch_size=150}"},  // Its products are cut.
 
             {"network.workers_per_node=2", "compression={compressor='topk', error_feedback='ef21'}"}};
         for (const auto& [name, method] : methods_of(compressors)) {

@@ -1,0 +1,120 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "core/experiment/keys.h"
+#include "core/results/comparison.h"
+#include "core/support/text.h"
+
+namespace gradwire {
+namespace {
+
+using Row = Comparison::Row;
+using Contest = std::vector<const Row*>;
+using Conditions = std::set<std::string>;
+
+/// What rows must share to be compared: the experiment, the objective if there is no data, and with `same_cluster`
+/// the workers and their network.
+Conditions conditions_of(const Row& row, bool same_cluster) {
+    Conditions conditions{row.experiment};
+    for (const auto& [key, value] : row.settings.values()) {
+        if ((key.starts_with("model.") && !row.settings.has("data.name")) ||
+            (same_cluster && (key.starts_with("network.") || key == "training.workers"))) {
+            conditions.insert(setting_label(key, value));
+        }
+    }
+    return conditions;
+}
+
+/// In the order of their first rows. A row alone is no contest.
+std::vector<std::pair<Conditions, Contest>> contests_of(const std::vector<Row>& rows, bool same_cluster) {
+    std::vector<std::pair<Conditions, Contest>> contests;
+    std::map<Conditions, std::size_t> index_of;
+    for (const Row& row : rows) {
+        const auto [entry, is_new] = index_of.try_emplace(conditions_of(row, same_cluster), contests.size());
+        if (is_new) {
+            contests.emplace_back(entry->first, Contest{});
+        }
+        contests[entry->second].second.push_back(&row);
+    }
+    std::erase_if(contests, [](const auto& contest) { return contest.second.size() < 2; });
+    return contests;
+}
+
+/// The entrant with the lowest score; null if `enters` admits none.
+const Row* lowest(const Contest& contest, FunctionRef<bool(const Row&)> enters, FunctionRef<double(const Row&)> score) {
+    const Row* leader = nullptr;
+    for (const Row* row : contest) {
+        leader = enters(*row) && (leader == nullptr || score(*row) < score(*leader)) ? row : leader;
+    }
+    return leader;
+}
+
+std::string quality_verdict(const Contest& contest) {
+    struct Measure {
+        const char* metric;
+        double sign;
+        const char* title;
+    };
+    // Choosing by the test set would be tuning on it, so validation data decides wherever there is some.
+    for (const Measure& measure :
+         {Measure{"validation_accuracy", -1, "Most accurate on validation data"},
+          Measure{"test_accuracy", -1, "Most accurate"}, Measure{"distance_to_optimum", 1, "Nearest the optimum"}}) {
+        const Row* leader = lowest(
+            contest,
+            [&](const Row& row) { return row.metrics.contains(measure.metric) && row.count(Status::diverged) == 0; },
+            [&](const Row& row) { return measure.sign * row.metrics.at(measure.metric).mean; });
+        if (leader != nullptr) {
+            return fmt::format("{}: {} ({}).", measure.title, leader->label, leader->cell(measure.metric));
+        }
+    }
+    return "";
+}
+
+std::string speed_verdict(const Contest& contest, double target) {
+    const auto seconds = [](const Row& row) { return row.seconds_to_target.mean; };
+    const Row* first = lowest(contest, [](const Row& row) { return row.reaches_target(); }, seconds);
+    if (first == nullptr) {
+        return "";
+    }
+    const Row* baseline = lowest(
+        contest,
+        [](const Row& row) { return row.reaches_target() && row.settings.is("compression.compressor", "none"); },
+        seconds);
+    const std::string gain =
+        baseline == nullptr || baseline == first
+            ? ""
+            : fmt::format(", {:.1f} times sooner than {}", seconds(*baseline) / seconds(*first), baseline->label);
+    return fmt::format("First to {:g}% with every seed: {} ({} modelled{}).", 100 * target, first->label,
+                       seconds_text(seconds(*first)), gain);
+}
+
+}  // namespace
+
+std::vector<std::string> Comparison::verdicts() const {
+    auto contests = contests_of(rows_, true);
+    if (contests.empty()) {  // The clusters themselves are what is compared.
+        contests = contests_of(rows_, false);
+    }
+    std::vector<std::string> lines;
+    for (const auto& [conditions, contest] : contests) {
+        std::vector<std::string> scope;
+        std::ranges::copy_if(conditions, std::back_inserter(scope), [&](const std::string& condition) {
+            return std::ranges::any_of(contests, [&](const auto& other) { return !other.first.contains(condition); });
+        });
+        if (std::ranges::any_of(contest, [](const Row* row) {
+                return row->count(Status::finished) + row->count(Status::diverged) < row->seeds();
+            })) {
+            scope.emplace_back("so far");
+        }
+        for (const std::string& verdict : {quality_verdict(contest), target_ ? speed_verdict(contest, *target_) : ""}) {
+            if (!verdict.empty()) {
+                lines.push_back(scope.empty() ? verdict : fmt::format("({}) {}", join(scope, ", "), verdict));
+            }
+        }
+    }
+    return lines;
+}
+
+}  // namespace gradwire
