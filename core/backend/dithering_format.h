@@ -60,9 +60,10 @@ struct EliasCode {
     std::uint64_t bits;
     std::uint32_t length;
 
+    /// The number is at least 1.
     static constexpr EliasCode of(std::uint32_t number) {
-        const auto width = static_cast<std::uint32_t>(std::bit_width(number));
-        const auto zeros = static_cast<std::uint32_t>(std::bit_width(width)) - 1;
+        const auto width = static_cast<std::uint32_t>(std::bit_width(number >> 1U)) + 1;
+        const auto zeros = static_cast<std::uint32_t>(std::bit_width(width >> 1U));
         const std::uint64_t tail = (width ^ (1U << zeros)) | (std::uint64_t{number ^ (1U << (width - 1))} << zeros);
         return {((tail << 1U) | 1U) << zeros, (2 * zeros) + width};
     }

@@ -247,7 +247,7 @@ Experiment parse_experiment(std::string_view document, const Path& file, const s
     Settings::Map base = Settings::flatten(root);
     Settings::Map forced = read_assignments(assignments);
     const auto top_level = [&](const std::string& key) {
-        Value written = take(base, key);
+        const Value written = take(base, key);
         return forced.contains(key) ? take(forced, key) : written;
     };
     const Value name = top_level("name");

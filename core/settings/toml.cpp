@@ -60,8 +60,8 @@ private:
                                  fmt::format("{} is given twice; letter case does not tell keys apart.", key.str()));
             }
         }
-        std::ranges::stable_sort(converted, {}, [](const Entry& entry) {
-            return std::tuple(entry.value.place.line, entry.value.place.column);
+        std::ranges::sort(converted, {}, [](const Entry& entry) {
+            return std::tuple(entry.value.place.line, entry.value.place.column, entry.key);
         });
         return converted;
     }

@@ -43,6 +43,8 @@ struct TomlWriter {
 
 }  // namespace
 
+Value Value::whole(std::uint64_t number) { return {static_cast<std::int64_t>(number)}; }
+
 bool Value::is_empty_table() const { return as<Table>() != nullptr && as<Table>()->empty(); }
 
 double Value::number() const {

@@ -36,7 +36,7 @@ struct Value {
     /// The same, but text stands without quotes.
     [[nodiscard]] std::string text() const;
 
-    static Value whole(std::uint64_t number) { return {static_cast<std::int64_t>(number)}; }
+    static Value whole(std::uint64_t number);
 };
 
 struct Entry {

@@ -95,7 +95,10 @@ bool Statement::next() {
     return status == SQLITE_ROW;
 }
 
-void Statement::reset() { sqlite3_reset(statement_.get()); }
+void Statement::reset() {
+    sqlite3_reset(statement_.get());
+    bound_ = 0;
+}
 
 void Statement::bind(int index, std::int64_t value) {
     database_->check(sqlite3_bind_int64(statement_.get(), index, value));

@@ -23,8 +23,7 @@ public:
     template <class... Values>
     Statement& with(const Values&... values) {
         reset();
-        [[maybe_unused]] int index = 0;
-        (bind(++index, values), ...);
+        (bind(++bound_, values), ...);
         return *this;
     }
 
@@ -47,6 +46,7 @@ private:
     void bind(int index, std::span<const std::byte> value);
 
     const Database* database_;
+    int bound_ = 0;
     std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement_;
 };
 

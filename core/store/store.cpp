@@ -22,7 +22,7 @@ std::string select_runs(std::string_view rest) {
            std::string(rest);
 }
 
-const Path& prepared(const Path& path, Store::Open how) {
+Path prepared(const Path& path, Store::Open how) {
     std::error_code ignored;
     if (path.empty() || is_directory(path, ignored)) {
         throw InputError(Place{path.string()}, "a store must be a file, such as results.sqlite.");

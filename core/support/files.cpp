@@ -51,7 +51,8 @@ OutputFile::OutputFile(Path path) : path_(std::move(path)) {
     std::error_code ignored;
     const auto status = std::filesystem::status(path_, ignored);
     if (path_ == "-" || path_ == "/dev/stdout") {
-        file_.reset(fdopen(dup(STDOUT_FILENO), "wb"));
+        const int copy = dup(STDOUT_FILENO);
+        file_.reset(copy < 0 ? nullptr : fdopen(copy, "wb"));
     } else if (exists(status) && !is_regular_file(status)) {  // Renaming would replace a pipe or a device.
         file_.reset(std::fopen(path_.c_str(), "wb"));
     } else {

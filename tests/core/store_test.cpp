@@ -205,8 +205,10 @@ private slots:
         const Folder folder;
         folder.write("text", "these are my notes, and long enough to be taken for a header");
         Database(folder / "foreign", true).script("CREATE TABLE mine (x)");
-        Store(folder / "newer", Store::Open::or_create);
-        Database(folder / "newer", false).script("PRAGMA user_version = 2");
+        {
+            const Store newer(folder / "newer", Store::Open::or_create);
+            Database(newer.path(), false).script("PRAGMA user_version = 2");
+        }
         for (const auto& bad : {std::pair("text", "not a gradwire store"), std::pair("foreign", "not a gradwire store"),
                                 std::pair("newer", "has format 2")}) {
             const std::string before = read_file(folder / bad.first);

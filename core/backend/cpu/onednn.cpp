@@ -6,7 +6,7 @@
 #include <array>
 #include <oneapi/dnnl/dnnl.hpp>
 #include <optional>
-#include <utility>
+#include <tuple>
 
 #include "core/backend/backend.h"
 
@@ -77,8 +77,8 @@ void execute(const dnnl::primitive& primitive, const std::array<Argument, Count>
 /// A primitive's tensor, which it may want in another layout than ours. If so, it goes through the workspace.
 class Operand {
 public:
-    Operand(int role, Layout ours, Layout theirs, bool is_output, std::size_t& workspace_bytes)
-        : role_(role), ours_(std::move(ours)), theirs_(std::move(theirs)), offset_(workspace_bytes) {
+    Operand(int role, const Layout& ours, const Layout& theirs, bool is_output, std::size_t& workspace_bytes)
+        : role_(role), ours_(ours), theirs_(theirs), offset_(workspace_bytes) {
         if (ours_ != theirs_) {
             reorder_ = dnnl::reorder(dnnl::reorder::primitive_desc(engine(), is_output ? theirs_ : ours_, engine(),
                                                                    is_output ? ours_ : theirs_));

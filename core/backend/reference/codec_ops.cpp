@@ -183,8 +183,8 @@ public:
         for (std::size_t row = 0; row < values.count; ++row) {
             Words order(values.length);
             std::iota(order.begin(), order.end(), 0);
-            std::ranges::stable_sort(order, std::greater{},
-                                     [&](std::uint32_t i) { return formulas::magnitude_key(values[row][i]); });
+            std::ranges::sort(order, {},
+                              [&](std::uint32_t i) { return std::pair(-formulas::magnitude_key(values[row][i]), i); });
             order.resize(k);
             std::ranges::sort(order);
             for (std::size_t j = 0; j < k; ++j) {
