@@ -92,7 +92,7 @@ void set_up_axis(QCPAxis& drawn, const FigureData::Axis& axis, const std::vector
     drawn.setBasePen(QPen(Qt::gray));
     drawn.setTickPen(QPen(Qt::gray));
     drawn.setLayer("axes");
-    drawn.grid()->setLayer("grid");
+    drawn.grid()->setLayer("background");  // Under the bands.
     drawn.grid()->setPen(QPen(QColor(0xE8, 0xE8, 0xE8)));
     drawn.grid()->setZeroLinePen(Qt::NoPen);
 }

@@ -12,6 +12,13 @@
 namespace gradwire {
 namespace {
 
+/// Servers and containers often have no runtime folder. Qt warns of that, although nothing here needs one.
+void print_qt_message(QtMsgType /*type*/, const QMessageLogContext& /*context*/, const QString& message) {
+    if (!message.startsWith("QStandardPaths:")) {
+        static_cast<void>(std::fprintf(stderr, "%s\n", qPrintable(message)));
+    }
+}
+
 void draw_figure(const QCommandLineParser& options, const Path& file) {
     const auto text = [&](const char* name) { return options.value(name).toStdString(); };
     std::vector<std::string> conditions;
@@ -84,11 +91,12 @@ int run_program(int argc, char** argv) {
     }
     if (options.isSet("figure") || options.isSet("help") || options.isSet("version")) {
         qputenv("QT_QPA_PLATFORM", "offscreen");
-        qputenv("QT_IM_MODULE", "none");
+
     } else if (qEnvironmentVariableIsEmpty("DISPLAY") && qEnvironmentVariableIsEmpty("WAYLAND_DISPLAY") &&
                qEnvironmentVariableIsEmpty("QT_QPA_PLATFORM")) {
         throw std::runtime_error("there is no display for a window. `gradwire run` and `gradwire plot` need none.");
     }
+    qInstallMessageHandler(print_qt_message);
     const StopFlag& interrupted = stop_on_signals();
     const QApplication application(argc, argv);
     QApplication::setApplicationVersion(QString::fromStdString(program_version()));
