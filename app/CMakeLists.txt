@@ -1,12 +1,13 @@
-find_package(CLI11 REQUIRED)
-
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(gradwire ${cli_sources})
-target_link_libraries(gradwire PRIVATE gradwire_core CLI11::CLI11)
+target_link_libraries(gradwire PRIVATE gradwire_core gradwire_cli11)
+if(TARGET gradwire-cuda)
+    add_dependencies(gradwire gradwire-cuda)
+endif()
 
 if(GRADWIRE_DESKTOP)
     # The window is a library of its own, so that tests can drive it.
-    add_library(gradwire_window STATIC desktop/experiment_thread.cpp desktop/main_window.cpp)
+    add_library(gradwire_window STATIC desktop/backend_picker.cpp desktop/experiment_thread.cpp desktop/main_window.cpp)
     set_target_properties(gradwire_window PROPERTIES AUTOMOC ON)
     target_link_libraries(gradwire_window PUBLIC gradwire_widgets)
 

@@ -1,6 +1,7 @@
 # Writes the definition of program_version(). A digest of the sources, unlike a commit id, changes exactly when
 # results can, and also works in an archive or an edited tree.
-file(GLOB_RECURSE files "${CORE}/*.cpp" "${CORE}/*.h")
+file(GLOB_RECURSE files "${ROOT}/core/*.cpp" "${ROOT}/core/*.h" "${ROOT}/gpu/*.cpp" "${ROOT}/gpu/*.h"
+    "${ROOT}/gpu/*.cu" "${ROOT}/gpu/*.cuh")
 set(contents "${COMPILER}")
 foreach(path IN LISTS files)
     file(SHA256 "${path}" digest)

@@ -1,6 +1,6 @@
 find_package(Qt6 REQUIRED COMPONENTS Test)
-find_package(hwy REQUIRED)
-find_package(ZLIB REQUIRED)
+
+add_subdirectory(stand_in)
 
 add_library(gradwire_test_support STATIC support/support.cpp)
 target_include_directories(gradwire_test_support PUBLIC $<TARGET_PROPERTY:gradwire_core,INTERFACE_INCLUDE_DIRECTORIES>)
@@ -22,6 +22,14 @@ foreach(source IN LISTS suites)
     set_tests_properties(${suite} PROPERTIES ENVIRONMENT "QT_QPA_PLATFORM=offscreen")
 endforeach()
 
+foreach(suite gpu_test command_line_test window_test)
+    if(TARGET ${suite})
+        add_dependencies(${suite} stand_in_modules)
+        target_compile_definitions(${suite} PRIVATE GRADWIRE_STAND_INS="$<TARGET_FILE_DIR:faithful>")
+    endif()
+endforeach()
+target_link_libraries(gpu_test PRIVATE stand_in_runtime)
+target_link_libraries(stand_in_test PRIVATE stand_in_runtime)
 target_link_libraries(backend_test PRIVATE hwy::hwy)
 target_link_libraries(formats_test PRIVATE ZLIB::ZLIB)
 target_compile_definitions(command_line_test PRIVATE GRADWIRE_PROGRAM="$<TARGET_FILE:gradwire>")

@@ -18,6 +18,9 @@ struct Arguments {
     std::size_t threads = 0;
     bool quiet = false;
     bool rerun = false;
+    bool bench = false;
+    bool quick = false;
+    bool skip_checks = false;
 
     std::string store = Store::default_path();
     std::vector<std::string> conditions;
@@ -53,5 +56,6 @@ ExitStatus export_files(const Arguments& arguments);
 ExitStatus methods(const Arguments& arguments);
 
 ExitStatus plot(const Arguments& arguments);
+ExitStatus doctor(const Arguments& arguments);
 
 }  // namespace gradwire::cli

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "app/cli/commands.h"
+#include "core/backend/choice.h"
 #include "core/support/text.h"
 #include "core/support/version.h"
 
@@ -24,6 +25,13 @@ public:
         reference.add_option("topic", arguments_.topic,
                              "Only this table, such as compressors or metrics, or the one that has this method.");
         add_format(reference, {"text", "markdown"});
+        CLI::App& checking = add("doctor", "Show the backends found, and check each against the reference.", doctor);
+        add_backend(checking, "Only this one; auto, the default, checks cuda and cpu.");
+        checking.add_flag("--bench", arguments_.bench, "Also measure kernels and rounds.");
+        checking.add_flag("--skip-checks", arguments_.skip_checks,
+                          "Only show what was found and, with --bench, measure.");
+        checking.add_flag("--quick", arguments_.quick, "Leave out the largest sizes.");
+        checking.add_flag("--quiet", arguments_.quiet, "Show no progress.");
     }
 
     int execute(int argc, char** argv) {
@@ -68,8 +76,12 @@ private:
     void add_experiment(CLI::App& command) {
         add_file(command, "experiment", arguments_.experiment, "The experiment, in TOML.")->required();
         add_repeated(command, "--set", arguments_.assignments, "KEY=VALUE", "Override a setting in every variant.");
-        command.add_option("--backend", arguments_.backend, "Where to compute; auto by default.")
-            ->transform(CLI::IsMember({"auto", "cpu", "cuda"}, CLI::ignore_case));
+        add_backend(command, "Where to compute. auto, the default, takes a GPU if there is one.");
+    }
+
+    void add_backend(CLI::App& command, const std::string& help) {
+        command.add_option("--backend", arguments_.backend, help)
+            ->transform(CLI::IsMember(backend_names(), CLI::ignore_case));
         command.add_option("--threads", arguments_.threads, "All cores by default. Results do not depend on it.")
             ->check(CLI::Range(1, 1024))
             ->option_text("N");
@@ -169,6 +181,11 @@ int main(int argc, char** argv) {
         return std::fflush(stdout) == 0 ? status : fail("standard output cannot be written.", failure);
     } catch (const gradwire::InputError& error) {
         return fail(error.what(), bad_input);
+    } catch (const gradwire::OutOfMemory& error) {
+        return fail(
+            ("out of memory: a block of " + gradwire::bytes_text(static_cast<double>(error.bytes)) + " was refused.")
+                .c_str(),
+            failure);
     } catch (const std::bad_alloc&) {
         return fail("out of memory.", failure);
     } catch (const std::exception& error) {

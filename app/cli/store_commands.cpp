@@ -62,10 +62,9 @@ std::vector<RunRecord> selected_runs(const Store& store, const Arguments& argume
     if (arguments.experiment.empty()) {
         return runs;
     }
-    const Plan plan = make_plan(load_experiment(arguments.experiment), *make_cpu_backend(1));
+    const std::vector<PlannedRun> wanted = identify_runs(load_experiment(arguments.experiment));
     std::erase_if(runs, [&](const RunRecord& run) {
-        return std::ranges::none_of(plan.runs,
-                                    [&](const PlannedRun& planned) { return planned.record.is_same_run(run); });
+        return std::ranges::none_of(wanted, [&](const PlannedRun& planned) { return planned.record.is_same_run(run); });
     });
     if (runs.empty()) {
         throw InputError(Place{store.path().string()},

@@ -25,17 +25,27 @@ void TerminalListener::on_warning(const std::string& text) {
     static_cast<void>(std::fputs((text + '\n').c_str(), stderr));  // A terminal that is gone must not fail the run.
 }
 
+bool TerminalListener::progress_is_due() const {
+    return !quiet_ && since_progress_.seconds() >= (is_terminal_ ? 0.1 : 3);
+}
+
 void TerminalListener::on_progress(const Progress& progress) {
-    if (quiet_ || since_progress_.seconds() < (is_terminal_ ? 0.1 : 3)) {
+    if (progress_is_due()) {
+        show_progress(progress.text());
+    }
+}
+
+void TerminalListener::show_progress(const std::string& text) {
+    if (!progress_is_due()) {
         return;
     }
     since_progress_.lap();
     if (!is_terminal_) {
-        on_warning(progress.text());
+        on_warning(text);
         return;
     }
     // Wrapping is off meanwhile, because a line that wrapped could not be rewritten.
-    static_cast<void>(std::fputs(fmt::format("\r\033[K\033[?7l{}\033[?7h", progress.text()).c_str(), stderr));
+    static_cast<void>(std::fputs(fmt::format("\r\033[K\033[?7l{}\033[?7h", text).c_str(), stderr));
     line_open_ = true;
 }
 

@@ -16,8 +16,10 @@ public:
     void on_event(const std::string& text) override;
     void on_warning(const std::string& text) override;
     void on_progress(const Progress& progress) override;
+    void show_progress(const std::string& text);
 
 private:
+    [[nodiscard]] bool progress_is_due() const;
     void clear_line() noexcept;
 
     bool quiet_;

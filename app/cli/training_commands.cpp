@@ -4,6 +4,7 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/terminal.h"
+#include "core/backend/choice.h"
 #include "core/results/comparison.h"
 #include "core/running/replay.h"
 #include "core/support/text.h"
@@ -29,15 +30,17 @@ Experiment load(const Arguments& arguments) {
 ExitStatus run(const Arguments& arguments) {
     const StopFlag& stop = stop_on_signals();
     const Experiment experiment = load(arguments);
-    const auto backend = make_backend(arguments.backend, arguments.threads);
-    Plan plan = make_plan(experiment, *backend);
+    const BackendChoice choice = choose_backend(arguments.backend, arguments.threads);
+    Backend& backend = *choice.backend;
+    Plan plan = make_plan(experiment, backend);
     Store store(arguments.store, Store::Open::or_create);
     RunOutcome outcome;
     {
         TerminalListener listener(arguments.quiet);
         listener.on_event(fmt::format("{}: {} on the {} backend, stored in {}", one_line(experiment.name),
-                                      counted(plan.runs.size(), "run"), backend->name(), store.path().string()));
-        outcome = run_plan(plan, store, *backend, {.rerun = arguments.rerun}, listener, stop);
+                                      counted(plan.runs.size(), "run"), backend.name(), store.path().string()));
+        listener.on_event(choice.explained_text());
+        outcome = run_plan(plan, store, backend, {.rerun = arguments.rerun}, listener, stop);
     }
     if (outcome.interrupted) {
         fmt::print(stderr, "Interrupted. The same command{} continues from here.\n",
@@ -72,9 +75,9 @@ ExitStatus check(const Arguments& arguments) {
                               bytes_text(static_cast<double>(run.memory_bytes))});
         peak = std::max(peak, run.memory_bytes);
     }
-    table.notes.push_back(
-        fmt::format("{} is valid: {}, one at a time, in at most {} of memory besides the program itself.",
-                    experiment.name, counted(plan.runs.size(), "run"), bytes_text(static_cast<double>(peak))));
+    table.notes.push_back(fmt::format(
+        "{} is valid: {}, one at a time, in at most {} of memory on the {} backend, besides the program itself.",
+        experiment.name, counted(plan.runs.size(), "run"), bytes_text(static_cast<double>(peak)), backend->name()));
     fmt::print("{}", table.render(TableFormat::text));
     return done;
 }

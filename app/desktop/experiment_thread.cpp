@@ -2,8 +2,8 @@
 
 namespace gradwire {
 
-ExperimentThread::ExperimentThread(Experiment experiment, Path store, std::size_t threads)
-    : experiment_(std::move(experiment)), store_(std::move(store)), threads_(threads) {}
+ExperimentThread::ExperimentThread(Experiment experiment, Path store, std::function<BackendChoice()> open_backend)
+    : experiment_(std::move(experiment)), store_(std::move(store)), open_backend_(std::move(open_backend)) {}
 
 ExperimentThread::~ExperimentThread() {
     request_stop();
@@ -12,10 +12,11 @@ ExperimentThread::~ExperimentThread() {
 
 void ExperimentThread::run() {
     try {
-        const auto backend = make_backend("auto", threads_);
-        Plan plan = make_plan(experiment_, *backend);
+        const BackendChoice choice = open_backend_();
+        emit opened(QString::fromStdString(choice.explained_text()));
+        Plan plan = make_plan(experiment_, *choice.backend);
         Store store(store_, Store::Open::or_create);
-        const RunOutcome outcome = run_plan(plan, store, *backend, {}, *this, stop_);
+        const RunOutcome outcome = run_plan(plan, store, *choice.backend, {}, *this, stop_);
         const QString completed = outcome.failures == 0 ? "All runs are complete." : "Some runs failed.";
         emit ended(outcome.interrupted ? "Stopped. Start continues from here." : completed);
     } catch (const std::exception& error) {

@@ -4,6 +4,7 @@
 #include <QString>
 #include <QThread>
 
+#include "core/backend/choice.h"
 #include "core/running/runner.h"
 #include "core/support/stopwatch.h"
 
@@ -14,7 +15,7 @@ class ExperimentThread final : public QThread, private RunListener {
     Q_OBJECT
 
 public:
-    ExperimentThread(Experiment experiment, Path store, std::size_t threads);
+    ExperimentThread(Experiment experiment, Path store, std::function<BackendChoice()> open_backend);
     ExperimentThread(const ExperimentThread&) = delete;
     ExperimentThread& operator=(const ExperimentThread&) = delete;
     /// Stops, and waits for the checkpoint.
@@ -23,6 +24,7 @@ public:
     void request_stop() { stop_ = true; }
 
 signals:
+    void opened(const QString& backend);
     void queued(const QList<qint64>& runs);
     void progressed(double fraction, const QString& text);
     void warned(const QString& text);
@@ -38,7 +40,7 @@ private:
 
     Experiment experiment_;
     Path store_;
-    std::size_t threads_;
+    std::function<BackendChoice()> open_backend_;
     StopFlag stop_ = false;
     Stopwatch since_progress_;
 };

@@ -5,7 +5,9 @@
 #include <cstdio>
 
 #include "app/desktop/main_window.h"
+#include "core/backend/choice.h"
 #include "core/support/stop.h"
+#include "core/support/text.h"
 #include "core/support/version.h"
 #include "widgets/figure.h"
 
@@ -48,7 +50,11 @@ int show_window(const QCommandLineParser& options, const Path& file, const StopF
     if (options.isSet("threads") && (threads == 0 || threads > 1024)) {
         throw InputError("--threads must be a whole number from 1 to 1024.");
     }
-    MainWindow window(options.value("db").toStdString(), threads);
+    const std::string backend = options.value("backend").toLower().toStdString();
+    if (std::ranges::count(backend_names(), backend) == 0) {
+        throw InputError("--backend must be " + alternatives(backend_names()) + '.');
+    }
+    MainWindow window(options.value("db").toStdString(), threads, backend);
     window.show();
     if (!file.empty()) {
         window.open(file);
@@ -73,6 +79,7 @@ int run_program(int argc, char** argv) {
     options.addPositionalArgument("file", "An experiment (.toml) or a store.", "[file]");
     options.addOptions(
         {{"db", "The store that experiments go into.", "file", QString::fromStdString(Store::default_path())},
+         {"backend", "Where to compute: auto, cuda or cpu.", "name", "auto"},
          {"threads", "How many threads train; all cores by default.", "n"},
          {"start", "Start the experiment at once."},
          {"figure", "Draw the store into this file, without a window. See `gradwire plot`.", "file"},

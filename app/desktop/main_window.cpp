@@ -12,6 +12,7 @@
 #include <QToolBar>
 #include <QVBoxLayout>
 
+#include "app/desktop/backend_picker.h"
 #include "app/desktop/experiment_thread.h"
 #include "core/support/text.h"
 #include "widgets/figure.h"
@@ -38,11 +39,13 @@ QLabel* plain_label(const char* name) {
 
 }  // namespace
 
-MainWindow::MainWindow(Path working_store, std::size_t threads)
+MainWindow::MainWindow(Path working_store, std::size_t threads, const std::string& backend)
     : working_store_(std::move(working_store)),
-      threads_(threads),
+
       experiments_(new QComboBox),
       convergence_(new QComboBox),
+      backend_(new BackendPicker(backend, threads)),
+      device_(plain_label("device")),
       warnings_(plain_label("warnings")),
       hint_(plain_label("hint")),
       status_(plain_label("status")),
@@ -115,11 +118,28 @@ void MainWindow::build_body() {
     layout->setSpacing(0);
     layout->addWidget(warnings_);
     layout->addWidget(pages_, 1);
+    layout->addWidget(build_backend_row());
     setCentralWidget(body);
     progress_->setRange(0, progress_steps);
     progress_->setFixedWidth(220);
     statusBar()->addWidget(status_, 1);
     statusBar()->addPermanentWidget(progress_);
+}
+
+QWidget* MainWindow::build_backend_row() {
+    backend_->setObjectName("Backend");
+    device_->setWordWrap(true);
+    device_->setText("Looking for a device…");
+    connect(backend_, &BackendPicker::described, device_, &QLabel::setText);
+    auto* title = new QLabel("&Backend");
+    title->setBuddy(backend_);
+    auto* row = new QWidget;
+    auto* layout = new QHBoxLayout(row);
+    layout->setContentsMargins(6, 4, 6, 0);
+    layout->addWidget(title);
+    layout->addWidget(backend_);
+    layout->addWidget(device_, 1);
+    return row;
 }
 
 void MainWindow::choose_file(const QString& title, const QString& filter) {
@@ -181,7 +201,9 @@ void MainWindow::start() {
     warnings_->hide();
     attempt([&] {
         open_experiment(Path(experiment_file_));  // It may have been edited since it was opened.
-        thread_ = std::make_unique<ExperimentThread>(load_experiment(experiment_file_), working_store_, threads_);
+        thread_ =
+            std::make_unique<ExperimentThread>(load_experiment(experiment_file_), working_store_, backend_->opener());
+        connect(thread_.get(), &ExperimentThread::opened, device_, &QLabel::setText);
         connect(thread_.get(), &ExperimentThread::queued, this, [this](const QList<qint64>& runs) {
             started_runs_ = runs;
             refresh(true);
@@ -212,6 +234,7 @@ void MainWindow::update_controls() {
     }
     start_->setEnabled(!running && !experiment_file_.empty());
     stop_->setEnabled(running);
+    backend_->setEnabled(!running);
     save_->setEnabled(pages_->currentWidget() == results_);
     experiments_->setEnabled(experiment_file_.empty() && experiments_->count() > 1);
     progress_->setVisible(running);

@@ -14,6 +14,7 @@ class QStackedWidget;
 
 namespace gradwire {
 
+class BackendPicker;
 class ExperimentThread;
 class ResultsView;
 
@@ -21,7 +22,7 @@ class ResultsView;
 class MainWindow final : public QMainWindow {
 public:
     /// Experiments that are started here go into `working_store`. `threads` = 0 uses every core.
-    explicit MainWindow(Path working_store, std::size_t threads = 0);
+    explicit MainWindow(Path working_store, std::size_t threads = 0, const std::string& backend = "auto");
     MainWindow(const MainWindow&) = delete;
     MainWindow& operator=(const MainWindow&) = delete;
     ~MainWindow() override;
@@ -33,6 +34,7 @@ public:
 private:
     void build_actions();
     void build_body();
+    QWidget* build_backend_row();
     void choose_file(const QString& title, const QString& filter);
     void save_figure();
     void open_experiment(const Path& file);
@@ -48,7 +50,6 @@ private:
     void warn(const QString& text);
 
     Path working_store_;
-    std::size_t threads_;
     Path shown_store_;
     Path experiment_file_;  // Empty while only a store is open.
     QString experiment_name_;
@@ -64,6 +65,8 @@ private:
     QAction* save_ = nullptr;
     QComboBox* experiments_;
     QComboBox* convergence_;
+    BackendPicker* backend_;
+    QLabel* device_;
     QLabel* warnings_;
     QLabel* hint_;
     QLabel* status_;

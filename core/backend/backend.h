@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <new>
 #include <span>
 #include <string>
 #include <type_traits>
@@ -9,6 +10,7 @@
 
 #include "core/backend/codec_ops.h"
 #include "core/backend/layer_ops.h"
+#include "core/backend/matrix_ops.h"
 #include "core/backend/task_ops.h"
 #include "core/backend/vector_ops.h"
 #include "core/support/function_ref.h"
@@ -18,6 +20,12 @@ namespace gradwire {
 /// A block of a backend's memory, freed with its last owner.
 using Allocation = std::shared_ptr<std::byte>;
 
+/// What allocate() throws. The backend stays usable.
+struct OutOfMemory : std::bad_alloc {
+    explicit OutOfMemory(std::size_t wanted) : bytes(wanted) {}
+    std::size_t bytes;
+};
+
 /// Where the arithmetic happens. Operations take effect in the order of their calls but may finish later; only
 /// download() and synchronize() wait. None allocates, and none returns a value that depends on the data.
 class Backend {
@@ -25,8 +33,11 @@ public:
     virtual ~Backend() = default;
 
     [[nodiscard]] virtual std::string name() const = 0;
+    /// The processor or card, for people.
+    [[nodiscard]] virtual std::string device() const = 0;
     /// The most that a run may allocate.
     [[nodiscard]] virtual std::size_t memory_bytes() const = 0;
+    [[nodiscard]] virtual bool has_tf32() const = 0;
 
     /// Zeroed, and aligned to `alignment`.
     virtual Allocation allocate(std::size_t bytes) = 0;
@@ -35,6 +46,8 @@ public:
     virtual void upload_bytes(std::span<const std::byte> from, std::byte* to) = 0;
     virtual void download_bytes(const std::byte* from, std::span<std::byte> to) = 0;
     virtual void synchronize() = 0;
+    /// Calls `work`, which must not allocate, upload, download or wait. A GPU hands its operations over as one graph.
+    virtual void run_round(FunctionRef<void()> work) = 0;
 
     /// How many of `workers` are in progress at once: the rows that their scratch buffers need.
     [[nodiscard]] virtual std::size_t slot_count(std::size_t workers) const = 0;
@@ -46,6 +59,7 @@ public:
     virtual LayerOps& layers() = 0;
     virtual TaskOps& tasks() = 0;
     virtual CodecOps& codecs() = 0;
+    virtual MatrixOps& matrices() = 0;
 
     /// `from` holds the rows of `to`, one after another.
     template <class T>
@@ -75,7 +89,7 @@ std::unique_ptr<Backend> make_reference_backend();
 /// `threads` = 0 uses every core that the process may run on.
 std::unique_ptr<Backend> make_cpu_backend(std::size_t threads);
 
-/// The backend for a --backend flag: "auto", "cpu" or "cuda".
+/// The backend for a --backend flag; see choose_backend().
 std::unique_ptr<Backend> make_backend(const std::string& name, std::size_t threads);
 
 }  // namespace gradwire

@@ -17,6 +17,13 @@ struct Sampling {
     RandomStream random;
 };
 
+/// The end of a round for one tensor. All views are [1, values].
+struct Arrival {
+    Target mean;
+    Batch copy;          ///< If given, it receives the mean too.
+    OptimizerStep step;  ///< Its gradient is the copy, or else the mean.
+};
+
 /// Each pack_ operation writes one whole packet, header included, per row of values. Each add_ operation reads
 /// nothing but the packets.
 class CodecOps {
@@ -54,6 +61,10 @@ public:
     virtual void pack_dithered(ConstBatch values, const Dithering& dithering, const RandomStream& random,
                                const Packets& packets) = 0;
     virtual void add_dithered(const Packets& packets, const Dithering& dithering, const Target& target) = 0;
+
+    /// Decodes, averages and steps, to the same bits as the separate operations. For float32, float16, bfloat16,
+    /// signs and sparse.
+    virtual void add_and_step(const Packets& packets, Format format, const Arrival& arrival) = 0;
 };
 
 }  // namespace gradwire

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <bit>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 
@@ -24,34 +22,38 @@ struct Dithering {
 
     static constexpr std::size_t block_values = 4096;
 
-    static constexpr std::size_t blocks(std::size_t values) { return ceil_div(values, block_values); }
-    static constexpr bool is_sparse(std::size_t nonzeros, std::size_t values) { return 3 * nonzeros <= values; }
+    GRADWIRE_PORTABLE static constexpr std::size_t blocks(std::size_t values) { return ceil_div(values, block_values); }
+    GRADWIRE_PORTABLE static constexpr bool is_sparse(std::size_t nonzeros, std::size_t values) {
+        return 3 * nonzeros <= values;
+    }
 
-    [[nodiscard]] constexpr std::size_t planes() const { return 1 + static_cast<std::size_t>(std::bit_width(levels)); }
-    [[nodiscard]] constexpr std::size_t plane_words(std::size_t values) const {
+    [[nodiscard]] GRADWIRE_PORTABLE constexpr std::size_t planes() const {
+        return 1 + static_cast<std::size_t>(portable::bit_width(levels));
+    }
+    [[nodiscard]] GRADWIRE_PORTABLE constexpr std::size_t plane_words(std::size_t values) const {
         return planes() * ceil_div(values, 32);
     }
-    [[nodiscard]] constexpr std::size_t capacity(std::size_t values) const {
+    [[nodiscard]] GRADWIRE_PORTABLE constexpr std::size_t capacity(std::size_t values) const {
         return 4 * (1 + blocks(values) + plane_words(values));
     }
 
     /// The level for a magnitude in [0, 1], rounded up with the probability that makes its mean exact.
-    [[nodiscard]] std::int32_t level(float magnitude, float uniform) const {
+    [[nodiscard]] GRADWIRE_PORTABLE std::int32_t level(float magnitude, float uniform) const {
         const float top = top_step();
         const float steps = magnitude * top;
         if (!natural || steps < 1.0F) {
-            const float below = std::floor(steps);
+            const float below = portable::floor(steps);
             return static_cast<std::int32_t>(below) + static_cast<std::int32_t>(uniform < steps - below);
         }
-        const int exponent = std::ilogb(steps);
-        return exponent + 1 + static_cast<std::int32_t>(uniform < std::ldexp(steps, -exponent) - 1.0F);
+        const int exponent = portable::ilogb(steps);
+        return exponent + 1 + static_cast<std::int32_t>(uniform < portable::ldexp(steps, -exponent) - 1.0F);
     }
 
     /// How many of the smallest step a level stands for.
-    [[nodiscard]] float steps(std::uint32_t level) const {
+    [[nodiscard]] GRADWIRE_PORTABLE float steps(std::uint32_t level) const {
         return static_cast<float>(natural ? (1U << level) >> 1U : level);
     }
-    [[nodiscard]] float top_step() const { return steps(levels); }
+    [[nodiscard]] GRADWIRE_PORTABLE float top_step() const { return steps(levels); }
 };
 
 /// An Elias delta code, lowest bit first: zeros that count the bits of the length, a one, the rest of the length,
@@ -61,11 +63,40 @@ struct EliasCode {
     std::uint32_t length;
 
     /// The number is at least 1.
-    static constexpr EliasCode of(std::uint32_t number) {
-        const auto width = static_cast<std::uint32_t>(std::bit_width(number >> 1U)) + 1;
-        const auto zeros = static_cast<std::uint32_t>(std::bit_width(width >> 1U));
+    GRADWIRE_PORTABLE static constexpr EliasCode of(std::uint32_t number) {
+        const auto width = static_cast<std::uint32_t>(portable::bit_width(number >> 1U)) + 1;
+        const auto zeros = static_cast<std::uint32_t>(portable::bit_width(width >> 1U));
         const std::uint64_t tail = (width ^ (1U << zeros)) | (std::uint64_t{number ^ (1U << (width - 1))} << zeros);
         return {((tail << 1U) | 1U) << zeros, (2 * zeros) + width};
+    }
+};
+
+/// One nonzero value of an Elias block.
+struct EliasEntry {
+    std::uint32_t gap = 0;
+    std::uint32_t negative = 0;
+    std::uint32_t level = 0;
+    std::uint32_t length = 0;  ///< In bits; at most 41.
+
+    /// The entry in the lowest bits of `window`, which is not 0.
+    GRADWIRE_PORTABLE explicit EliasEntry(std::uint64_t window) {
+        gap = take_number(window);
+        negative = take(window, 1);
+        level = take_number(window);
+    }
+
+private:
+    GRADWIRE_PORTABLE std::uint32_t take(std::uint64_t& window, std::uint32_t count) {
+        const auto bits = static_cast<std::uint32_t>(window) & ((1U << count) - 1);
+        window >>= count;
+        length += count;
+        return bits;
+    }
+    GRADWIRE_PORTABLE std::uint32_t take_number(std::uint64_t& window) {
+        const auto zeros = static_cast<std::uint32_t>(portable::countr_zero(window));
+        take(window, zeros + 1);
+        const std::uint32_t width = (1U << zeros) | take(window, zeros);
+        return (1U << (width - 1)) | take(window, width - 1);
     }
 };
 

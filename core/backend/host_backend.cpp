@@ -7,9 +7,6 @@
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
-#include <stdexcept>
-
-#include "core/support/text.h"
 
 namespace gradwire {
 
@@ -26,7 +23,7 @@ Allocation HostBackend::allocate(std::size_t bytes) {
     const std::size_t rounded = round_up(std::max<std::size_t>(bytes, 1), unit);
     void* block = std::aligned_alloc(unit, rounded);
     if (block == nullptr) {
-        throw std::runtime_error("out of memory: " + bytes_text(static_cast<double>(bytes)) + " more are needed.");
+        throw OutOfMemory(bytes);
     }
     if (unit == huge_page) {
         madvise(block, rounded, MADV_HUGEPAGE);  // Rounds stream through megabytes, which would overflow the TLB.
@@ -54,6 +51,30 @@ void HostCodecOps::copy_prefix(const Packets& from, std::size_t bytes, const Pac
 void HostCodecOps::count_bytes(const Packets& packets, Rows<std::uint64_t> total) {
     for (std::size_t row = 0; row < packets.count(); ++row) {
         total[0][0] += sizeof(PacketHeader) + packets.header(row).payload_bytes;
+    }
+}
+
+void HostCodecOps::add_and_step(const Packets& packets, Format format, const Arrival& arrival) {
+    if (format == Format::float32) {
+        vectors_.add_rows(packets.floats(0, arrival.mean.rows.length), arrival.mean);
+    } else if (format == Format::signs) {
+        add_signs(packets, arrival.mean);
+    } else if (format == Format::sparse) {
+        add_sparse(packets, arrival.mean);
+    } else {
+        add_halves(packets, format, arrival.mean);
+    }
+    if (arrival.copy) {
+        vectors_.copy(arrival.mean.rows, arrival.copy);
+    }
+    vectors_.take_step(arrival.step);
+}
+
+void require_finite(Matrix matrix) {
+    for (std::size_t row = 0; row < matrix.count; ++row) {
+        if (!std::all_of(matrix[row], matrix[row] + matrix.length, [](double value) { return std::isfinite(value); })) {
+            throw FactorizationError::not_finite();
+        }
     }
 }
 

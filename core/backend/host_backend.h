@@ -12,9 +12,11 @@ public:
         std::unique_ptr<LayerOps> layers;
         std::unique_ptr<TaskOps> tasks;
         std::unique_ptr<CodecOps> codecs;
+        std::unique_ptr<MatrixOps> matrices;
     };
 
     [[nodiscard]] std::size_t memory_bytes() const final;
+    [[nodiscard]] bool has_tf32() const final { return false; }
     Allocation allocate(std::size_t bytes) final;
     std::shared_ptr<const std::byte> share(std::span<const std::byte> bytes) final {
         return {Allocation(), bytes.data()};
@@ -22,11 +24,13 @@ public:
     void upload_bytes(std::span<const std::byte> from, std::byte* to) final;
     void download_bytes(const std::byte* from, std::span<std::byte> to) final;
     void synchronize() final {}
+    void run_round(FunctionRef<void()> work) final { work(); }
 
     VectorOps& vectors() final { return *operations_.vectors; }
     LayerOps& layers() final { return *operations_.layers; }
     TaskOps& tasks() final { return *operations_.tasks; }
     CodecOps& codecs() final { return *operations_.codecs; }
+    MatrixOps& matrices() final { return *operations_.matrices; }
 
 protected:
     void install(Operations operations) { operations_ = std::move(operations); }
@@ -35,12 +39,21 @@ private:
     Operations operations_;
 };
 
-/// Headers and lengths, which are too little work to differ between host backends.
+/// What does not differ between host backends.
 class HostCodecOps : public CodecOps {
 public:
+    explicit HostCodecOps(VectorOps& vectors) : vectors_(vectors) {}
+
     void write_headers(const Packets& packets, Format format, std::size_t payload_bytes) final;
     void copy_prefix(const Packets& from, std::size_t bytes, const Packets& to) final;
     void count_bytes(const Packets& packets, Rows<std::uint64_t> total) final;
+    void add_and_step(const Packets& packets, Format format, const Arrival& arrival) final;
+
+protected:
+    VectorOps& vectors_;
 };
+
+/// Throws FactorizationError.
+void require_finite(Matrix matrix);
 
 }  // namespace gradwire

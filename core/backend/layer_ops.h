@@ -15,8 +15,8 @@ struct Extent {
     std::size_t width = 1;
     std::size_t channels = 1;
 
-    [[nodiscard]] std::size_t positions() const { return height * width; }
-    [[nodiscard]] std::size_t size() const { return positions() * channels; }
+    [[nodiscard]] GRADWIRE_PORTABLE std::size_t positions() const { return height * width; }
+    [[nodiscard]] GRADWIRE_PORTABLE std::size_t size() const { return positions() * channels; }
     auto operator<=>(const Extent&) const = default;
 };
 
@@ -28,8 +28,11 @@ struct Convolution {
     std::size_t kernel = 1;
     std::size_t stride = 1;
     std::size_t padding = 0;
+    bool tf32 = false;  ///< As in Gemm.
 
-    [[nodiscard]] std::size_t weight_count() const { return out.channels * in.channels * kernel * kernel; }
+    [[nodiscard]] GRADWIRE_PORTABLE std::size_t weight_count() const {
+        return out.channels * in.channels * kernel * kernel;
+    }
     auto operator<=>(const Convolution&) const = default;
 };
 
@@ -52,7 +55,7 @@ struct Normalization {
     std::size_t groups = 1;
     float epsilon = 1e-5F;
 
-    [[nodiscard]] std::size_t group_channels() const { return channels / groups; }
+    [[nodiscard]] GRADWIRE_PORTABLE std::size_t group_channels() const { return channels / groups; }
     [[nodiscard]] std::size_t workspace_bytes() const { return 2 * channels * sizeof(float); }
 };
 

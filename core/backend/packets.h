@@ -37,16 +37,18 @@ struct Packets {
     std::uint32_t tensor = 0;
     std::uint32_t values = 0;
 
-    [[nodiscard]] std::size_t count() const { return bytes.count; }
+    [[nodiscard]] GRADWIRE_PORTABLE std::size_t count() const { return bytes.count; }
     [[nodiscard]] Packets rows(std::size_t first, std::size_t how_many) const {
         return {bytes.rows(first, how_many), tensor, values};
     }
-    [[nodiscard]] PacketHeader& header(std::size_t row) const { return *reinterpret_cast<PacketHeader*>(bytes[row]); }
-    void set_header(std::size_t row, Format format, std::size_t payload_bytes) const {
+    [[nodiscard]] GRADWIRE_PORTABLE PacketHeader& header(std::size_t row) const {
+        return *reinterpret_cast<PacketHeader*>(bytes[row]);
+    }
+    GRADWIRE_PORTABLE void set_header(std::size_t row, Format format, std::size_t payload_bytes) const {
         header(row) = {format, tensor, values, static_cast<std::uint32_t>(payload_bytes)};
     }
     template <class T>
-    [[nodiscard]] T* payload(std::size_t row, std::size_t byte_offset = 0) const {
+    [[nodiscard]] GRADWIRE_PORTABLE T* payload(std::size_t row, std::size_t byte_offset = 0) const {
         return reinterpret_cast<T*>(bytes[row] + sizeof(PacketHeader) + byte_offset);
     }
     /// A run of floats inside every payload.
@@ -56,12 +58,14 @@ struct Packets {
 };
 
 /// Signs: the scale as a float, then one bit per value in 32-bit words, set for a negative value.
-constexpr std::size_t sign_payload_bytes(std::size_t values) { return 4 + (4 * ceil_div(values, 32)); }
+GRADWIRE_PORTABLE constexpr std::size_t sign_payload_bytes(std::size_t values) {
+    return 4 + (4 * ceil_div(values, 32));
+}
 
 /// Sparse: k ascending 32-bit indices, then their k floats.
-constexpr std::size_t sparse_payload_bytes(std::size_t k) { return 8 * k; }
+GRADWIRE_PORTABLE constexpr std::size_t sparse_payload_bytes(std::size_t k) { return 8 * k; }
 
 /// Sampled: the 64-bit seed of a Permutation, then the floats at its first k positions.
-constexpr std::size_t sampled_payload_bytes(std::size_t k) { return 8 + (4 * k); }
+GRADWIRE_PORTABLE constexpr std::size_t sampled_payload_bytes(std::size_t k) { return 8 + (4 * k); }
 
 }  // namespace gradwire

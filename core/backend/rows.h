@@ -1,6 +1,9 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
+
+#include "core/support/portable.h"
 
 namespace gradwire {
 
@@ -13,21 +16,24 @@ struct Rows {
     std::size_t length = 0;
     std::size_t stride = 0;  ///< Values from one row to the next; 0 when all rows are the same one.
 
-    T* operator[](std::size_t row) const { return data + (row * stride); }
-    explicit operator bool() const { return data != nullptr; }
-    operator Rows<const T>() const { return {data, count, length, stride}; }
+    GRADWIRE_PORTABLE T* operator[](std::size_t row) const { return data + (row * stride); }
+    GRADWIRE_PORTABLE explicit operator bool() const { return data != nullptr; }
+    template <std::same_as<const T> Const>
+    GRADWIRE_PORTABLE operator Rows<Const>() const {
+        return {data, count, length, stride};
+    }
 
-    [[nodiscard]] Rows rows(std::size_t first, std::size_t how_many) const {
+    [[nodiscard]] GRADWIRE_PORTABLE Rows rows(std::size_t first, std::size_t how_many) const {
         return data == nullptr ? Rows{} : Rows{(*this)[first], how_many, length, stride};
     }
-    [[nodiscard]] Rows row(std::size_t index) const { return rows(index, 1); }
-    [[nodiscard]] Rows columns(std::size_t first, std::size_t how_many) const {
+    [[nodiscard]] GRADWIRE_PORTABLE Rows row(std::size_t index) const { return rows(index, 1); }
+    [[nodiscard]] GRADWIRE_PORTABLE Rows columns(std::size_t first, std::size_t how_many) const {
         return data == nullptr ? Rows{} : Rows{data + first, count, how_many, stride};
     }
     /// The first row, seen by `how_many` workers.
-    [[nodiscard]] Rows repeated(std::size_t how_many) const { return {data, how_many, length, 0}; }
+    [[nodiscard]] GRADWIRE_PORTABLE Rows repeated(std::size_t how_many) const { return {data, how_many, length, 0}; }
     /// The first row, cut into `how_many` rows.
-    [[nodiscard]] Rows split(std::size_t how_many) const {
+    [[nodiscard]] GRADWIRE_PORTABLE Rows split(std::size_t how_many) const {
         return {data, how_many, length / how_many, length / how_many};
     }
 };

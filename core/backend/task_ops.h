@@ -35,7 +35,7 @@ struct Jitter {
     std::ptrdiff_t right = 0;
     bool mirrored = false;
 
-    Jitter(const Augmentation& augmentation, std::size_t row, std::size_t example) {
+    GRADWIRE_PORTABLE Jitter(const Augmentation& augmentation, std::size_t row, std::size_t example) {
         const auto words = augmentation.random.for_row(row).block(static_cast<std::uint32_t>(example));
         const auto padding = static_cast<std::ptrdiff_t>(augmentation.crop_padding);
         down = (words[0] % ((2 * padding) + 1)) - padding;

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include "core/backend/rows.h"
+#include "core/backend/optimizer_step.h"
 #include "core/support/random.h"
 
 namespace gradwire {
@@ -19,6 +19,7 @@ struct Gemm {
     bool transpose_b = false;
     float alpha = 1;
     float beta = 0;
+    bool tf32 = false;  ///< A backend that has TF32 may round a and b to 11 significant bits.
 };
 
 /// How senders turn gradients g into what they send, in one pass. All views are [senders, n]; any but the first
@@ -33,39 +34,6 @@ struct Update {
     Batch wanted;    ///< Receives p. It may be the gradient's own memory.
     Batch residual;  ///< e = p + carry·e
     float carry = 1;
-};
-
-/// What every optimizer's step has: x −= rate·(direction + decay·x), all [1, n].
-struct Descent {
-    ConstBatch gradient;
-    Batch weights;
-    float rate = 0;
-    float decay = 0;
-};
-
-struct SgdStep {
-    Descent descent;
-    Batch velocity;        ///< If given, momentum acts on the gradient.
-    Batch decay_velocity;  ///< If given, momentum acts on decay·x, apart from the gradient.
-    float momentum = 0;
-    bool nesterov = false;
-};
-
-struct AdamStep {
-    Descent descent;
-    Batch mean;
-    Batch square;
-    float mean_rate = 0;          ///< 1 − β₁
-    float square_rate = 0;        ///< 1 − β₂
-    float mean_correction = 1;    ///< 1 / (1 − β₁ᵗ)
-    float square_correction = 1;  ///< 1 / √(1 − β₂ᵗ)
-    float epsilon = 0;
-};
-
-struct AdagradStep {
-    Descent descent;
-    Batch square_sum;
-    float epsilon = 0;
 };
 
 /// Arithmetic on whole tensors. An output may be the same memory as an input of its shape, except in gemm().
@@ -90,6 +58,16 @@ public:
     virtual void sgd_step(const SgdStep& step) = 0;
     virtual void adam_step(const AdamStep& step) = 0;
     virtual void adagrad_step(const AdagradStep& step) = 0;
+
+    void take_step(const OptimizerStep& step) {
+        if (const auto* sgd = std::get_if<SgdStep>(&step)) {
+            sgd_step(*sgd);
+        } else if (const auto* adam = std::get_if<AdamStep>(&step)) {
+            adam_step(*adam);
+        } else {
+            adagrad_step(std::get<AdagradStep>(step));
+        }
+    }
 };
 
 /// orthonormalize() takes a row for dependent when less than this share of its length is left.

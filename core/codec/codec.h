@@ -33,6 +33,8 @@ struct CodecTraits {
     std::size_t proposal_floats = 0;  ///< If not 0, a first exchange averages this many floats before encoding.
     Work encode;                      ///< For one packet.
     Work decode;
+    /// Set if decoding is nothing but an operation that CodecOps::add_and_step() can take over.
+    std::optional<Format> steps_from;
 };
 
 /// Turns one tensor of several senders into packets and back. Its state lives in the run's memory.

@@ -10,7 +10,11 @@ public:
     explicit HalfPrecision(const CodecContext& context) : length_(context.tensor.length()) {}
 
     [[nodiscard]] CodecTraits traits() const override {
-        return {.capacity = 2 * length_, .summable = true, .encode = passes(1, length_), .decode = passes(1, length_)};
+        return {.capacity = 2 * length_,
+                .summable = true,
+                .encode = passes(1, length_),
+                .decode = passes(1, length_),
+                .steps_from = Half};
     }
     void encode(const Step& step, ConstBatch values, const Packets& packets) const override {
         step.backend.codecs().pack_halves(values, Half, packets, step.overflows);

@@ -10,7 +10,10 @@ public:
         : length_(context.tensor.length()), scaled_(context.options.flag("scaling")) {}
 
     [[nodiscard]] CodecTraits traits() const override {
-        return {.capacity = sign_payload_bytes(length_), .encode = passes(1, length_), .decode = passes(1, length_)};
+        return {.capacity = sign_payload_bytes(length_),
+                .encode = passes(1, length_),
+                .decode = passes(1, length_),
+                .steps_from = Format::signs};
     }
     void encode(const Step& step, ConstBatch values, const Packets& packets) const override {
         step.backend.codecs().pack_signs(values, scaled_, packets);

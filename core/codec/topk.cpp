@@ -15,7 +15,8 @@ public:
     [[nodiscard]] CodecTraits traits() const override {
         return {.capacity = sparse_payload_bytes(k_),
                 .encode = passes(2, length_) + scattered(k_),
-                .decode = scattered(k_)};
+                .decode = scattered(k_),
+                .steps_from = Format::sparse};
     }
     void encode(const Step& step, ConstBatch values, const Packets& packets) const override {
         step.backend.codecs().pack_largest(values, k_, packets, step.senders.borrow(workspace_));

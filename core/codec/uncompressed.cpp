@@ -9,21 +9,18 @@ public:
     explicit Uncompressed(std::size_t length) : length_(length) {}
 
     [[nodiscard]] CodecTraits traits() const override {
-        return {.capacity = 4 * length_, .summable = true, .linear = {{0, length_}}};
+        return {.capacity = 4 * length_, .summable = true, .linear = {{0, length_}}, .steps_from = Format::float32};
     }
 
     void encode(const Step& step, ConstBatch values, const Packets& packets) const override {
-        encode_fused(step, {.gradient = values}, packets);
+        pack(step, {.gradient = values}, packets);
     }
 
     bool encode_fused(const Step& step, const Update& update, const Packets& packets) const override {
         if (update.wanted || update.residual) {
             return false;
         }
-        Update into_packets = update;
-        into_packets.wanted = packets.floats(0, length_);
-        step.backend.vectors().form_update(into_packets);
-        step.backend.codecs().write_headers(packets, Format::float32, 4 * length_);
+        pack(step, update, packets);
         return true;
     }
 
@@ -32,6 +29,12 @@ public:
     }
 
 private:
+    void pack(const Step& step, Update update, const Packets& packets) const {
+        update.wanted = packets.floats(0, length_);
+        step.backend.vectors().form_update(update);
+        step.backend.codecs().write_headers(packets, Format::float32, 4 * length_);
+    }
+
     std::size_t length_;
 };
 

@@ -120,9 +120,19 @@ void Exchange::run(const Round& round, LocalWork local_work) {
             }
         });
     }
+    const OptimizerStep* fused_update = fuses_update(routes) ? &round.update : nullptr;
     clock_.time(&PhaseSeconds::decode, 0, 1, [&] {
-        std::ranges::for_each(routes, [&](const Route& route) { serve(context, route, round.carry); });
+        std::ranges::for_each(routes, [&](const Route& route) { serve(context, route, round.carry, fused_update); });
     });
+    if (fused_update == nullptr) {
+        backend_.vectors().take_step(round.update);
+    }
+}
+
+/// EF21 changes the mean after decoding it, and a measured decoding time must not include the update.
+bool Exchange::fuses_update(const std::vector<Route>& routes) const {
+    return !mean_estimate_ && !clock_.is_enabled() &&
+           std::ranges::all_of(routes, [](const Route& route) { return route.channel.traits.steps_from.has_value(); });
 }
 
 void Exchange::gather_locally(const RoundContext& context, const Round& round, LocalWork local_work) {
@@ -182,28 +192,38 @@ void Exchange::agree(const RoundContext& context, const Route& route) const {
     route.channel.codec->agree(context.step(route.channel, server_group()), route.mean_proposal.floats(0, floats));
 }
 
-void Exchange::serve(const RoundContext& context, const Route& route, float carry) const {
+void Exchange::serve(const RoundContext& context, const Route& route, float carry, const OptimizerStep* update) const {
     const Channel& channel = route.channel;
     const Codec& codec = *channel.codec;
     const Step step = context.step(channel, server_group());
     const Batch mean = channel.part(aggregate_);
-    if (channel.traits.linear) {
-        average_packets(channel.packets, *channel.traits.linear, route.reply);
-        codec.decode(step, route.reply, Target::sum(mean));
-        codec.remember(step, route.reply);
-    } else if (route.reply_kind == Reply::dense) {
-        const Batch payload = route.reply.floats(0, channel.length);
-        codec.decode(step, channel.packets, Target::mean(payload, machines_));
+    // The last decoding, whose result everyone applies. `copy` receives that too.
+    const auto arrive = [&](const Packets& packets, const Target& target, Batch copy = {}) {
+        if (update != nullptr && channel.traits.steps_from) {
+            backend_.codecs().add_and_step(packets, *channel.traits.steps_from,
+                                           {target, copy, part_of(*update, channel.tensor.offset, channel.length)});
+            return;
+        }
+        codec.decode(step, packets, target);
+        if (copy) {
+            backend_.vectors().copy(target.rows, copy);
+        }
+    };
+    if (route.reply_kind == Reply::none) {
+        arrive(channel.packets, Target::mean(mean, machines_));
+    } else if (route.reply_kind == Reply::dense || !channel.compressed) {
         backend_.codecs().write_headers(route.reply, Format::float32, 4 * channel.length);
-        backend_.vectors().copy(payload, mean);
+        arrive(channel.packets, Target::mean(route.reply.floats(0, channel.length), machines_), mean);
+    } else if (channel.traits.linear) {
+        average_packets(channel.packets, *channel.traits.linear, route.reply);
+        arrive(route.reply, Target::sum(mean));
+        codec.remember(step, route.reply);
     } else {
         codec.decode(step, channel.packets, Target::mean(mean, machines_));
-    }
-    if (route.reply_kind == Reply::compressed) {
         Step as_sender = step;
         as_sender.senders = {};  // The server has a random stream of its own, and the only row of its state.
         server_sender_.send(as_sender, channel, {.gradients = aggregate_, .carry = carry}, route.reply);
-        codec.decode(step, route.reply, Target::sum(mean));
+        arrive(route.reply, Target::sum(mean));
     }
     if (channel.compressed && mean_estimate_) {
         backend_.vectors().add_rows(mean, Target::add(channel.part(mean_estimate_), 1));
@@ -229,44 +249,6 @@ Traffic Exchange::traffic() const {
 std::uint64_t Exchange::overflows() const {
     const std::vector<std::uint64_t> counts = backend_.download(overflows_);
     return std::reduce(counts.begin(), counts.end());
-}
-
-Load Exchange::round_load(const std::vector<Route>& routes) const {
-    Load load{.rounds = 1, .round_trips = 1, .model_bytes = 4 * static_cast<double>(length_)};
-    for (const Channel& channel : local_channels_) {
-        load.encode += channel.traits.encode + channel.traits.decode;
-    }
-    const auto machines = static_cast<double>(machines_);
-    for (const Route& route : routes) {
-        const CodecTraits& traits = route.channel.traits;
-        Work sending = traits.encode;
-        if (route.channel.compressed && machine_senders_.feedback() != Feedback::none) {
-            sending += traits.decode + passes(1, route.channel.length);
-        }
-        load.encode += sending;
-        if (route.reply_kind == Reply::dense || route.reply_kind == Reply::compressed) {
-            load.serve += machines * traits.decode;
-        }
-        if (route.reply_kind == Reply::compressed) {
-            load.serve += sending;
-        }
-        if (route.reply_kind != Reply::dense) {
-            load.decode += (route.reply_kind == Reply::none && !traits.summable ? machines : 1) * traits.decode;
-        }
-        const double exchanges = route.proposes() ? 2 : 1;
-        load.round_trips = std::max(load.round_trips, exchanges);
-        double& collectives = traits.summable ? load.reductions : load.gathers;
-        collectives = std::max(collectives, exchanges);
-    }
-    return load;
-}
-
-Load Exchange::load(std::size_t rounds) const {
-    const std::size_t early = std::min(rounds, start_round_ - 1);
-    Load total;
-    total.add(static_cast<double>(early), round_load(early_routes_));
-    total.add(static_cast<double>(rounds - early), round_load(routes_));
-    return total;
 }
 
 }  // namespace gradwire

@@ -10,7 +10,7 @@ namespace gradwire {
 /// Fills the gradients of a group of workers, which are [group, all weights].
 using LocalWork = FunctionRef<void(Group, Batch)>;
 
-/// The middle of a round: encode → wire → decode and aggregate.
+/// What follows the local work in a round: encode → wire → decode and aggregate → update.
 ///
 /// The workers of a machine first average their gradients; the machine then acts as one sender. The topology
 /// decides which packets count, but never changes the arithmetic.
@@ -21,6 +21,8 @@ public:
         ConstBatch weights;
         float carry = 1;    ///< η[t−1]/η[t]
         bool keep = false;  ///< Each worker uses its own row of gradients(), and wanted() holds afterwards.
+        /// The step that everyone takes with aggregate(), so that it can share a pass with the decoding.
+        OptimizerStep update;
     };
 
     Exchange(const Settings& settings, const std::vector<Tensor>& tensors, const NetworkModel& network,
@@ -77,7 +79,9 @@ private:
     void send(const RoundContext& context, const Route& route, Group machines, const Senders::Input& input) const;
     void average_packets(const Packets& packets, const CodecTraits::Linear& linear, const Packets& mean) const;
     void agree(const RoundContext& context, const Route& route) const;
-    void serve(const RoundContext& context, const Route& route, float carry) const;
+    [[nodiscard]] bool fuses_update(const std::vector<Route>& routes) const;
+    void serve(const RoundContext& context, const Route& route, float carry, const OptimizerStep* update) const;
+
     [[nodiscard]] Load round_load(const std::vector<Route>& routes) const;
 
     Backend& backend_;

@@ -14,6 +14,8 @@ public:
     PhaseClock(Backend& backend, std::size_t slot_count, bool enabled)
         : backend_(backend), by_slot_(enabled ? slot_count : 0) {}
 
+    [[nodiscard]] bool is_enabled() const { return !by_slot_.empty(); }
+
     /// Runs `work` and adds its time, divided among the `peers` who would do such work side by side, to `phase`.
     template <class Work>
     void time(double PhaseSeconds::* phase, std::size_t slot, std::size_t peers, const Work& work) {

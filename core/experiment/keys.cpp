@@ -55,6 +55,9 @@ const std::vector<Option>& common_options() {
                      "In place of rounds: passes over the training set, rounded up to a whole round."),
         Option::integer("training.evaluate_every", {}, Range::between(1, most_rounds),
                         "Rounds between evaluations; by default a twentieth of the run. The last is always evaluated."),
+        Option::choice("training.precision", {"float32", "tf32"},
+                       "Of the model's products and convolutions. tf32 rounds their inputs to 11 significant bits, and "
+                       "needs a GPU of compute capability 8.0 or later."),
 
         Option::real("optimizer.learning_rate", 0.001, Range::above(0, 1e6), "The rate before the schedule acts."),
         Option::real("optimizer.weight_decay", 0, Range::between(0, 1e6), "λ, on every tensor."),

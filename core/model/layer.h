@@ -106,6 +106,7 @@ struct Blueprint {
     std::size_t gradient_floats = 0;
     double training_flops = 0;       ///< Per example, in matrix products and convolutions.
     std::size_t smallest_batch = 1;  ///< Batch norm needs two values per channel.
+    bool tf32 = false;               ///< Given, not declared: whether products may use TF32.
 };
 
 /// What a layer is built from.

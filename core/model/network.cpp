@@ -4,9 +4,9 @@
 
 namespace gradwire {
 
-Network::Network(const Value& layers, const Extent& image)
+Network::Network(const Value& layers, const Extent& image, bool tf32)
     : input_{image},
-      blueprint_{.value_floats = image.size()},
+      blueprint_{.value_floats = image.size(), .tf32 = tf32},
       layers_(std::get<Value::List>(layers.data), "", input_, blueprint_) {}
 
 Network::Room Network::take_room(RunMemory& memory, const Demand& demand) const {

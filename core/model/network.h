@@ -9,7 +9,7 @@ namespace gradwire {
 class Network {
 public:
     /// `layers` has passed checked_layer_list().
-    Network(const Value& layers, const Extent& image);
+    Network(const Value& layers, const Extent& image, bool tf32 = false);
 
     [[nodiscard]] const Blueprint& blueprint() const { return blueprint_; }
     [[nodiscard]] const Activation& input() const { return input_; }

@@ -23,16 +23,16 @@ public:
         beta2_ = betas[1].number();
     }
 
-    void step(VectorOps& vectors, const Descent& descent, std::size_t round) const override {
+    [[nodiscard]] OptimizerStep step_for(const Descent& descent, std::size_t round) const override {
         const auto t = static_cast<double>(round);
-        vectors.adam_step({.descent = descent,
-                           .mean = mean_,
-                           .square = square_,
-                           .mean_rate = static_cast<float>(1 - beta1_),
-                           .square_rate = static_cast<float>(1 - beta2_),
-                           .mean_correction = static_cast<float>(1 / (1 - std::pow(beta1_, t))),
-                           .square_correction = static_cast<float>(1 / std::sqrt(1 - std::pow(beta2_, t))),
-                           .epsilon = epsilon_});
+        return AdamStep{.descent = descent,
+                        .mean = mean_,
+                        .square = square_,
+                        .mean_rate = static_cast<float>(1 - beta1_),
+                        .square_rate = static_cast<float>(1 - beta2_),
+                        .mean_correction = static_cast<float>(1 / (1 - std::pow(beta1_, t))),
+                        .square_correction = static_cast<float>(1 / std::sqrt(1 - std::pow(beta2_, t))),
+                        .epsilon = epsilon_};
     }
 
 private:
@@ -58,8 +58,8 @@ public:
     Adagrad(const Settings& options, RunMemory& memory, std::size_t length)
         : epsilon_(options.single("epsilon")), square_sum_(memory.state("adagrad.square_sum", 1, length)) {}
 
-    void step(VectorOps& vectors, const Descent& descent, std::size_t /*round*/) const override {
-        vectors.adagrad_step({descent, square_sum_, epsilon_});
+    [[nodiscard]] OptimizerStep step_for(const Descent& descent, std::size_t /*round*/) const override {
+        return AdagradStep{descent, square_sum_, epsilon_};
     }
 
 private:

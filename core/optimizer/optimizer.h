@@ -14,7 +14,10 @@ public:
     virtual ~Optimizer() = default;
 
     /// Rounds count from 1.
-    virtual void step(VectorOps& vectors, const Descent& descent, std::size_t round) const = 0;
+    [[nodiscard]] virtual OptimizerStep step_for(const Descent& descent, std::size_t round) const = 0;
+    void step(VectorOps& vectors, const Descent& descent, std::size_t round) const {
+        vectors.take_step(step_for(descent, round));
+    }
 };
 
 /// `options` is the [optimizer] table.

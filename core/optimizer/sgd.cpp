@@ -15,10 +15,10 @@ public:
         }
     }
 
-    void step(VectorOps& vectors, const Descent& descent, std::size_t /*round*/) const override {
+    [[nodiscard]] OptimizerStep step_for(const Descent& descent, std::size_t /*round*/) const override {
         SgdStep now = step_;
         now.descent = descent;
-        vectors.sgd_step(now);
+        return now;
     }
 
 private:

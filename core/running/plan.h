@@ -26,7 +26,13 @@ struct Plan {
 
 Plan make_plan(const Experiment& experiment, Backend& backend);
 
+/// The runs that an experiment stands for, whether or not this machine could do them.
+std::vector<PlannedRun> identify_runs(const Experiment& experiment);
+
 /// Refuses a job that needs more than the backend has.
 void require_memory(std::size_t bytes, const Backend& backend, const Place& place);
+
+/// For a job of `bytes` that should have fitted, as when another program has taken memory since.
+std::string out_of_memory_text(std::size_t bytes, const OutOfMemory& failure, const Backend& backend);
 
 }  // namespace gradwire

@@ -76,11 +76,13 @@ public:
           size_(size_of_recording(gradients_)),
           initial_(read_initial(files.initial, size_.tensors.front())) {}
 
-    void check(const Setup& setup) const {
+    /// Returns the memory that it needs.
+    std::size_t check(const Setup& setup) const {
         try {
             RunMemory memory(backend_, RunMemory::Mode::count_only);
             const Pipeline pipeline(setup.settings, size_, 0, memory);
             require_memory(memory.bytes(), backend_, setup.settings.place_of("compression.compressor"));
+            return memory.bytes();
         } catch (const InputError& error) {
             throw in_variant(error, setup.variant);
         }
@@ -149,8 +151,13 @@ void replay(const Experiment& experiment, const ReplayFiles& files, Backend& bac
     for (const std::uint64_t seed : experiment.seeds) {
         for (const Setup& setup : experiment.setups) {
             ReplayResult result{setup.label, seed, several ? files.out / std::to_string(++number) : files.out};
-            if (!replayer.run(setup, stop, result)) {
-                return;
+            try {
+                if (!replayer.run(setup, stop, result)) {
+                    return;
+                }
+            } catch (const OutOfMemory& failure) {
+                throw std::runtime_error(one_line(setup.label) + ": " +
+                                         out_of_memory_text(replayer.check(setup), failure, backend));
             }
             report(result);
         }

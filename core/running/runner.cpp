@@ -96,6 +96,12 @@ private:
                 ++foreign;
             }
         }
+        const auto elsewhere = static_cast<std::size_t>(std::ranges::count_if(
+            records, [&](const RunRecord& run) { return run.is_complete() && run.backend != backend_.name(); }));
+        if (elsewhere != 0) {
+            listener_.on_warning(fmt::format("{} came from another backend than {}. --rerun redoes them.",
+                                             counted(elsewhere, "stored run"), backend_.name()));
+        }
         if (foreign != 0) {
             listener_.on_warning(fmt::format("{} came from another build ({}; this is {}). --rerun redoes them.",
                                              counted(foreign, "stored run"),
@@ -103,7 +109,20 @@ private:
         }
     }
 
+    /// The memory is taken before the run is claimed, so that a lack of it leaves the stored run as it was.
     Status run_one(const PlannedRun& run, RunId id) {
+        try {
+            RunMemory memory(backend_);
+            Trainer trainer(run.record.settings, run.record.seed, plan_.inputs, memory);
+            return claim_and_train(run, id, trainer, memory);
+        } catch (const OutOfMemory& failure) {
+            listener_.on_warning(fmt::format("{} did not start, {} Its stored results are unchanged.", title(run),
+                                             out_of_memory_text(run.memory_bytes, failure, backend_)));
+            return Status::failed;
+        }
+    }
+
+    Status claim_and_train(const PlannedRun& run, RunId id, Trainer& trainer, const RunMemory& memory) {
         const Store::Claim claim = store_.claim(id, backend_.name());
         if (claim != Store::Claim::granted) {
             listener_.on_event(fmt::format("{}: another process {} it.", title(run),
@@ -111,7 +130,7 @@ private:
             return Status::running;
         }
         try {
-            return train(run, id);
+            return train(run, id, trainer, memory);
         } catch (const std::exception& error) {
             listener_.on_warning(fmt::format("{} failed: {}", title(run), error.what()));
             store_.release(id, Status::failed, error.what(), {});
@@ -119,9 +138,7 @@ private:
         }
     }
 
-    Status train(const PlannedRun& run, RunId id) {
-        RunMemory memory(backend_);
-        Trainer trainer(run.record.settings, run.record.seed, plan_.inputs, memory);
+    Status train(const PlannedRun& run, RunId id, Trainer& trainer, const RunMemory& memory) {
         trainer.start();
         trainer.resume(store_.restore(id, memory));
         const Position& position = trainer.position();

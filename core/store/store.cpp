@@ -176,17 +176,17 @@ Store::Claim Store::claim(RunId id, const std::string& backend) {
         return Claim::complete;
     }
 
-    // A run that continues under another build names both.
+    // A run that continues under another build, or on another backend, names both.
     const bool continues = database_.query("SELECT 1 FROM checkpoint WHERE run = ?", id).next();
-    std::string version = program_version();
-    if (continues && !current.version.ends_with(version)) {
-        version = current.version + ", then " + version;
-    } else if (continues) {
-        version = current.version;
-    }
+    const auto history = [&](const std::string& before, const std::string& now) {
+        if (!continues) {
+            return now;
+        }
+        return before.ends_with(now) ? before : before + ", then " + now;
+    };
     database_.execute(
         "UPDATE run SET status = 'running', owner = ?, backend = ?, version = ?, message = '' WHERE id = ?",
-        this_process(), backend, version, id);
+        this_process(), history(current.backend, backend), history(current.version, program_version()), id);
     TensorTable(database_, id, "weights").clear();
     database_.execute(
         "DELETE FROM metric WHERE run = ?1 AND round > ifnull((SELECT evaluated_round FROM checkpoint WHERE run = ?1), "

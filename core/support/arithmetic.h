@@ -3,11 +3,17 @@
 #include <cstddef>
 #include <limits>
 
+#include "core/support/portable.h"
+
 namespace gradwire {
 
-constexpr std::size_t ceil_div(std::size_t value, std::size_t divisor) { return (value + divisor - 1) / divisor; }
+GRADWIRE_PORTABLE constexpr std::size_t ceil_div(std::size_t value, std::size_t divisor) {
+    return (value + divisor - 1) / divisor;
+}
 
-constexpr std::size_t round_up(std::size_t value, std::size_t multiple) { return ceil_div(value, multiple) * multiple; }
+GRADWIRE_PORTABLE constexpr std::size_t round_up(std::size_t value, std::size_t multiple) {
+    return ceil_div(value, multiple) * multiple;
+}
 
 /// a·b, or the largest size if that overflows, so that a limit checked afterwards still refuses it.
 constexpr std::size_t saturating_product(std::size_t a, std::size_t b) {

@@ -1,13 +1,13 @@
 #pragma once
 
-#include <Random123/philox.h>
-
-#include <array>
-#include <bit>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <numbers>
+
+#include "core/support/portable.h"
+
+#define R123_CUDA_DEVICE GRADWIRE_PORTABLE
+#include <Random123/philox.h>
 
 namespace gradwire {
 
@@ -35,11 +35,11 @@ struct RandomStream {
     std::uint32_t item = 0;  ///< The tensor or layer; below 2^24.
 
     /// The stream of the worker `offset` places further on: the one for row `offset` of a batch.
-    [[nodiscard]] RandomStream for_row(std::size_t offset) const {
+    [[nodiscard]] GRADWIRE_PORTABLE RandomStream for_row(std::size_t offset) const {
         return {seed, purpose, round, worker + static_cast<std::uint32_t>(offset), item};
     }
 
-    [[nodiscard]] std::array<std::uint32_t, 4> block(std::uint32_t index) const {
+    [[nodiscard]] GRADWIRE_PORTABLE portable::array<std::uint32_t, 4> block(std::uint32_t index) const {
         const philox4x32_ctr_t counter{{index, worker, round, item | (static_cast<std::uint32_t>(purpose) << 24U)}};
         const philox4x32_key_t key{{static_cast<std::uint32_t>(seed), static_cast<std::uint32_t>(seed >> 32U)}};
         const philox4x32_ctr_t words = philox4x32_R(10, counter, key);
@@ -47,27 +47,27 @@ struct RandomStream {
     }
 
     /// A block's four words lie 32 positions apart, so that SIMD lanes and GPU warps use them without shuffling.
-    [[nodiscard]] std::uint32_t bits(std::size_t position) const {
+    [[nodiscard]] GRADWIRE_PORTABLE std::uint32_t bits(std::size_t position) const {
         return block(static_cast<std::uint32_t>((position / 128 * 32) + (position % 32)))[position / 32 % 4];
     }
 
     /// Uniform on [0, 1).
-    [[nodiscard]] float uniform(std::size_t position) const { return unit_interval(bits(position)); }
+    [[nodiscard]] GRADWIRE_PORTABLE float uniform(std::size_t position) const { return unit_interval(bits(position)); }
 
     /// Standard normal (Box–Muller).
-    [[nodiscard]] float normal(std::size_t position) const {
+    [[nodiscard]] GRADWIRE_PORTABLE float normal(std::size_t position) const {
         const auto words = block(static_cast<std::uint32_t>(position));
-        const double radius = std::sqrt(-2.0 * std::log((words[0] + 0.5) * 0x1p-32));
-        return static_cast<float>(radius * std::cos(2.0 * std::numbers::pi * words[1] * 0x1p-32));
+        const double radius = portable::sqrt(-2.0 * portable::log((words[0] + 0.5) * 0x1p-32));
+        return static_cast<float>(radius * portable::cos(2.0 * std::numbers::pi * words[1] * 0x1p-32));
     }
 
     /// 64 bits that stand for the whole stream, to seed a Permutation.
-    [[nodiscard]] std::uint64_t digest() const {
+    [[nodiscard]] GRADWIRE_PORTABLE std::uint64_t digest() const {
         const auto words = block(0);
         return (std::uint64_t{words[1]} << 32U) | words[0];
     }
 
-    static float unit_interval(std::uint32_t bits) {
+    GRADWIRE_PORTABLE static float unit_interval(std::uint32_t bits) {
         return static_cast<float>(static_cast<std::int32_t>(bits >> 8U)) * 0x1p-24F;
     }
 };
@@ -76,13 +76,13 @@ struct RandomStream {
 /// repeated until it lands inside the range. A last random rotation makes each position's value exactly uniform.
 class Permutation {
 public:
-    Permutation(std::size_t size, std::uint64_t seed)
+    GRADWIRE_PORTABLE Permutation(std::size_t size, std::uint64_t seed)
         : size_(size),
-          half_bits_(static_cast<std::uint32_t>((std::bit_width(size | 3U) + 1) / 2)),
+          half_bits_(static_cast<std::uint32_t>((portable::bit_width(size | 3U) + 1) / 2)),
           keys_(RandomStream{.seed = seed}.block(0)),
           rotation_(size == 0 ? 0 : RandomStream{.seed = seed, .round = 1}.digest() % size) {}
 
-    [[nodiscard]] std::uint32_t operator[](std::size_t position) const {
+    [[nodiscard]] GRADWIRE_PORTABLE std::uint32_t operator[](std::size_t position) const {
         std::uint32_t value = scramble(static_cast<std::uint32_t>(position));
         while (value >= size_) {
             value = scramble(value);
@@ -92,7 +92,7 @@ public:
     }
 
 private:
-    [[nodiscard]] std::uint32_t scramble(std::uint32_t value) const {
+    [[nodiscard]] GRADWIRE_PORTABLE std::uint32_t scramble(std::uint32_t value) const {
         std::uint32_t left = value >> half_bits_;
         std::uint32_t right = value & ((1U << half_bits_) - 1);
         // With halves of only a few bits, four rounds would still favour some pairs of neighbours.
@@ -108,7 +108,7 @@ private:
 
     std::size_t size_;
     std::uint32_t half_bits_;
-    std::array<std::uint32_t, 4> keys_;
+    portable::array<std::uint32_t, 4> keys_;
     std::size_t rotation_;
 };
 

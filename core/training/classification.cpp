@@ -19,7 +19,7 @@ public:
           workers_(context.settings.count("training.workers")),
           data_(context.inputs.dataset(context.settings.text("data.name"))),
           split_(context.settings, data_),
-          network_(layers, data_.extent),
+          network_(layers, data_.extent, context.settings.is("training.precision", "tf32")),
           batch_size_(
               context.settings.is("training.batch_size", "full") ? 0 : context.settings.count("training.batch_size")),
           // Few enough examples at a time to stay in cache, and enough for the products to run at speed.

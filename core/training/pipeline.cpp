@@ -39,15 +39,21 @@ float Pipeline::carry(std::size_t round) const {
 }
 
 void Pipeline::step(std::size_t round, bool keep, LocalWork local_work) {
-    exchange_.run({round, weights_, carry(round), keep}, local_work);
-    optimizer_->step(backend_.vectors(),
-                     {exchange_.aggregate(), weights_, static_cast<float>(schedule_.rate(round)), final_decay_}, round);
+    const Descent descent{exchange_.aggregate(), weights_, static_cast<float>(schedule_.rate(round)), final_decay_};
+    exchange_.run({round, weights_, carry(round), keep, optimizer_->step_for(descent, round)}, local_work);
 }
 
 void Pipeline::train(std::size_t round, bool measured, LocalWork local_work) {
-    meter_.before_round(carry(round));
-    step(round, meter_.needs_wanted(measured), local_work);
-    meter_.after_round(measured);
+    const auto whole_round = [&] {
+        meter_.before_round(carry(round));
+        step(round, meter_.needs_wanted(measured), local_work);
+        meter_.after_round(measured);
+    };
+    if (exchange_.clock().is_enabled()) {  // Timing the phases waits for each.
+        whole_round();
+    } else {
+        backend_.run_round(whole_round);
+    }
 }
 
 double Pipeline::replay(std::size_t round) {

@@ -7,7 +7,9 @@
 namespace gradwire {
 namespace {
 
-std::vector<std::string> data_keys() { return {"data.", "training.batch_size", "training.epochs"}; }
+std::vector<std::string> data_keys() {
+    return {"data.", "training.batch_size", "training.epochs", "training.precision"};
+}
 
 /// fᵢ(x) = ½ (x − cᵢ)ᵀ H (x − cᵢ). All workers share H, so the optimum is the mean of the cᵢ.
 Objective::Values build_quadratic(const Settings& options, std::size_t workers, std::uint64_t seed) {

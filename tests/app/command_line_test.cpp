@@ -71,6 +71,7 @@ class CommandLineTest : public QObject {
 
 private slots:
     void initTestCase() {
+        qputenv("CUDA_VISIBLE_DEVICES", "-1");  // These tests expect the same on every machine.
         qputenv("XDG_DATA_HOME", (folder_ / "home").c_str());
         folder_.write("two.toml", two_variants);
         const Ran ran = gradwire("run two.toml --threads 1");
@@ -145,7 +146,7 @@ private slots:
             {"run absent.toml", "absent.toml: cannot be read"},
             {"run two.toml --db never.sqlite --set compression.compressor=topk --set compression.k=0",
              "compression.k is 0"},
-            {"run two.toml --backend cuda", "no cuda backend"},
+            {"run two.toml --backend cuda", "the cuda backend cannot be used: "},
             {"show 99", "there is no run 99"},
             {"list --db two.toml", "not a gradwire store"},
             {"table --target high", "such as 0.85"},
@@ -201,6 +202,34 @@ private slots:
         const Ran ran = gradwire("plot --out figure.png", (folder_ / "alone").c_str());
         VERIFY_CONTAINS(ran.errors, "gradwire-desktop, which is not installed");
         QCOMPARE(ran.status, 1);
+    }
+
+    void without_a_gpu_auto_trains_on_the_cpu_and_says_why() {
+        const Ran ran = gradwire("run two.toml --db auto.sqlite --set training.rounds=1");
+        QCOMPARE(ran.status, 0);
+        VERIFY_CONTAINS(ran.errors, "cpu backend: ");
+        VERIFY_CONTAINS(ran.errors, "No GPU is used: ");
+        const Ran again = gradwire("run two.toml --db auto.sqlite --set training.rounds=1 --backend reference");
+        VERIFY_CONTAINS(again.errors, "4 stored runs came from another backend than reference");
+    }
+
+    void doctor_reports_passed_failed_and_not_run() {
+        const auto words_of = [](const Ran& ran) { return QString::fromStdString(ran.out).simplified().toStdString(); };
+        const SyntheticData enough_for_eight_batches(256);
+        const Ran plain = gradwire("doctor --quick --bench");
+        QCOMPARE(plain.status, 0);
+        for (const char* part :
+             {"cuda backend: not available: ", "SVD 5 not run passed", "onebit encode", "MLP, 1-bit"}) {
+            VERIFY_CONTAINS(words_of(plain), part);
+        }
+        QVERIFY(plain.out.find("too little") == std::string::npos);
+        QCOMPARE(gradwire("doctor --backend cuda").status, 2);
+        const Ran broken = gradwire("GRADWIRE_CUDA_MODULE=" GRADWIRE_STAND_INS "/stale_graph.so " GRADWIRE_PROGRAM
+                                    " doctor --quick --backend cuda",
+                                    "env");
+        QCOMPARE(broken.status, 1);
+        VERIFY_CONTAINS(words_of(broken), "SVD 5 passed");
+        VERIFY_CONTAINS(words_of(broken), "rounds with onebit 2 failed 2 of 2");
     }
 
     void the_manuals_reference_is_what_methods_prints() {

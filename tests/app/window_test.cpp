@@ -42,6 +42,8 @@ class WindowTest : public QObject {
     SyntheticData data_;
 
 private slots:
+    static void initTestCase() { qputenv("CUDA_VISIBLE_DEVICES", "-1"); }
+
     void curves_grow_while_it_runs_and_a_stopped_run_continues() {
         const Folder folder;
         {
@@ -93,6 +95,29 @@ private slots:
                 QVERIFY(curve_pen(a) != curve_pen(b));
             }
         }
+    }
+
+    void the_backend_is_picked_and_described() {
+        const Folder folder;
+        MainWindow window(folder / "s.sqlite");
+        window.show();
+        const auto shows = [&](const char* text) { return label(window, "device").find(text) != std::string::npos; };
+        QTRY_VERIFY(shows("cpu backend: ") && shows("of memory. No GPU is used: "));
+        auto* picker = window.findChild<QComboBox*>("Backend");
+        QTest::keyClick(picker, Qt::Key_Down);
+        QTRY_VERIFY(shows("the cuda backend cannot be used: "));
+        window.open(folder.write("e.toml", "model.name = 'logistic'\ntraining = { workers = 2, rounds = 3 }"));
+        click(window, "Start");
+        QTRY_VERIFY(button(window, "Start").isEnabled());
+        VERIFY_CONTAINS(label(window, "warnings"), "the cuda backend cannot be used: ");
+
+        qputenv("GRADWIRE_CUDA_MODULE", GRADWIRE_STAND_INS "/faithful.so");
+        click(window, "Start");
+        QVERIFY(!picker->isEnabled());
+        QTRY_VERIFY_WITH_TIMEOUT(picker->isEnabled(), 60'000);
+        qunsetenv("GRADWIRE_CUDA_MODULE");
+        QVERIFY(shows("host stand-in for tests, compute capability 8.0, 2.11 GB of memory"));
+        QCOMPARE(Store(folder / "s.sqlite").run(1).backend, "stand-in");
     }
 
     void errors_are_shown_as_plain_text() {

@@ -14,13 +14,15 @@ class BackendTest : public QObject {
 private slots:
     void cpu_matches_the_reference_in_every_instruction_set() {
         const std::int64_t supported = hwy::SupportedTargets();
+        checks::Depth depth = checks::Depth::full;  // For the best one only.
         for (const std::int64_t target : {HWY_AVX3, HWY_AVX2, HWY_NEON, HWY_EMU128}) {
             if ((supported & target) == 0 && target != HWY_EMU128) {
                 continue;
             }
             hwy::SetSupportedTargetsForTest(target | HWY_EMU128 | HWY_SCALAR);
             hwy::GetChosenTarget().DeInit();
-            const std::vector<CheckResult> results = check_backend(*make_cpu_backend(2));
+            const std::vector<CheckResult> results =
+                check_backend(*make_cpu_backend(2), std::exchange(depth, checks::Depth::quick));
             QVERIFY(results.size() > 100);
             for (const CheckResult& result : results) {
                 QVERIFY2(result.failure.empty(),

@@ -4,8 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
-
-#include "core/backend/checks/probe.h"
+#include <cstring>
 
 namespace gradwire {
 namespace {
@@ -20,6 +19,9 @@ std::string compare(const Probe& probe, const Probe& reference, std::size_t buff
     };
     const std::vector<T> got = content(probe);
     const std::vector<T> expected = content(reference);
+    if (std::memcmp(got.data(), expected.data(), got.size() * sizeof(T)) == 0) {
+        return "";
+    }
     for (std::size_t i = 0; i < got.size(); ++i) {
         const auto a = static_cast<double>(got[i]);
         const auto b = static_cast<double>(expected[i]);
@@ -31,11 +33,7 @@ std::string compare(const Probe& probe, const Probe& reference, std::size_t buff
     return "";
 }
 
-std::string run_check(const checks::Check& check, Backend& backend, Backend& reference_backend) {
-    Probe probe(backend);
-    Probe reference(reference_backend);
-    check.run(probe);
-    check.run(reference);
+std::string first_difference(const checks::Check& check, const Probe& probe, const Probe& reference) {
     std::string failure;
     for (std::size_t buffer = 0; buffer < probe.buffers().size() && failure.empty(); ++buffer) {
         const Probe::Buffer::Kind kind = probe.buffers()[buffer].kind;
@@ -52,16 +50,39 @@ std::string run_check(const checks::Check& check, Backend& backend, Backend& ref
 
 }  // namespace
 
-std::vector<CheckResult> check_backend(Backend& backend) {
+std::vector<checks::Check> operation_checks(checks::Depth depth) {
     std::vector<checks::Check> all;
-    checks::add_vector_checks(all);
-    checks::add_codec_checks(all);
-    checks::add_layer_checks(all);
-    checks::add_task_checks(all);
-    const auto reference = make_reference_backend();
+    checks::add_vector_checks(all, depth);
+    checks::add_matrix_checks(all);
+    checks::add_layer_checks(all, depth);
+    checks::add_task_checks(all, depth);
+    checks::add_codec_checks(all, depth);
+    return all;
+}
+
+std::vector<std::string> run_check(const checks::Check& check, const std::vector<Backend*>& backends) {
+    const auto reference_backend = make_reference_backend();
+    Probe reference(*reference_backend);
+    check.run(reference);
+    std::vector<std::string> failures;
+    for (Backend* backend : backends) {
+        try {
+            Probe probe(*backend);
+            check.run(probe);
+            failures.push_back(first_difference(check, probe, reference));
+        } catch (const OutOfMemory& error) {
+            failures.push_back(fmt::format("out of memory for {} bytes", error.bytes));
+        } catch (const std::exception& error) {
+            failures.emplace_back(error.what());
+        }
+    }
+    return failures;
+}
+
+std::vector<CheckResult> check_backend(Backend& backend, checks::Depth depth) {
     std::vector<CheckResult> results;
-    std::ranges::transform(all, std::back_inserter(results), [&](const checks::Check& check) {
-        return CheckResult{check.name, run_check(check, backend, *reference)};
+    std::ranges::transform(operation_checks(depth), std::back_inserter(results), [&](const checks::Check& check) {
+        return CheckResult{check.name(), run_check(check, {&backend}).front()};
     });
     return results;
 }

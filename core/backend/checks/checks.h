@@ -1,9 +1,6 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "core/backend/backend.h"
+#include "core/backend/checks/probe.h"
 
 namespace gradwire {
 
@@ -12,7 +9,13 @@ struct CheckResult {
     std::string failure;  ///< Empty if it passed.
 };
 
-/// Runs every operation on awkward sizes, on `backend` and on the reference, and compares all memory afterwards.
-std::vector<CheckResult> check_backend(Backend& backend);
+/// Every operation of the backend interface, on awkward sizes.
+std::vector<checks::Check> operation_checks(checks::Depth depth);
+
+/// Runs a check on the reference and on each backend, and compares all memory afterwards. Gives for each backend what
+/// differs or what it threw, or nothing.
+std::vector<std::string> run_check(const checks::Check& check, const std::vector<Backend*>& backends);
+
+std::vector<CheckResult> check_backend(Backend& backend, checks::Depth depth = checks::Depth::full);
 
 }  // namespace gradwire

@@ -4,11 +4,21 @@
 #include <limits>
 
 #include "core/backend/checks/probe.h"
+#include "core/backend/formulas.h"
+#include "core/support/text.h"
 
 namespace gradwire::checks {
 namespace {
 
-constexpr std::size_t senders = 3;
+using Shaping = std::function<float(float, std::size_t)>;
+
+struct Size {
+    std::size_t senders;
+    std::size_t n;
+
+    /// Then only a few variants are tried.
+    [[nodiscard]] bool is_large() const { return senders * n > 1'000'000; }
+};
 
 float with_zeros(float value, std::size_t index) { return index % 7 == 0 ? std::copysign(0.0F, value) : value; }
 
@@ -31,7 +41,8 @@ void decode(Probe& probe, const Packets& packets, const std::function<void(const
     probe.backend().codecs().count_bytes(packets, probe.filled<std::uint64_t>(1, 1, 5));
 }
 
-void halves(Probe& probe, std::size_t n) {
+void halves(Probe& probe, const Size& size) {
+    const auto [senders, n] = size;
     CodecOps& codecs = probe.backend().codecs();
     for (const Format format : {Format::float16, Format::bfloat16}) {
         const Batch values = probe.floats(senders, n, with_extremes);
@@ -41,7 +52,8 @@ void halves(Probe& probe, std::size_t n) {
     }
 }
 
-void signs(Probe& probe, std::size_t n, bool scaled) {
+void signs(Probe& probe, const Size& size, bool scaled) {
+    const auto [senders, n] = size;
     CodecOps& codecs = probe.backend().codecs();
     const Batch values = probe.floats(senders, n, scaled ? with_zeros : with_extremes);
     const Packets packets = probe.packets(senders, n, sign_payload_bytes(n), !scaled);
@@ -59,14 +71,32 @@ void signs(Probe& probe, std::size_t n, bool scaled) {
     decode(probe, fused, [&](const Target& target) { codecs.add_signs(fused, target); });
 }
 
-void largest(Probe& probe, std::size_t n) {
+/// Misleads a search that starts from a sample into expecting too many large values.
+Shaping large_where_sampled(std::size_t n) {
+    std::vector<bool> is_sampled(n + formulas::top_k_samples);
+    for (std::uint32_t number = 0; number < formulas::top_k_samples; ++number) {
+        is_sampled[formulas::sample_place(number, static_cast<std::uint32_t>(n))] = true;
+    }
+    return [=](float value, std::size_t index) { return is_sampled[index % n] ? value + 3 : value; };
+}
+
+void largest(Probe& probe, const Size& size) {
+    const auto [senders, n] = size;
     CodecOps& codecs = probe.backend().codecs();
     const auto tied = [](float value, std::size_t /*index*/) { return std::round(3 * value); };
     // The few large values lie together, where a sample says little about them.
-    const auto clustered = [n](float value, std::size_t index) { return index % n < n / 90 ? value : value * 1e-3F; };
-    for (const Batch& values : {probe.floats(senders, n, with_extremes), probe.floats(senders, n, tied),
-                                probe.floats(senders, n, clustered)}) {
-        for (const std::size_t k : {std::min<std::size_t>(n, 1), ceil_div(n, 100), n}) {
+    const auto clustered = [n = size.n](float value, std::size_t index) {
+        return index % n < n / 90 ? value : value * 1e-3F;
+    };
+    std::vector<Shaping> shapes{{}, tied};
+    std::vector<std::size_t> counts{ceil_div(n, 100)};
+    if (!size.is_large()) {
+        shapes.insert(shapes.end(), {with_extremes, clustered, large_where_sampled(n)});
+        counts.insert(counts.end(), {std::min<std::size_t>(n, 1), ceil_div(n, 2), n});
+    }
+    for (const Shaping& shape : shapes) {
+        const Batch values = probe.floats(senders, n, shape);
+        for (const std::size_t k : counts) {
             const Packets packets = probe.packets(senders, n, sparse_payload_bytes(k));
             codecs.pack_largest(values, k, packets, probe.workspace(senders, codecs.largest_workspace(n, k)));
             decode(probe, packets, [&](const Target& target) { codecs.add_sparse(packets, target); });
@@ -74,10 +104,11 @@ void largest(Probe& probe, std::size_t n) {
     }
 }
 
-void sampled(Probe& probe, std::size_t n) {
+void sampled(Probe& probe, const Size& size) {
+    const auto [senders, n] = size;
     CodecOps& codecs = probe.backend().codecs();
     for (const bool shared : {false, true}) {
-        const std::size_t k = ceil_div(n, 3);
+        const std::size_t k = ceil_div(n, size.is_large() ? 30 : 3);
         const Batch values = probe.floats(senders, n);
         const Packets packets = probe.packets(senders, n, sampled_payload_bytes(k));
         codecs.pack_sampled(values, {k, 1.5F, shared, {.seed = 2, .round = 9}}, packets);
@@ -88,34 +119,88 @@ void sampled(Probe& probe, std::size_t n) {
     }
 }
 
-void dithered(Probe& probe, std::size_t n, const Dithering& dithering) {
+void dithered(Probe& probe, const Size& size, const Dithering& dithering) {
+    const auto [senders, n] = size;
     CodecOps& codecs = probe.backend().codecs();
     const auto heavy_tailed = [](float value, std::size_t /*index*/) { return std::pow(value, 31.0F); };
     const auto zero = [](float /*value*/, std::size_t /*index*/) { return 0.0F; };
-    for (const Batch& values : {probe.floats(senders, n, with_zeros), probe.floats(senders, n, heavy_tailed),
-                                probe.floats(senders, n, with_extremes), probe.floats(senders, n, zero)}) {
+    std::vector<Shaping> shapes{with_zeros, heavy_tailed, with_extremes, zero};
+    if (size.is_large()) {  // Dense and sparse blocks take turns.
+        shapes = {[](float value, std::size_t index) { return index / 10'000 % 2 == 0 ? value : value / 50; }};
+    }
+    for (const Shaping& shape : shapes) {
+        const Batch values = probe.floats(senders, n, shape);
         const Packets packets = probe.packets(senders, n, dithering.capacity(n));
         codecs.pack_dithered(values, dithering, {.seed = 6, .worker = 1}, packets);
         decode(probe, packets, [&](const Target& target) { codecs.add_dithered(packets, dithering, target); });
     }
 }
 
+Packets packed_as(Probe& probe, Format format, ConstBatch values) {
+    CodecOps& codecs = probe.backend().codecs();
+    const std::size_t n = values.length;
+    const std::size_t k = ceil_div(n, 10);
+    const Packets packets = probe.packets(values.count, n, 8 + (4 * n), false);
+    if (format == Format::float32) {
+        probe.backend().vectors().copy(values, packets.floats(0, n));
+    } else if (format == Format::signs) {
+        codecs.pack_signs(values, false, packets);
+    } else if (format == Format::sparse) {
+        codecs.pack_largest(values, k, packets, probe.workspace(values.count, codecs.largest_workspace(n, k)));
+    } else {
+        codecs.pack_halves(values, format, packets, probe.filled<std::uint64_t>(values.count, 1, 0));
+    }
+    return packets;
+}
+
+void arrivals(Probe& probe, const Size& size) {
+    const auto [senders, n] = size;
+    const auto positive = [](float value, std::size_t /*index*/) { return value + 1; };
+    const Batch values = probe.floats(senders, n);
+    const Batch mean = probe.floats(1, n);
+    const Descent descent{mean, probe.floats(1, n), 0.1F, 0.01F};
+    std::vector<OptimizerStep> steps{SgdStep{descent, probe.floats(1, n), probe.floats(1, n), 0.9F, true}};
+    if (!size.is_large()) {
+        steps.emplace_back(
+            AdamStep{descent, probe.floats(1, n), probe.floats(1, n, positive), 0.1F, 0.001F, 1.2F, 3.0F, 1e-3F});
+        steps.emplace_back(AdagradStep{descent, probe.floats(1, n, positive), 1e-3F});
+    }
+    for (const Format format : {Format::float32, Format::float16, Format::bfloat16, Format::signs, Format::sparse}) {
+        const Packets packets = packed_as(probe, format, values);
+        for (const OptimizerStep& step : steps) {
+            const Batch copy = step.index() == 0 ? probe.floats(1, n) : Batch{};
+            probe.backend().codecs().add_and_step(packets, format, {Target::mean(mean, senders), copy, step});
+        }
+    }
+}
+
 }  // namespace
 
-void add_codec_checks(std::vector<Check>& checks) {
-    for (const std::size_t n : awkward_lengths()) {
-        checks.push_back({fmt::format("halves of {}", n), 0, [=](Probe& p) { halves(p, n); }});
-        checks.push_back({fmt::format("signs of {}", n), 0, [=](Probe& p) { signs(p, n, false); }});
-        checks.push_back({fmt::format("scaled signs of {}", n), 1e-6, [=](Probe& p) { signs(p, n, true); }});
-        checks.push_back({fmt::format("largest of {}", n), 0, [=](Probe& p) { largest(p, n); }});
-        checks.push_back({fmt::format("sampled of {}", n), 0, [=](Probe& p) { sampled(p, n); }});
-        const std::size_t shorter = std::min<std::size_t>(n, 20'011);  // The reference codes bit by bit.
-        for (const Dithering& d : {Dithering{1}, Dithering{4, false, true}, Dithering{32767}, Dithering{31, true},
-                                   Dithering{5, true, true}}) {
-            checks.push_back(
-                {fmt::format("dithering of {} to {} {} levels", shorter, d.levels, d.natural ? "natural" : "linear"), 0,
-                 [=](Probe& p) { dithered(p, shorter, d); }});
+void add_codec_checks(std::vector<Check>& checks, Depth depth) {
+    std::vector<Size> sizes{{131, 33}};
+    std::ranges::transform(awkward_lengths(depth), std::back_inserter(sizes), [](std::size_t n) { return Size{3, n}; });
+    if (depth == Depth::full) {
+        sizes.push_back({131, 32'771});  // So many that a GPU's blocks take several tiles each.
+    }
+    for (const Size& size : sizes) {
+        const std::string text = fmt::format("{} senders of {}", size.senders, counted(size.n, "value"));
+        checks.push_back({"fp16 and bf16 packets", text, 0, [=](Probe& p) { halves(p, size); }});
+        checks.push_back({"sign packets", text + ", scaled", 1e-6, [=](Probe& p) { signs(p, size, true); }});
+        if (!size.is_large()) {
+            checks.push_back({"sign packets", text, 0, [=](Probe& p) { signs(p, size, false); }});
         }
+        checks.push_back({"top-k packets", text, 0, [=](Probe& p) { largest(p, size); }});
+        checks.push_back({"random-k packets", text, 0, [=](Probe& p) { sampled(p, size); }});
+        std::vector<Dithering> kinds{{4}};
+        if (size.n < 5000) {
+            kinds.insert(kinds.end(), {{1}, {4, false, true}, {32767}, {31, true}, {5, true, true}});
+        }
+        for (const Dithering& d : kinds) {
+            checks.push_back({"dithered packets",
+                              fmt::format("{}, {} {} levels", text, d.levels, d.natural ? "natural" : "linear"), 0,
+                              [=](Probe& p) { dithered(p, size, d); }});
+        }
+        checks.push_back({"add_and_step", text, 1e-5, [=](Probe& p) { arrivals(p, size); }});
     }
 }
 

@@ -5,8 +5,10 @@ namespace gradwire::checks {
 Batch Probe::floats(std::size_t count, std::size_t length, const std::function<float(float, std::size_t)>& shape) {
     const RandomStream random{.seed = buffers_.size()};
     std::vector<float> values(count * length);
+    std::array<std::uint32_t, 4> words{};
     for (std::size_t i = 0; i < values.size(); ++i) {
-        const float value = (2 * random.uniform(i)) - 1;
+        words = i % 4 == 0 ? random.block(static_cast<std::uint32_t>(i / 4)) : words;
+        const float value = (2 * RandomStream::unit_interval(words[i % 4])) - 1;
         values[i] = shape ? shape(value, i) : value;
     }
     return holding(count, values);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <string>
 #include <vector>
@@ -36,8 +37,8 @@ public:
         const std::size_t length = values.size() / count;
         const std::size_t stride = length + guard;
         std::vector<T> all(guard + (count * stride), T{77});
-        for (std::size_t i = 0; i < values.size(); ++i) {
-            all[guard + (i / length * stride) + (i % length)] = values[i];
+        for (std::size_t row = 0; row < count; ++row) {
+            std::copy_n(values.data() + (row * length), length, all.data() + guard + (row * stride));
         }
         Buffer::Kind kind = std::is_same_v<T, double> ? Buffer::Kind::doubles : Buffer::Kind::exact;
         kind = std::is_same_v<T, float> ? Buffer::Kind::floats : kind;
@@ -47,6 +48,9 @@ public:
     /// Without `exact`, they are judged only by what they decode to.
     Packets packets(std::size_t count, std::size_t values, std::size_t capacity, bool exact = true);
     Workspace workspace(std::size_t count, std::size_t bytes);
+
+    /// The buffer that was made last is not compared.
+    void ignore_last() { buffers_.back().kind = Buffer::Kind::ignored; }
 
 private:
     static constexpr std::size_t guard = 3;  // Odd, so that rows are not aligned either.
@@ -58,18 +62,29 @@ private:
 };
 
 struct Check {
-    std::string name;
+    std::string operation;
+    std::string size;
     /// For floats, as a share of 1 or of the reference's value if that is larger. 0 demands equal values.
     double tolerance;
     std::function<void(Probe&)> run;
+
+    [[nodiscard]] std::string name() const { return operation + ", " + size; }
 };
 
-/// Around a word, a vector, a tile and a stripe; and a prime that spans many of each.
-inline std::vector<std::size_t> awkward_lengths() { return {0, 1, 31, 32, 33, 4097, 100'003}; }
+/// `quick` leaves out the cases of a million values and more.
+enum class Depth : std::uint8_t { quick, full };
 
-void add_vector_checks(std::vector<Check>& checks);
-void add_codec_checks(std::vector<Check>& checks);
-void add_layer_checks(std::vector<Check>& checks);
-void add_task_checks(std::vector<Check>& checks);
+constexpr std::size_t large_prime = 1'000'003;
+
+/// Around a word, a vector, a tile and a stripe; and primes that span many of each.
+inline std::vector<std::size_t> awkward_lengths(Depth depth) {
+    return {0, 1, 31, 32, 33, 4097, depth == Depth::full ? large_prime : 100'003};
+}
+
+void add_vector_checks(std::vector<Check>& checks, Depth depth);
+void add_codec_checks(std::vector<Check>& checks, Depth depth);
+void add_layer_checks(std::vector<Check>& checks, Depth depth);
+void add_task_checks(std::vector<Check>& checks, Depth depth);
+void add_matrix_checks(std::vector<Check>& checks);
 
 }  // namespace gradwire::checks

@@ -1,13 +1,16 @@
+#include <fmt/core.h>
+
 #include <numeric>
 
 #include "core/backend/checks/probe.h"
+#include "core/support/text.h"
 
 namespace gradwire::checks {
 namespace {
 
-void batches(Probe& probe, const Extent& extent, const Augmentation& augmentation) {
+void batches(Probe& probe, std::size_t batch, const Extent& extent, const Augmentation& augmentation) {
     constexpr std::size_t examples = 23;
-    constexpr std::size_t batch = 9;
+
     std::vector<std::uint8_t> pixels(examples * extent.size());
     std::vector<std::uint32_t> order(examples);
     std::vector<std::int32_t> labels(examples);
@@ -24,28 +27,54 @@ void batches(Probe& probe, const Extent& extent, const Augmentation& augmentatio
     probe.backend().tasks().load_images(images, chosen, augmentation, values, probe.filled<std::int32_t>(2, batch, 0));
 }
 
-void losses(Probe& probe) {
-    const auto spread = [](float value, std::size_t index) { return value * (index < 14 ? 200.0F : 3.0F); };
-    const Batch logits = probe.floats(2, 28, spread);
-    const Rows<std::int32_t> labels = probe.holding<std::int32_t>(2, {0, 6, 3, 3, 1, 2, 5, 4});
+void losses(Probe& probe, std::size_t examples, std::size_t classes) {
+    // Some scores would overflow exp(), and some examples have a tie for the best.
+    const auto spread = [classes](float value, std::size_t index) {
+        const std::size_t example = index / classes;
+        return example % 3 == 2 ? std::round(value) : value * (example % 3 == 0 ? 200.0F : 3.0F);
+    };
+    const Batch logits = probe.floats(2, examples * classes, spread);
+    std::vector<std::int32_t> truth(2 * examples);
+    for (std::size_t i = 0; i < truth.size(); ++i) {
+        truth[i] = static_cast<std::int32_t>(i / 2 % classes);
+    }
+    const Rows<std::int32_t> labels = probe.holding(2, truth);
     const Rows<double> totals = probe.filled<double>(2, 2, 1);
-    probe.backend().tasks().cross_entropy(logits, labels, probe.floats(2, 28), totals);
+    probe.backend().tasks().cross_entropy(logits, labels, probe.floats(2, logits.length), totals);
     probe.backend().tasks().cross_entropy(logits, labels, {}, totals);
+}
+
+void penalties(Probe& probe, std::size_t n) {
     for (const Penalty penalty : {Penalty::half_square, Penalty::magnitude}) {
-        const Batch values = probe.floats(2, 33);
-        const Batch offsets = probe.floats(2, 33);
-        probe.backend().vectors().copy(values.columns(0, 1), offsets.columns(0, 1));
+        const Batch values = probe.floats(2, n);
+        const Batch offsets = probe.floats(2, n);
+        const std::size_t equal = std::min<std::size_t>(n, 1);
+        probe.backend().vectors().copy(values.columns(0, equal), offsets.columns(0, equal));
         probe.backend().tasks().penalize(penalty, values, offsets, probe.filled<double>(2, 1, 4));
     }
 }
 
 }  // namespace
 
-void add_task_checks(std::vector<Check>& checks) {
-    checks.push_back({"batches of plain images", 1e-6, [](Probe& probe) { batches(probe, {7, 5, 1}, {}); }});
-    checks.push_back({"batches of augmented images", 1e-6,
-                      [](Probe& probe) { batches(probe, {4, 6, 3}, {5, true, {.seed = 2, .worker = 3}}); }});
-    checks.push_back({"cross_entropy and penalize", 1e-6, losses});
+void add_task_checks(std::vector<Check>& checks, Depth depth) {
+    const std::string loading = "draw_examples, load_images";
+    for (const std::size_t n : awkward_lengths(depth)) {
+        if (n > 5000) {
+            checks.push_back({loading, fmt::format("images of {} pixels", n), 1e-6,
+                              [=](Probe& p) { batches(p, 2, {1, n, 1}, {}); }});
+            // Their exponentials are added in float32.
+            checks.push_back({"cross_entropy", fmt::format("{} classes", n), 2e-4, [=](Probe& p) { losses(p, 1, n); }});
+        } else {
+            checks.push_back({loading, counted(n, "image"), 1e-6, [=](Probe& p) { batches(p, n, {7, 5, 1}, {}); }});
+        }
+        if (n != 0 && n <= 5000) {
+            checks.push_back({"cross_entropy", counted(n, "example"), 1e-6, [=](Probe& p) { losses(p, n, 7); }});
+        }
+        checks.push_back({"penalize", counted(n, "value"), 1e-6, [=](Probe& p) { penalties(p, n); }});
+    }
+    checks.push_back({"cross_entropy", "71 classes", 1e-6, [](Probe& p) { losses(p, 150, 71); }});
+    checks.push_back({loading, "augmented images", 1e-6,
+                      [](Probe& p) { batches(p, 9, {4, 6, 3}, {5, true, {.seed = 2, .worker = 3}}); }});
 }
 
 }  // namespace gradwire::checks

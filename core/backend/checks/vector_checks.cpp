@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "core/backend/checks/probe.h"
+#include "core/support/text.h"
 
 namespace gradwire::checks {
 namespace {
@@ -13,6 +14,7 @@ void elementwise(Probe& probe, std::size_t n) {
     const Batch y = probe.floats(3, n);
     vectors.fill(probe.floats(3, n), 2.5F);
     vectors.copy(x.repeated(3), probe.floats(3, n));
+    vectors.copy(y.row(1), probe.floats(1, n));
     vectors.combine(0.3F, x, -1.7F, y, y);
     vectors.add_rows(x, Target::mean(probe.floats(1, n), 3));
     vectors.add_rows(x, Target::add(probe.floats(3, n), -0.5F));
@@ -74,23 +76,24 @@ void orthonormal_rows(Probe& probe, std::size_t n) {
 
 }  // namespace
 
-void add_vector_checks(std::vector<Check>& checks) {
-    for (const std::size_t n : awkward_lengths()) {
-        checks.push_back(
-            {fmt::format("fill, copy, combine and add_rows of {}", n), 0, [=](Probe& p) { elementwise(p, n); }});
-        checks.push_back({fmt::format("form_update of {}", n), 0, [=](Probe& p) { updates(p, n); }});
-        checks.push_back({fmt::format("optimizer steps of {}", n), 1e-6, [=](Probe& p) { optimizers(p, n); }});
-        checks.push_back(
-            {fmt::format("sum_squares and add_normal of {}", n), 1e-6, [=](Probe& p) { sums_and_noise(p, n); }});
+void add_vector_checks(std::vector<Check>& checks, Depth depth) {
+    for (const std::size_t n : awkward_lengths(depth)) {
+        const std::string size = counted(n, "value");
+        checks.push_back({"fill, copy, combine, add_rows", size, 0, [=](Probe& p) { elementwise(p, n); }});
+        checks.push_back({"sum_squares, add_normal", size, 1e-6, [=](Probe& p) { sums_and_noise(p, n); }});
+        checks.push_back({"form_update", size, 0, [=](Probe& p) { updates(p, n); }});
+        checks.push_back({"SGD, Adam and Adagrad steps", size, 1e-6, [=](Probe& p) { optimizers(p, n); }});
+        if (n != 0) {
+            checks.push_back({"gemm", fmt::format("1 × {} × 2", n), 1e-4, [=](Probe& p) { products(p, 1, n, 2); }});
+            checks.push_back(
+                {"orthonormalize", size, 1e-5, [=](Probe& p) { orthonormal_rows(p, std::max<std::size_t>(n, 4)); }});
+        }
     }
     using Sides = std::array<std::size_t, 3>;
-    for (const Sides& s :
-         {Sides{1, 1, 1}, Sides{1, 33, 31}, Sides{7, 5, 3}, Sides{301, 250, 230}, Sides{250, 301, 230}}) {
-        checks.push_back({fmt::format("gemm of {} × {} × {}", s[0], s[1], s[2]), 1e-4,
+    for (const Sides& s : {Sides{1, 1, 1}, Sides{1, 33, 31}, Sides{7, 5, 3}, Sides{31, 31, 31}, Sides{301, 250, 230},
+                           Sides{250, 301, 230}}) {
+        checks.push_back({"gemm", fmt::format("{} × {} × {}", s[0], s[1], s[2]), 1e-4,
                           [=](Probe& p) { products(p, s[0], s[1], s[2]); }});
-    }
-    for (const std::size_t n : {4U, 33U, 20'011U}) {
-        checks.push_back({fmt::format("orthonormalize of {}", n), 1e-5, [=](Probe& p) { orthonormal_rows(p, n); }});
     }
 }
 

@@ -40,7 +40,7 @@ void add_widened_range(const Packets& packets, std::size_t row, std::size_t begi
 
 class CpuCodecOps final : public HostCodecOps {
 public:
-    explicit CpuCodecOps(const ThreadTeam& team) : team_(team) {}
+    CpuCodecOps(const ThreadTeam& team, VectorOps& vectors) : HostCodecOps(vectors), team_(team) {}
 
     void pack_halves(ConstBatch values, Format format, const Packets& packets, Rows<std::uint64_t> overflows) override {
         const auto narrow = format == Format::float16 ? narrow_range<formulas::to_float16, 0x7C00>
@@ -148,7 +148,7 @@ private:
     const ThreadTeam& team_;
 };
 
-CodecOps* new_codec_ops(const ThreadTeam& team) { return new CpuCodecOps(team); }
+CodecOps* new_codec_ops(const ThreadTeam& team, VectorOps& vectors) { return new CpuCodecOps(team, vectors); }
 
 }  // namespace
 }  // namespace gradwire::cpu::HWY_NAMESPACE
@@ -159,8 +159,8 @@ namespace gradwire::cpu {
 
 HWY_EXPORT(new_codec_ops);
 
-std::unique_ptr<CodecOps> make_codec_ops(const ThreadTeam& team) {
-    return std::unique_ptr<CodecOps>(HWY_DYNAMIC_DISPATCH(new_codec_ops)(team));
+std::unique_ptr<CodecOps> make_codec_ops(const ThreadTeam& team, VectorOps& vectors) {
+    return std::unique_ptr<CodecOps>(HWY_DYNAMIC_DISPATCH(new_codec_ops)(team, vectors));
 }
 
 }  // namespace gradwire::cpu

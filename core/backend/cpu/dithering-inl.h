@@ -169,21 +169,11 @@ inline void add_elias_block(std::span<const std::uint32_t> words, const Ditherin
         if (window == 0) {
             return;
         }
-        const auto take = [&](std::uint32_t count) HWY_ATTR {
-            const auto bits = static_cast<std::uint32_t>(window) & ((1U << count) - 1);
-            window >>= count;
-            position += count;
-            return bits;
-        };
-        const auto take_elias = [&]() HWY_ATTR {
-            const auto zeros = static_cast<std::uint32_t>(std::countr_zero(window));
-            take(zeros + 1);
-            const std::uint32_t width = (1U << zeros) | take(zeros);
-            return (1U << (width - 1)) | take(width - 1);
-        };
-        next += take_elias();
-        const auto signed_step = std::bit_cast<float>(std::bit_cast<std::uint32_t>(step) ^ (take(1) << 31U));
-        out[next - 1] += weight * (signed_step * dithering.steps(take_elias()));
+        const EliasEntry entry(window);
+        position += entry.length;
+        next += entry.gap;
+        const auto signed_step = std::bit_cast<float>(std::bit_cast<std::uint32_t>(step) ^ (entry.negative << 31U));
+        out[next - 1] += weight * (signed_step * dithering.steps(entry.level));
     }
 }
 

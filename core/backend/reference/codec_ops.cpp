@@ -125,7 +125,7 @@ float dithering_scale(std::span<const float> values, bool l2_norm) {
 
 class ReferenceCodecOps final : public HostCodecOps {
 public:
-    explicit ReferenceCodecOps(VectorOps& vectors) : vectors_(vectors) {}
+    using HostCodecOps::HostCodecOps;
 
     void pack_halves(ConstBatch values, Format format, const Packets& packets, Rows<std::uint64_t> overflows) override {
         write_headers(packets, format, 2 * values.length);
@@ -183,8 +183,9 @@ public:
         for (std::size_t row = 0; row < values.count; ++row) {
             Words order(values.length);
             std::iota(order.begin(), order.end(), 0);
-            std::ranges::sort(order, {},
-                              [&](std::uint32_t i) { return std::pair(-formulas::magnitude_key(values[row][i]), i); });
+            std::ranges::nth_element(order, order.begin() + static_cast<std::ptrdiff_t>(k), {}, [&](std::uint32_t i) {
+                return std::pair(-formulas::magnitude_key(values[row][i]), i);
+            });
             order.resize(k);
             std::ranges::sort(order);
             for (std::size_t j = 0; j < k; ++j) {
@@ -276,8 +277,6 @@ private:
         }
         vectors_.add_rows({decoded.data(), packets.count(), n, n}, target);
     }
-
-    VectorOps& vectors_;
 };
 
 }  // namespace

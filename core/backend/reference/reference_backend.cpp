@@ -9,10 +9,12 @@ public:
     ReferenceBackend() {
         Operations operations{reference::make_vector_ops(), reference::make_layer_ops(), reference::make_task_ops()};
         operations.codecs = reference::make_codec_ops(*operations.vectors);
+        operations.matrices = reference::make_matrix_ops();
         install(std::move(operations));
     }
 
     [[nodiscard]] std::string name() const override { return "reference"; }
+    [[nodiscard]] std::string device() const override { return "plain loops on one thread"; }
     [[nodiscard]] std::size_t slot_count(std::size_t workers) const override { return workers; }
     void for_each_group(std::size_t workers, FunctionRef<void(Group)> work) override { work({0, workers, 0}); }
 };

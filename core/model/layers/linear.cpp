@@ -7,7 +7,10 @@ namespace {
 class Linear final : public Layer {
 public:
     explicit Linear(const LayerContext& context)
-        : Layer(context.input), inputs_(in_.extent.size()), units_(context.options.count("units")) {
+        : Layer(context.input),
+          inputs_(in_.extent.size()),
+          units_(context.options.count("units")),
+          tf32_(context.blueprint.tf32) {
         if (!in_.flat) {
             context.refuse("gets " + describe(in_) + R"(. Put { type = "flatten" } before it.)");
         }
@@ -31,7 +34,8 @@ public:
                                      .b = weights_.of(pass.weights),
                                      .c = pass.values(out_),
                                      .transpose_b = true,
-                                     .beta = bias ? 1.0F : 0.0F});
+                                     .beta = bias ? 1.0F : 0.0F,
+                                     .tf32 = tf32_});
     }
 
     void backward(const Pass& pass) const override {
@@ -42,7 +46,8 @@ public:
                                      .a = tensors.output_gradient,
                                      .b = tensors.input,
                                      .c = tensors.weight_gradient,
-                                     .transpose_a = true});
+                                     .transpose_a = true,
+                                     .tf32 = tf32_});
         if (tensors.bias_gradient) {
             pass.backend.layers().sum_columns(tensors.output_gradient, tensors.bias_gradient);
         }
@@ -52,13 +57,15 @@ public:
                                          .k = units_,
                                          .a = tensors.output_gradient,
                                          .b = tensors.weights,
-                                         .c = tensors.input_gradient});
+                                         .c = tensors.input_gradient,
+                                         .tf32 = tf32_});
         }
     }
 
 private:
     std::size_t inputs_;
     std::size_t units_;
+    bool tf32_;
     Slice weights_;
     Slice bias_;
 };

@@ -1,0 +1,41 @@
+#include "app/desktop/backend_picker.h"
+
+namespace gradwire {
+
+BackendPicker::BackendPicker(const std::string& name, std::size_t threads) : threads_(threads) {
+    addItem("automatic", "auto");
+    addItem("GPU (CUDA)", "cuda");
+    addItem("CPU", "cpu");
+    if (findData(name.c_str()) < 0) {
+        addItem(name.c_str(), name.c_str());
+    }
+    setCurrentIndex(findData(name.c_str()));
+    connect(this, &QComboBox::currentIndexChanged, this, &BackendPicker::describe);
+    describe();
+}
+
+BackendPicker::~BackendPicker() { describing_.wait(); }
+
+std::function<BackendChoice()> BackendPicker::opener() const {
+    return [earlier = describing_, name = currentData().toString().toStdString(), threads = threads_] {
+        if (earlier.valid()) {
+            earlier.wait();
+        }
+        return choose_backend(name, threads);
+    };
+}
+
+void BackendPicker::describe() {
+    describing_ = std::async(std::launch::async, [this, open = opener()] {
+        std::string text;
+        try {
+            text = open().explained_text();
+        } catch (const std::exception& error) {
+            text = error.what();
+        }
+        QMetaObject::invokeMethod(
+            this, [this, text] { emit described(QString::fromStdString(text)); }, Qt::QueuedConnection);
+    });
+}
+
+}  // namespace gradwire

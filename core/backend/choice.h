@@ -1,0 +1,33 @@
+#pragma once
+
+#include "core/backend/backend.h"
+#include "core/support/error.h"
+
+namespace gradwire {
+
+/// A backend that this build or this machine lacks.
+class BackendUnavailable : public InputError {
+public:
+    BackendUnavailable(const std::string& name, std::string cause)
+        : InputError("the " + name + " backend cannot be used: " + cause), reason(std::move(cause)) {}
+
+    std::string reason;
+};
+
+struct BackendChoice {
+    std::unique_ptr<Backend> backend;
+    std::string why_no_gpu;  ///< Set if "auto" fell back.
+
+    /// "cuda backend: NVIDIA A100, 42.4 GB of memory"
+    [[nodiscard]] std::string text() const;
+    /// The same, and why there is no GPU if "auto" fell back.
+    [[nodiscard]] std::string explained_text() const;
+};
+
+/// "auto", then the backends in the order in which it tries them.
+const std::vector<std::string>& backend_names();
+
+/// Throws BackendUnavailable, except for "auto".
+BackendChoice choose_backend(const std::string& name, std::size_t threads);
+
+}  // namespace gradwire

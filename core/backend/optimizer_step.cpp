@@ -1,0 +1,27 @@
+#include "core/backend/optimizer_step.h"
+
+#include <array>
+
+namespace gradwire {
+namespace {
+
+auto state_of(SgdStep& step) { return std::array{&step.velocity, &step.decay_velocity}; }
+auto state_of(AdamStep& step) { return std::array{&step.mean, &step.square}; }
+auto state_of(AdagradStep& step) { return std::array{&step.square_sum}; }
+
+}  // namespace
+
+OptimizerStep part_of(OptimizerStep step, std::size_t first, std::size_t length) {
+    std::visit(
+        [&](auto& rule) {
+            rule.descent.gradient = rule.descent.gradient.columns(first, length);
+            rule.descent.weights = rule.descent.weights.columns(first, length);
+            for (Batch* state : state_of(rule)) {
+                *state = state->columns(first, length);
+            }
+        },
+        step);
+    return step;
+}
+
+}  // namespace gradwire

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "core/backend/checks/probe.h"
+#include "core/results/text_table.h"
+#include "core/support/stop.h"
+
+namespace gradwire {
+
+/// A backend to examine. Without one, it is reported as not run.
+struct Patient {
+    std::string name;
+    Backend* backend = nullptr;
+};
+
+struct Examination {
+    TextTable table;  ///< An operation per row: passed, failed or not run on each backend. Its notes give each failure.
+    std::size_t failures = 0;
+};
+
+/// Holds every operation, and whole rounds, to the reference. `on_progress` hears of each case before it starts.
+Examination examine(const std::vector<Patient>& patients, checks::Depth depth, const StopFlag& stop,
+                    FunctionRef<void(const std::string&)> on_progress);
+
+}  // namespace gradwire

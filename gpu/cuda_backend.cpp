@@ -1,0 +1,85 @@
+#include <cstdlib>
+#include <string_view>
+
+#include "core/backend/module.h"
+#include "core/support/version.h"
+#include "gpu/operations/operations.h"
+
+namespace gradwire::gpu {
+namespace {
+
+/// Of the first card that CUDA_VISIBLE_DEVICES leaves, which every thread uses by default.
+cudaDeviceProp find_card() {
+    int count = 0;
+    check(cudaGetDeviceCount(&count), "find a card");
+    cudaDeviceProp card{};
+    check(cudaGetDeviceProperties(&card, 0), "describe the card");
+    return card;
+}
+
+bool graphs_are_allowed() {
+    const char* setting = std::getenv("GRADWIRE_CUDA_GRAPHS");
+    return setting == nullptr || std::string_view(setting) != "0";
+}
+
+class CudaBackend final : public Backend {
+public:
+    CudaBackend() {
+        // A first kernel shows whether this build has code that the card can run.
+        vectors_->fill({stream_.scratch<float>(1), 1, 1, 1}, 0);
+        stream_.wait();
+        std::size_t total = 0;
+        check(cudaMemGetInfo(&free_bytes_, &total), "measure the memory");
+    }
+
+    [[nodiscard]] std::string name() const override { return GRADWIRE_BACKEND_NAME; }
+    [[nodiscard]] std::string device() const override {
+        return std::string(card_.name) + ", compute capability " + std::to_string(card_.major) + '.' +
+               std::to_string(card_.minor);
+    }
+    [[nodiscard]] std::size_t memory_bytes() const override { return free_bytes_; }
+    [[nodiscard]] bool has_tf32() const override { return card_.major >= 8; }
+
+    Allocation allocate(std::size_t bytes) override { return stream_.allocate(bytes); }
+    std::shared_ptr<const std::byte> share(std::span<const std::byte> bytes) override {
+        Allocation copy = allocate(bytes.size());
+        upload_bytes(bytes, copy.get());
+        return copy;
+    }
+    void upload_bytes(std::span<const std::byte> from, std::byte* to) override {
+        stream_.transfer(to, from.data(), from.size(), cudaMemcpyHostToDevice);
+    }
+    void download_bytes(const std::byte* from, std::span<std::byte> to) override {
+        stream_.transfer(to.data(), from, to.size(), cudaMemcpyDeviceToHost);
+    }
+    void synchronize() override { stream_.wait(); }
+    void run_round(FunctionRef<void()> work) override { stream_.run_round(work); }
+
+    [[nodiscard]] std::size_t slot_count(std::size_t workers) const override { return workers; }
+    void for_each_group(std::size_t workers, FunctionRef<void(Group)> work) override { work({0, workers, 0}); }
+
+    VectorOps& vectors() override { return *vectors_; }
+    LayerOps& layers() override { return *layers_; }
+    TaskOps& tasks() override { return *tasks_; }
+    CodecOps& codecs() override { return *codecs_; }
+    MatrixOps& matrices() override { return *matrices_; }
+
+private:
+    cudaDeviceProp card_ = find_card();
+    std::size_t free_bytes_ = 0;
+    Stream stream_{graphs_are_allowed()};
+    Blas blas_{stream_};
+    std::unique_ptr<VectorOps> vectors_ = make_vector_ops(stream_, blas_);
+    std::unique_ptr<LayerOps> layers_ = make_layer_ops(stream_, blas_);
+    std::unique_ptr<TaskOps> tasks_ = make_task_ops(stream_);
+    std::unique_ptr<CodecOps> codecs_ = make_codec_ops(stream_, *vectors_);
+    std::unique_ptr<MatrixOps> matrices_ = make_matrix_ops(stream_);
+};
+
+const std::string version = program_version();
+
+}  // namespace
+}  // namespace gradwire::gpu
+
+extern "C" [[gnu::visibility("default")]] const gradwire::BackendModule gradwire_backend_module{
+    gradwire::gpu::version.c_str(), []() -> gradwire::Backend* { return new gradwire::gpu::CudaBackend; }};

@@ -1,0 +1,98 @@
+#pragma once
+
+#include "core/backend/formulas.h"
+#include "gpu/kernels/elementwise.cuh"
+
+// The senders' and the optimizers' arithmetic, as a load and a store per value, so that it can run alone or inside
+// a codec's kernel.
+namespace gradwire::gpu {
+
+__device__ inline float value_or_zero(ConstBatch values, Index row, Index i) { return values ? values[row][i] : 0.0F; }
+
+struct FormUpdate {
+    struct Loaded {
+        float gradient;
+        float weight;
+        float velocity;
+        float residual;
+    };
+
+    Update update;
+
+    [[nodiscard]] __device__ Loaded load(Index row, Index i) const {
+        return {update.gradient[row][i], value_or_zero(update.weights, row, i), value_or_zero(update.velocity, row, i),
+                value_or_zero(update.residual, row, i)};
+    }
+
+    /// Returns what there is to encode.
+    __device__ float store(Index row, Index i, Loaded loaded) const {
+        float p = loaded.gradient;
+        if (update.weights) {
+            p += update.decay * loaded.weight;
+        }
+        if (update.velocity) {
+            p = formulas::apply_momentum(p, loaded.velocity, update.momentum, update.nesterov);
+            update.velocity[row][i] = loaded.velocity;
+        }
+        if (update.wanted) {
+            update.wanted[row][i] = p;
+        }
+        if (update.residual) {
+            p += update.carry * loaded.residual;
+            update.residual[row][i] = p;
+        }
+        return p;
+    }
+};
+
+/// A weight, and up to two values that its optimizer keeps.
+struct StepState {
+    float weight;
+    float first;
+    float second;
+};
+
+__device__ inline StepState load_state(const SgdStep& step, Index i) {
+    return {step.descent.weights[0][i], value_or_zero(step.velocity, 0, i), value_or_zero(step.decay_velocity, 0, i)};
+}
+__device__ inline StepState load_state(const AdamStep& step, Index i) {
+    return {step.descent.weights[0][i], step.mean[0][i], step.square[0][i]};
+}
+__device__ inline StepState load_state(const AdagradStep& step, Index i) {
+    return {step.descent.weights[0][i], step.square_sum[0][i], 0};
+}
+
+__device__ inline void descend(const Descent& descent, Index i, float weight, float direction) {
+    descent.weights[0][i] = weight - (descent.rate * (direction + (descent.decay * weight)));
+}
+
+__device__ inline void take_step(const SgdStep& step, Index i, StepState state, float gradient) {
+    float decay = step.descent.decay * state.weight;
+    if (step.velocity) {
+        gradient = formulas::apply_momentum(gradient, state.first, step.momentum, step.nesterov);
+        step.velocity[0][i] = state.first;
+    }
+    if (step.decay_velocity) {
+        decay = formulas::apply_momentum(decay, state.second, step.momentum, step.nesterov);
+        step.decay_velocity[0][i] = state.second;
+    }
+    step.descent.weights[0][i] = state.weight - (step.descent.rate * (gradient + decay));
+}
+
+__device__ inline void take_step(const AdamStep& step, Index i, StepState state, float gradient) {
+    const float mean = formulas::flush_denormal(state.first + (step.mean_rate * (gradient - state.first)));
+    const float square =
+        formulas::flush_denormal(state.second + (step.square_rate * ((gradient * gradient) - state.second)));
+    step.mean[0][i] = mean;
+    step.square[0][i] = square;
+    descend(step.descent, i, state.weight,
+            mean * step.mean_correction / ((sqrtf(square) * step.square_correction) + step.epsilon));
+}
+
+__device__ inline void take_step(const AdagradStep& step, Index i, StepState state, float gradient) {
+    const float square_sum = state.first + (gradient * gradient);
+    step.square_sum[0][i] = square_sum;
+    descend(step.descent, i, state.weight, gradient / (sqrtf(square_sum) + step.epsilon));
+}
+
+}  // namespace gradwire::gpu

@@ -1,0 +1,145 @@
+#include "gpu/kernels/collectives.cuh"
+#include "gpu/kernels/delivery.cuh"
+#include "gpu/operations/operations.h"
+
+namespace gradwire::gpu {
+namespace {
+
+template <class Rule>
+struct TakeStep {
+    struct Loaded {
+        StepState state;
+        float gradient;
+    };
+
+    Rule rule;
+
+    [[nodiscard]] __device__ Loaded load(Index /*row*/, Index i) const {
+        return {load_state(rule, i), rule.descent.gradient[0][i]};
+    }
+    __device__ void store(Index /*row*/, Index i, const Loaded& loaded) const {
+        take_step(rule, i, loaded.state, loaded.gradient);
+    }
+};
+
+/// Gram–Schmidt in one block: PowerSGD has few rows, and cuSOLVER's QR can neither replace a dependent one nor be
+/// checked without a wait. A thread touches only its own columns.
+struct Orthonormalize {
+    Batch rows;
+    RandomStream random;
+
+    [[nodiscard]] __device__ double dot(Index a, Index b) const {
+        double sum = 0;
+        for (Index i = threadIdx.x; i < rows.length; i += block_threads) {
+            sum += static_cast<double>(rows[a][i]) * rows[b][i];
+        }
+        return block_sum(sum);
+    }
+
+    /// Twice, because once leaves the earlier rows' rounding errors. Returns the length that is left.
+    [[nodiscard]] __device__ double project_out(Index row) const {
+        for (Index step = 0; step < 2 * row; ++step) {
+            const auto overlap = static_cast<float>(dot(row, step % row));
+            for (Index i = threadIdx.x; i < rows.length; i += block_threads) {
+                rows[row][i] -= overlap * rows[step % row][i];
+            }
+        }
+        return sqrt(dot(row, row));
+    }
+
+    __device__ void operator()(const Stripe& /*stripe*/) const {
+        for (Index row = 0; row < rows.count; ++row) {
+            const double before = sqrt(dot(row, row));
+            double length = project_out(row);
+            if (length <= dependent_row_share * before && portable::isfinite(length)) {
+                for (Index i = threadIdx.x; i < rows.length; i += block_threads) {
+                    rows[row][i] = random.for_row(row).normal(i);
+                }
+                length = project_out(row);
+            }
+            for (Index i = threadIdx.x; i < rows.length; i += block_threads) {
+                rows[row][i] = static_cast<float>(rows[row][i] / length);
+            }
+        }
+    }
+};
+
+struct Copy {
+    ConstBatch from;
+    Batch to;
+};
+
+void copy_row(const void* argument, cudaStream_t stream) {
+    const auto& [from, to] = *static_cast<const Copy*>(argument);
+    check(cudaMemcpyAsync(to.data, from.data, to.length * sizeof(float), cudaMemcpyDeviceToDevice, stream), "copy");
+}
+
+class CudaVectorOps final : public VectorOps {
+public:
+    CudaVectorOps(Stream& stream, Blas& blas) : stream_(stream), blas_(blas) {}
+
+    void fill(Batch values, float value) override {
+        generate(stream_, values, [=] __device__(Index /*row*/, Index /*i*/) { return value; });
+    }
+
+    /// One long row takes the runtime's own copy, which is also the yardstick of `gradwire doctor --bench`.
+    void copy(ConstBatch from, Batch to) override {
+        if (to.count == 1 && to.length >= 1'000'000 && from.data != to.data) {
+            stream_.submit({.call = copy_row}, Copy{from, to});
+        } else {
+            generate(stream_, to, DecodeFloats{from});
+        }
+    }
+
+    void combine(float a, ConstBatch x, float b, ConstBatch y, Batch out) override {
+        generate(stream_, out, [=] __device__(Index row, Index i) { return (a * x[row][i]) + (b * y[row][i]); });
+    }
+
+    void add_rows(ConstBatch values, const Target& target) override {
+        gather(stream_, values.count, DecodeFloats{values}, PlainSink{target});
+    }
+
+    void sum_squares(ConstBatch values, Rows<double> sums) override {
+        sum_rows(stream_, values.length, sums.rows(0, values.count), [=] __device__(Index row, Index i) {
+            const double value = values[row][i];
+            return value * value;
+        });
+    }
+
+    void add_normal(Batch values, float deviation, const RandomStream& random) override {
+        generate(stream_, values, [=] __device__(Index row, Index i) {
+            return values[row][i] + (deviation * random.for_row(row).normal(i));
+        });
+    }
+
+    void gemm(const Gemm& product) override { blas_.gemm(product); }
+
+    void orthonormalize(Batch rows, const RandomStream& random) override {
+        launch(stream_, Grid::tiles(1, 1, 1), Orthonormalize{rows, random});
+    }
+
+    void form_update(const Update& update) override {
+        transform(stream_, update.gradient.count, update.gradient.length, FormUpdate{update});
+    }
+
+    void sgd_step(const SgdStep& step) override { take(step); }
+    void adam_step(const AdamStep& step) override { take(step); }
+    void adagrad_step(const AdagradStep& step) override { take(step); }
+
+private:
+    template <class Rule>
+    void take(const Rule& rule) {
+        transform(stream_, 1, rule.descent.weights.length, TakeStep<Rule>{rule});
+    }
+
+    Stream& stream_;
+    Blas& blas_;
+};
+
+}  // namespace
+
+std::unique_ptr<VectorOps> make_vector_ops(Stream& stream, Blas& blas) {
+    return std::make_unique<CudaVectorOps>(stream, blas);
+}
+
+}  // namespace gradwire::gpu

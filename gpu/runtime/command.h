@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "gpu/runtime/status.h"
+
+namespace gradwire::gpu {
+
+constexpr unsigned block_threads = 256;
+
+/// Work for the stream, which takes one argument: a kernel's launch, or a library's call.
+struct Command {
+    const void* kernel = nullptr;
+    unsigned blocks = 0;
+    void (*call)(const void* argument, cudaStream_t stream) = nullptr;
+
+    void issue(const void* argument, cudaStream_t stream) const;
+    bool operator==(const Command&) const = default;
+};
+
+/// The commands of a round, with copies of their arguments.
+class CommandList {
+public:
+    void clear();
+    void add(const Command& command, std::span<const std::byte> argument);
+
+    [[nodiscard]] std::size_t size() const { return commands_.size(); }
+    [[nodiscard]] const Command& command(std::size_t index) const { return commands_[index]; }
+    [[nodiscard]] std::span<const std::byte> argument(std::size_t index) const;
+    void issue(std::size_t index, cudaStream_t stream) const { commands_[index].issue(argument(index).data(), stream); }
+
+    [[nodiscard]] bool has_same_argument(const CommandList& other, std::size_t index) const;
+    /// Whether the two differ at most in their kernels' arguments.
+    [[nodiscard]] bool has_same_shape(const CommandList& other) const;
+
+private:
+    std::vector<Command> commands_;
+    std::vector<std::size_t> argument_ends_;
+    std::vector<std::byte> arguments_;
+};
+
+}  // namespace gradwire::gpu

@@ -1,0 +1,86 @@
+#include "gpu/runtime/stream.h"
+
+#include <algorithm>
+#include <stdexcept>
+
+namespace gradwire::gpu {
+
+Stream::Stream(bool use_graphs) : use_graphs_(use_graphs) {
+    cudaStream_t stream = nullptr;
+    check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
+    stream_.reset(stream);
+    for (auto& round_end : round_ends_) {
+        cudaEvent_t event = nullptr;
+        check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create an event");
+        round_end.reset(event);
+    }
+    scratch_ = allocate(2 * scratch_part_bytes);
+}
+
+cudaStream_t Stream::get() const {
+    if (in_round_) {
+        throw std::logic_error("a round must not allocate, transfer, factor or wait.");
+    }
+    return stream_.get();
+}
+
+Allocation Stream::allocate(std::size_t bytes) {
+    cudaStream_t stream = get();
+    graphs_.clear();  // They may point into memory that was freed and is about to be handed out again.
+    const std::size_t size = std::max<std::size_t>(bytes, 1);  // A null pointer would pass for a missing argument.
+    void* block = nullptr;
+    const cudaError_t status = cudaMalloc(&block, size);
+    if (status == cudaErrorMemoryAllocation) {
+        cudaGetLastError();
+        throw OutOfMemory(bytes);
+    }
+    check(status, "allocate memory");
+    Allocation allocation(static_cast<std::byte*>(block), Destroyer<cudaFree>());
+    check(cudaMemsetAsync(block, 0, size, stream), "clear memory");
+    return allocation;
+}
+
+void Stream::transfer(void* to, const void* from, std::size_t bytes, cudaMemcpyKind direction) const {
+    if (bytes != 0) {
+        check(cudaMemcpyAsync(to, from, bytes, direction, get()), "copy between host and device");
+        wait();
+    }
+}
+
+void Stream::wait() const { check(cudaStreamSynchronize(get()), "finish its work"); }
+
+void Stream::submit_bytes(const Command& command, std::span<const std::byte> argument) {
+    if (in_round_ && use_graphs_) {
+        round_.add(command, argument);
+    } else {
+        command.issue(argument.data(), stream_.get());
+    }
+}
+
+void Stream::run_round(FunctionRef<void()> work) {
+    cudaStream_t stream = get();
+    cudaEvent_t round_end = round_ends_[rounds_++ % rounds_in_flight].get();
+    check(cudaEventSynchronize(round_end), "finish a round");
+    round_.clear();
+    in_round_ = true;
+    try {
+        work();
+    } catch (...) {
+        in_round_ = false;
+        throw;
+    }
+    in_round_ = false;
+    if (round_.size() != 0) {
+        graphs_.launch(round_, stream);
+    }
+    check(cudaEventRecord(round_end, stream), "mark the end of a round");
+}
+
+std::byte* Stream::scratch_bytes(std::size_t bytes, std::size_t part) const {
+    if (bytes > scratch_part_bytes) {
+        throw std::logic_error("an operation has more partial results than there is room for.");
+    }
+    return scratch_.get() + (part * scratch_part_bytes);
+}
+
+}  // namespace gradwire::gpu

@@ -1,0 +1,323 @@
+#include <QProcess>
+
+#include "core/backend/checks/checks.h"
+#include "core/backend/choice.h"
+#include "core/backend/module.h"
+#include "core/doctor/round_checks.h"
+#include "core/support/text.h"
+#include "core/training/trainer.h"
+#include "tests/stand_in/controls.h"
+#include "tests/support/support.h"
+
+using namespace gradwire;
+using namespace gradwire::testing;
+using stand_in::controls;
+
+namespace {
+
+/// The CUDA backend's source on the host. $MUTANT names a version with a deliberate mistake.
+std::unique_ptr<Backend> emulated() {
+    return load_backend(GRADWIRE_STAND_INS "/" + qEnvironmentVariable("MUTANT", "faithful").toStdString() + ".so");
+}
+
+/// Of the checks whose operation starts with `operation`; empty if all pass.
+std::string failures(const std::vector<checks::Check>& all, Backend& backend, const std::string& operation = "") {
+    std::string found;
+    std::size_t ran = 0;
+    for (const checks::Check& check : all) {
+        if (check.operation.starts_with(operation)) {
+            const std::string failure = run_check(check, {&backend}).front();
+            found += failure.empty() ? "" : check.name() + ": " + failure + '\n';
+            ++ran;
+        }
+    }
+    return ran == 0 ? "there is no such check" : found;
+}
+
+std::string failure_of(const std::function<void()>& work) {
+    try {
+        work();
+    } catch (const std::exception& error) {
+        return error.what();
+    }
+    return "no error";
+}
+
+const Words small_mlp{"model={name='mlp', hidden=[16]}", "training={workers=3, batch_size=4, rounds=12}",
+                      "optimizer={learning_rate=0.02, momentum=0.9}"};
+
+const Words every_layer{
+    "model.layers=[{type='pad', size=1}, {type='conv', channels=4, kernel=3, stride=2}, {type='batch-norm'}, "
+    "{type='relu'}, {type='max-pool'}, {type='conv', channels=6, kernel=3, padding=1}, "
+    "{type='group-norm', groups=2}, {type='flatten'}, {type='dropout'}, {type='linear', units=10}]",
+    "data.augment=['crop', 'flip']", "training={workers=3, batch_size=4, rounds=6}", "optimizer.learning_rate=0.02"};
+
+}  // namespace
+
+class GpuTest : public QObject {
+    Q_OBJECT
+
+    SyntheticData data_{50, 30};
+
+private slots:
+    static void cleanup() {
+        QCOMPARE(stand_in::allocated_bytes(), 0);
+        stand_in::reset();
+    }
+
+    void a_real_card_agrees_with_the_reference() {
+        try {
+            const auto card = make_cuda_backend();
+            VERIFY_NO_COMPLAINT(failures(operation_checks(checks::Depth::full), *card) +
+                                failures(round_checks(), *card));
+        } catch (const BackendUnavailable& missing) {
+            QSKIP(missing.what());
+        }
+    }
+
+    void operations_agree_with_the_reference() {
+        const std::string only = qEnvironmentVariable("OPERATION").toStdString();
+        const checks::Depth depth = only.empty() ? checks::Depth::full : checks::Depth::quick;
+        VERIFY_NO_COMPLAINT(failures(operation_checks(depth), *emulated(), only));
+    }
+
+    void rounds_agree_with_the_reference() { VERIFY_NO_COMPLAINT(failures(round_checks(), *emulated())); }
+
+    void a_download_is_complete_on_return() {
+        Floats back(3);
+        const auto backend = emulated();
+        RunMemory memory(*backend);
+        const Batch values = memory.scratch(1, back.size());
+        backend->vectors().fill(values, 7);
+        backend->download_bytes(reinterpret_cast<std::byte*>(values.data), std::as_writable_bytes(std::span(back)));
+        QCOMPARE(back, Floats(3, 7));
+    }
+
+    void deliberate_mistakes_turn_tests_red() {
+        const std::vector<std::array<QString, 3>> cases{
+            {"swapped_transpose", "operations_agree_with_the_reference", "gemm"},
+            {"removed_barrier", "operations_agree_with_the_reference", "top-k"},
+            {"removed_wait", "a_download_is_complete_on_return"},
+            {"stale_graph", "rounds_agree_with_the_reference"}};
+        for (const auto& [mutant, test, operation] : cases) {
+            QProcess process;
+            process.start(
+                "env", {"MUTANT=" + mutant, "OPERATION=" + operation, QCoreApplication::applicationFilePath(), test});
+            QVERIFY(process.waitForFinished(-1));
+            const std::string output = process.readAllStandardOutput().toStdString();
+            VERIFY_CONTAINS(output, "FAIL!  : GpuTest::" + test.toStdString());
+            QVERIFY2(output.find("cannot be used") == std::string::npos, output.c_str());
+        }
+    }
+
+    void training_follows_the_reference() {
+        for (const Words& words : {small_mlp, small_mlp + Words{"training.batch_size=full"}, every_layer,
+                                   Words{"model={name='quadratic', noise=0.1}", "training.rounds=9"}}) {
+            const Trained expected = train(words, *make_reference_backend());
+            const Trained trained = train(words, *emulated());
+            QVERIFY(distance(trained.weights, expected.weights) < 1e-5 * norm(expected.weights));
+            for (const auto& [name, value] : expected.metrics.rbegin()->second) {
+                if (name != "wall_seconds") {
+                    VERIFY_NEAR(trained.last(name), value, 1e-4 * value);
+                }
+            }
+        }
+    }
+
+    void a_round_is_one_graph_and_nothing_else() {
+        const auto backend = emulated();
+        Inputs inputs;
+        for (const auto& [name, method] : methods_of(compressors)) {
+            RunMemory memory(*backend);
+            Trainer trainer(settings_of(every_layer + Words{"compression.compressor=" + name,
+                                                            "training={rounds=100, evaluate_every=100}",
+                                                            "optimizer={name='adam', schedule.kind='cosine'}"}),
+                            1, inputs, memory);
+            trainer.start();
+            for (int round = 0; round < 4; ++round) {
+                trainer.advance();
+            }
+            controls() = {};
+            trainer.advance();
+            trainer.advance();
+            QCOMPARE(controls().graph_launches, 2);
+            QCOMPARE(controls().captures + controls().kernel_launches, 0);
+            QCOMPARE(controls().allocations + controls().waits + controls().transferred_bytes, 0);
+            QVERIFY(controls().node_updates > 0 && controls().node_updates < controls().graph_nodes);
+            QVERIFY(trainer.evaluate(false).has_value());
+            QVERIFY(controls().transferred_bytes < 300);
+        }
+    }
+
+    void graphs_change_no_bit() {
+        const Words words = every_layer + Words{"compression={compressor='randomk', start_round=3}",
+                                                "training={rounds=12, evaluate_every=4}"};
+        const Trained captured = train(words, *emulated());
+        QVERIFY(std::exchange(controls().graph_launches, 0) > 0);
+        qputenv("GRADWIRE_CUDA_GRAPHS", "0");
+        const Trained launched = train(words, *emulated());
+        qunsetenv("GRADWIRE_CUDA_GRAPHS");
+        QCOMPARE(controls().graph_launches, 0);
+        QVERIFY(same_bits(captured.weights, launched.weights));
+    }
+
+    void a_wait_inside_a_round_is_refused() {
+        const auto backend = emulated();
+        VERIFY_CONTAINS(failure_of([&] { backend->run_round([&] { backend->synchronize(); }); }), "a round must not");
+        VERIFY_CONTAINS(failure_of([&] { backend->run_round([&] { backend->allocate(1); }); }), "a round must not");
+        QVERIFY(train(small_mlp + Words{"network.device=measured"}, *backend).last("modelled_compute_seconds") > 0);
+    }
+
+    void packets_cross_between_backends() {
+        const std::array backends{emulated(), make_cpu_backend(1)};
+        const Tensor tensor{"tensor", {9001}, 0};
+        const Floats values = normal_values(tensor.length(), 1);
+        for (const std::string name : {"fp16", "bf16", "onebit", "topk", "randomk", "dithering"}) {
+            const Settings options = settings_of({"compression.compressor=" + name}).section("compression");
+            // Decodes the given bytes or, without any, a packet of the backend's own, which it leaves in them.
+            const auto pass = [&](Backend& backend, std::vector<std::byte>& wire) {
+                RunMemory memory(backend);
+                const Channel channel = std::move(make_channels(name, options, {tensor}, memory, 1).front());
+                const Step step = RoundContext{backend, 5, 3, memory.scratch<std::uint64_t>(1, 1)}.step(channel, {});
+                const Batch rows = memory.scratch(1, values.size());
+                if (wire.empty()) {
+                    backend.upload(values, rows);
+                    channel.codec->encode(step, rows, channel.packets);
+                    wire = backend.download(channel.packets.bytes);
+                }
+                backend.upload(wire, channel.packets.bytes);
+                channel.codec->decode(step, channel.packets, Target::sum(rows));
+                return backend.download(rows);
+            };
+            std::array<std::vector<std::byte>, 2> wires;
+            for (const std::size_t from : {0U, 1U}) {
+                const Floats at_home = pass(*backends.at(from), wires.at(from));
+                QVERIFY(norm(at_home) > 0 && at_home == pass(*backends.at(1 - from), wires.at(from)));
+            }
+            QVERIFY2(wires[0] == wires[1] || name == "onebit", name.c_str());  // Its scale is a sum in another order.
+        }
+    }
+
+    void fused_signs_equal_the_separate_operations() {
+        const auto backend = emulated();
+        RunMemory memory(*backend);
+        constexpr std::size_t n = 9001;
+        const Batch all = memory.scratch(10, n);
+        for (const std::size_t first : {0U, 5U}) {
+            backend->upload(normal_values(5 * n, 1), all.rows(first, 5));
+            const Update update{all.row(first), {}, 0, all.row(first + 1), 0.9F, true, {}, all.row(first + 2), 1.5F};
+            const Packets packets = memory.packets(1, sign_payload_bytes(n), 0, n);
+            const SgdStep step{{all.row(first + 3), all.row(first + 4), 0.1F, 0.01F}};
+            if (first == 0) {
+                backend->codecs().pack_signs_with_feedback(update, true, packets);
+                backend->codecs().add_and_step(packets, Format::signs, {Target::sum(all.row(3)), {}, step});
+            } else {
+                backend->vectors().form_update(update);
+                backend->codecs().pack_signs(update.residual, true, packets);
+                backend->codecs().add_signs(packets, Target::add(update.residual, -1));
+                backend->codecs().add_signs(packets, Target::sum(all.row(8)));
+                backend->vectors().sgd_step(step);
+            }
+        }
+        QVERIFY(same_bits(backend->download(all.rows(0, 5)), backend->download(all.rows(5, 5))));
+    }
+
+    void tf32_acts_only_where_it_is_asked_for_and_exists() {
+        const Words tf32{"training.precision=tf32"};
+        for (const Words& words : {small_mlp, every_layer}) {
+            const Floats full = train(words, *emulated()).weights;
+            const double change = distance(train(words + tf32, *emulated()).weights, full) / norm(full);
+            QVERIFY2(change > 1e-6 && change < 1e-2, std::to_string(change).c_str());
+        }
+        const Experiment experiment = experiment_of(small_mlp + tf32);
+        VERIFY_CONTAINS(refusal([&] { make_plan(experiment, *make_cpu_backend(1)); }), "has no TF32");
+        controls().compute_major = 7;
+        VERIFY_CONTAINS(refusal([&] { make_plan(experiment, *emulated()); }), "has no TF32");
+        QCOMPARE(identify_runs(experiment).size(), 1);
+    }
+
+    void every_status_is_checked() {
+        const auto use_every_library = [] {
+            const auto backend = emulated();
+            RunMemory memory(*backend);
+            const Batch values = memory.scratch(3, 4);
+            for (const float round : {1.0F, 2.0F, 3.0F}) {
+                backend->run_round([&] {
+                    backend->vectors().fill(values, round);
+                    backend->vectors().gemm({2, 2, 2, values.row(0), values.row(1), values.row(2)});
+                });
+            }
+            const Matrix m = memory.scratch<double>(6, 2);
+            backend->upload(std::vector<double>{1, 2, 3, 4}, m.rows(0, 2));
+            backend->matrices().orthogonalize(m.rows(0, 2));
+            backend->matrices().decompose(m.rows(0, 2), {m.row(0).columns(2, 2), m.rows(2, 2), m.rows(4, 2)});
+            backend->matrices().solve(m.rows(2, 2), m.rows(4, 2));
+        };
+        use_every_library();  // Kernels are loaded only once.
+        controls() = {};
+        use_every_library();
+        const std::size_t calls = controls().calls;
+        QVERIFY(calls > 80);
+        for (std::size_t call = 1; call <= calls; ++call) {
+            controls() = {.failing_call = call};
+            VERIFY_CONTAINS(failure_of(use_every_library), " failed to ");
+        }
+        controls() = {.forced_info = -4};
+        VERIFY_CONTAINS(failure_of(use_every_library), "refused its argument 4");
+        controls() = {.forced_info = 1};
+        VERIFY_CONTAINS(failure_of(use_every_library), "did not converge");
+    }
+
+    void a_missing_device_is_explained() {
+        controls().has_device = false;
+        VERIFY_CONTAINS(refusal(emulated), "cannot be used: CUDA failed to find a card: there is no device");
+        controls() = {.memory_bytes = 1000};
+        VERIFY_CONTAINS(refusal(emulated), "memory is full");
+        VERIFY_CONTAINS(refusal([] { load_backend("absent.so"); }), "absent.so");
+        VERIFY_CONTAINS(refusal([] { load_backend(GRADWIRE_STAND_INS "/libstand_in_runtime.so"); }), "not a backend");
+    }
+
+    void a_lack_of_memory_leaves_the_store_whole_and_the_run_continues_later() {
+        const Folder folder;
+        Store store(folder / "s.sqlite", Store::Open::or_create);
+        const Experiment experiment =
+            experiment_of(small_mlp + Words{"compression={compressor='fp16', error_feedback='vanilla'}"});
+        Recorder on_cpu;
+        on_cpu.watch = [&](const Progress& progress) { on_cpu.stop = progress.round == 5; };
+        QVERIFY(run_into(store, experiment, on_cpu).interrupted);
+        const Floats stopped = concatenated(store.weights(1));
+
+        const auto backend = emulated();
+        Plan plan = make_plan(experiment, *backend);
+        const std::size_t needed = plan.runs.front().memory_bytes;
+        controls().memory_bytes = stand_in::allocated_bytes() + needed - 1000;  // Another program has taken some.
+        Recorder starved;
+        QCOMPARE(run_plan(plan, store, *backend, {}, starved, false).failures, 1);
+        VERIFY_CONTAINS(starved.said,
+                        "out of memory on the stand-in backend: it needs " + bytes_text(static_cast<double>(needed)));
+        QCOMPARE(store.run(1).status, Status::interrupted);
+        QVERIFY(same_bits(concatenated(store.weights(1)), stopped));
+
+        controls() = {};
+        Recorder resumed;
+        QCOMPARE(run_plan(plan, store, *backend, {}, resumed, false).failures, 0);
+        VERIFY_CONTAINS(resumed.said, "continuing after round 5");
+        QCOMPARE(store.run(1).backend, "cpu, then stand-in");
+        const Floats whole =
+            train(small_mlp + Words{"compression={compressor='fp16', error_feedback='vanilla'}"}).weights;
+        QVERIFY(distance(concatenated(store.weights(1)), whole) < 1e-4 * norm(whole));
+    }
+
+    void a_run_too_large_for_the_card_is_refused_before_it_starts() {
+        const auto backend = emulated();
+        VERIFY_CONTAINS(
+            refusal([&] {
+                make_plan(experiment_of({"model={name='mlp', hidden=[30000]}", "training={workers=25, batch_size=1}"}),
+                          *backend);
+            }),
+            "GB of memory, but there is only 2.11 GB on the stand-in backend");
+    }
+};
+
+QTEST_GUILESS_MAIN(GpuTest)
+#include "gpu_test.moc"
