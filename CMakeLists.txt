@@ -22,7 +22,11 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
 # Designated initializers leave out the fields whose defaults are wanted.
-set(host_options -Wall -Wextra -Wconversion -Werror -Wno-missing-field-initializers)
+set(host_options -Wall -Wextra -Wconversion -Wno-missing-field-initializers)
+if(NOT GRADWIRE_CARRIED) # A server's compiler may know warnings that Debian's does not.
+    list(APPEND host_options -Werror)
+    set(device_options -Werror=all-warnings)
+endif()
 # A fused multiply-add rounds once, so letting the compiler choose them would make bits differ between kernels.
 list(APPEND host_options -ffp-contract=off -fno-semantic-interposition)
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${host_options}>")
@@ -46,4 +50,7 @@ add_subdirectory(app)
 if(GRADWIRE_TESTS)
     enable_testing()
     add_subdirectory(tests)
+endif()
+if(GRADWIRE_TESTS AND GRADWIRE_DESKTOP)
+    include(cmake/lint.cmake)
 endif()

@@ -23,7 +23,7 @@ target_compile_definitions(gradwire-cuda PRIVATE GRADWIRE_BACKEND_NAME="cuda")
 list(JOIN host_options "," for_host)
 # --fmad=false is -ffp-contract=off: both backends then round alike. The line numbers are for compute-sanitizer.
 target_compile_options(gradwire-cuda PRIVATE
-    "$<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda;--fmad=false;-lineinfo;-Werror=all-warnings;-Xcompiler=${for_host}>")
+    "$<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda;--fmad=false;-lineinfo;${device_options};-Xcompiler=${for_host}>")
 target_link_options(gradwire-cuda PRIVATE "LINKER:--no-undefined,--exclude-libs=ALL")
 # clang-tidy cannot read nvcc's flags; it sees this source as the tests compile it.
 set_target_properties(gradwire-cuda PROPERTIES

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstdlib>
 #include <string_view>
 
@@ -7,6 +8,9 @@
 
 namespace gradwire::gpu {
 namespace {
+
+/// For graphs, the kernels that cuBLAS loads later, and the rounding of allocations.
+constexpr std::size_t spare_bytes = std::size_t{256} << 20U;
 
 /// Of the first card that CUDA_VISIBLE_DEVICES leaves, which every thread uses by default.
 cudaDeviceProp find_card() {
@@ -25,11 +29,15 @@ bool graphs_are_allowed() {
 class CudaBackend final : public Backend {
 public:
     CudaBackend() {
-        // A first kernel shows whether this build has code that the card can run.
-        vectors_->fill({stream_.scratch<float>(1), 1, 1, 1}, 0);
+        // This also shows whether the build has code that the card can run.
+        std::ranges::for_each(kernel_loaders(), [](const auto& load) { load(); });
+        const Batch pair{stream_.scratch<float>(2), 2, 1, 1};
+        vectors_->fill(pair, 0);
+        vectors_->gemm({1, 1, 1, pair.row(0), pair.row(0), pair.row(1)});  // cuBLAS finishes starting on first use.
         stream_.wait();
         std::size_t total = 0;
         check(cudaMemGetInfo(&free_bytes_, &total), "measure the memory");
+        free_bytes_ -= std::min(free_bytes_, spare_bytes);
     }
 
     [[nodiscard]] std::string name() const override { return GRADWIRE_BACKEND_NAME; }

@@ -38,17 +38,18 @@ bool passes_checks(const std::vector<Patient>& patients, checks::Depth depth, bo
         examination = examine(patients, depth, stop, [&](const std::string& text) { listener.show_progress(text); });
     }
     print_now('\n' + examination.table.render(TableFormat::text));
-    if (examination.failures != 0) {
-        fmt::print(stderr, "{} failed.\n", counted(examination.failures, "case"));
-    }
+    print_now(fmt::format("\n{} passed, {} failed, {} not run.\n", counted(examination.passes, "case"),
+                          examination.failures, examination.omissions));
     return examination.failures == 0;
 }
 
 void benchmark(Backend& backend, checks::Depth depth, bool has_data, const StopFlag& stop) {
     print_now(fmt::format("\nSpeed of the {} backend\n\n", backend.name()));
     print_now(time_kernels(backend, depth, stop).render(TableFormat::text) + '\n');
-    print_now(has_data ? time_rounds(backend, depth, stop).render(TableFormat::text)
-                       : "Rounds per second: not run, because Fashion-MNIST is missing.\n");
+    if (!stop) {
+        print_now(has_data ? time_rounds(backend, depth, stop).render(TableFormat::text)
+                           : "Rounds per second: not run, because Fashion-MNIST is missing.\n");
+    }
 }
 
 }  // namespace
@@ -82,6 +83,9 @@ ExitStatus doctor(const Arguments& arguments) {
         if (arguments.bench && !stop) {
             benchmark(*choice.backend, depth, has_data, stop);
         }
+    }
+    if (stop) {
+        fmt::print(stderr, "Interrupted.\n");
     }
     return stop ? interrupted : done;
 }

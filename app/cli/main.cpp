@@ -81,7 +81,8 @@ private:
 
     void add_backend(CLI::App& command, const std::string& help) {
         command.add_option("--backend", arguments_.backend, help)
-            ->transform(CLI::IsMember(backend_names(), CLI::ignore_case));
+            ->transform(CLI::IsMember(backend_names(), CLI::ignore_case))
+            ->transform([](const std::string& name) { return lower_case(name) == "gpu" ? "cuda" : name; });
         command.add_option("--threads", arguments_.threads, "All cores by default. Results do not depend on it.")
             ->check(CLI::Range(1, 1024))
             ->option_text("N");

@@ -103,6 +103,11 @@ ExitStatus list(const Arguments& arguments) {
                      {"test accuracy", true},
                      {"training loss", true},
                      {"bytes up", true}}};
+    const bool backends_differ =
+        std::ranges::adjacent_find(runs, std::not_equal_to{}, &RunRecord::backend) != runs.end();
+    if (backends_differ) {
+        table.columns.push_back({"backend"});
+    }
     for (const RunRecord& run : runs) {
         const Metrics last = store.last_metrics(run.id);
         table.rows.push_back({std::to_string(run.id), run.experiment, labels[run.id], std::to_string(run.seed),
@@ -110,6 +115,9 @@ ExitStatus list(const Arguments& arguments) {
                               fmt::format("{:.0f}/{}", last.empty() ? 0 : last.at("round"), run.rounds),
                               value_text(last, "test_accuracy"), value_text(last, "train_loss"),
                               value_text(last, "bytes_up")});
+        if (backends_differ) {
+            table.rows.back().push_back(run.backend);
+        }
     }
     fmt::print("{}", table.render(TableFormat::text));
     return done;

@@ -25,22 +25,30 @@ Experiment load(const Arguments& arguments) {
     return experiment;
 }
 
+/// Says which it is before anything can be refused for its sake.
+std::unique_ptr<Backend> open_backend(const Arguments& arguments) {
+    BackendChoice choice = choose_backend(arguments.backend, arguments.threads);
+    if (!arguments.quiet || choice.missed_a_gpu) {
+        fmt::print(stderr, "{}\n", choice.explained_text());
+    }
+    return std::move(choice.backend);
+}
+
 }  // namespace
 
 ExitStatus run(const Arguments& arguments) {
     const StopFlag& stop = stop_on_signals();
     const Experiment experiment = load(arguments);
-    const BackendChoice choice = choose_backend(arguments.backend, arguments.threads);
-    Backend& backend = *choice.backend;
-    Plan plan = make_plan(experiment, backend);
+    const auto backend = open_backend(arguments);
+    Plan plan = make_plan(experiment, *backend);
     Store store(arguments.store, Store::Open::or_create);
     RunOutcome outcome;
     {
         TerminalListener listener(arguments.quiet);
         listener.on_event(fmt::format("{}: {} on the {} backend, stored in {}", one_line(experiment.name),
-                                      counted(plan.runs.size(), "run"), backend.name(), store.path().string()));
-        listener.on_event(choice.explained_text());
-        outcome = run_plan(plan, store, backend, {.rerun = arguments.rerun}, listener, stop);
+                                      counted(plan.runs.size(), "run"), backend->name(), store.path().string()));
+
+        outcome = run_plan(plan, store, *backend, {.rerun = arguments.rerun}, listener, stop);
     }
     if (outcome.interrupted) {
         fmt::print(stderr, "Interrupted. The same command{} continues from here.\n",
@@ -55,8 +63,8 @@ ExitStatus run(const Arguments& arguments) {
 
 ExitStatus check(const Arguments& arguments) {
     const Experiment experiment = load(arguments);
-    const auto backend = make_backend(arguments.backend, arguments.threads);
-    const Plan plan = make_plan(experiment, *backend);
+    const auto backend = open_backend(arguments);
+    const Plan plan = make_plan(experiment, *backend, Aim::check);
     print_notes(plan.notes);
     TextTable table{{{"variant"},
                      {"seed", true},
@@ -85,7 +93,7 @@ ExitStatus check(const Arguments& arguments) {
 ExitStatus replay(const Arguments& arguments) {
     const StopFlag& stop = stop_on_signals();
     const Experiment experiment = load(arguments);
-    const auto backend = make_backend(arguments.backend, arguments.threads);
+    const auto backend = open_backend(arguments);
     const std::vector<std::string> columns{"bytes_up", "bytes_down", "recovery_error", "accumulated_error"};
     TextTable table{{{"variant"}, {"seed", true}}};
     for (const std::string& metric : columns) {

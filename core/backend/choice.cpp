@@ -44,9 +44,9 @@ BackendChoice choose_backend(const std::string& name, std::size_t threads) {
         return {make_cuda_backend()};
     } catch (const BackendUnavailable& no_gpu) {
         try {
-            return {make_cpu_backend(threads), no_gpu.reason};
+            return {make_cpu_backend(threads), no_gpu.reason, !no_gpu.is_ordinary};
         } catch (const BackendUnavailable&) {
-            return {make_reference_backend(), no_gpu.reason};
+            return {make_reference_backend(), no_gpu.reason, !no_gpu.is_ordinary};
         }
     }
 }

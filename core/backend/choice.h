@@ -8,15 +8,19 @@ namespace gradwire {
 /// A backend that this build or this machine lacks.
 class BackendUnavailable : public InputError {
 public:
-    BackendUnavailable(const std::string& name, std::string cause)
-        : InputError("the " + name + " backend cannot be used: " + cause), reason(std::move(cause)) {}
+    BackendUnavailable(const std::string& name, std::string cause, bool ordinary = false)
+        : InputError("the " + name + " backend cannot be used: " + cause),
+          reason(std::move(cause)),
+          is_ordinary(ordinary) {}
 
     std::string reason;
+    bool is_ordinary;  ///< Nothing suggests that the machine was meant to have it.
 };
 
 struct BackendChoice {
     std::unique_ptr<Backend> backend;
-    std::string why_no_gpu;  ///< Set if "auto" fell back.
+    std::string why_no_gpu;     ///< Set if "auto" fell back.
+    bool missed_a_gpu = false;  ///< It fell back although the machine seems to have one.
 
     /// "cuda backend: NVIDIA A100, 42.4 GB of memory"
     [[nodiscard]] std::string text() const;

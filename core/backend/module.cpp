@@ -41,16 +41,19 @@ std::unique_ptr<Backend> make_cuda_backend() {
     if (const char* chosen = std::getenv("GRADWIRE_CUDA_MODULE"); chosen != nullptr && *chosen != '\0') {
         return load_backend(chosen);
     }
+    // Asking for the driver first spares machines without one the loading of cuBLAS and cuSOLVER.
+    if (dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL) == nullptr) {
+        throw BackendUnavailable("cuda", "no NVIDIA driver is installed (libcuda.so.1 cannot be loaded).", true);
+    }
     std::error_code ignored;
     const std::filesystem::path library =
         std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path().parent_path() /
         "lib/gradwire/libgradwire-cuda.so";
     if (!exists(library, ignored)) {
-        refuse(fmt::format("there is no {}, which is built where CUDA Toolkit 13 is installed.", library.string()));
-    }
-    // Asking for the driver first spares machines without one the loading of cuBLAS and cuSOLVER.
-    if (dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL) == nullptr) {
-        refuse("no NVIDIA driver is installed (libcuda.so.1 cannot be loaded).");
+        refuse(
+            fmt::format("there is no {}. Build gradwire where CUDA Toolkit 13 is installed, and keep its bin/ and lib/ "
+                        "together, or name the library in GRADWIRE_CUDA_MODULE.",
+                        library.string()));
     }
     return load_backend(library);
 }

@@ -30,7 +30,7 @@ private:
     Dithering dithering_;
 };
 
-const RegisteredCodec entry{
+const RegisteredCodec dithering{
     {.name = "dithering",
      .help = "Rounds each value at random to one of a few levels, without bias.",
      .source = "as in BytePS; linear spacing is QSGD",

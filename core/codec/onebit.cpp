@@ -33,7 +33,7 @@ private:
     bool scaled_;
 };
 
-const RegisteredCodec entry{
+const RegisteredCodec onebit{
     {.name = "onebit",
      .help = "Sends the sign of each value; zero counts as positive.",
      .source = "as in BytePS",

@@ -97,7 +97,7 @@ std::unique_ptr<Codec> make_powersgd(const CodecContext& context) {
     return shrinks ? std::make_unique<PowerSgd>(context, rank) : nullptr;
 }
 
-const RegisteredCodec entry{
+const RegisteredCodec powersgd{
     {.name = "powersgd",
      .help = "Sends two thin factors of each matrix. Vectors, and matrices that would not shrink, travel whole.",
      .source = "Vogels et al. 2019",

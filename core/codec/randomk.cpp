@@ -36,7 +36,7 @@ private:
     bool shared_;
 };
 
-const RegisteredCodec entry{
+const RegisteredCodec randomk{
     {.name = "randomk",
      .help = "Sends k values at random coordinates, and the seed that chose them.",
      .source = "after BytePS, which draws with replacement and sends indices",

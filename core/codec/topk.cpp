@@ -31,11 +31,11 @@ private:
     Workspace workspace_;
 };
 
-const RegisteredCodec entry{{.name = "topk",
-                             .help = "Sends the k largest magnitudes and their indices; ties go to the lower index.",
-                             .source = "as in BytePS",
-                             .options = {sparsity_option()}},
-                            make_codec<TopK>};
+const RegisteredCodec topk{{.name = "topk",
+                            .help = "Sends the k largest magnitudes and their indices; ties go to the lower index.",
+                            .source = "as in BytePS",
+                            .options = {sparsity_option()}},
+                           make_codec<TopK>};
 
 }  // namespace
 }  // namespace gradwire

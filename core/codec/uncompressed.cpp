@@ -38,8 +38,8 @@ private:
     std::size_t length_;
 };
 
-const RegisteredCodec entry{{.name = "none", .help = "Sends float32 values as they are.", .without = {"compression."}},
-                            [](const CodecContext& /*context*/) { return std::unique_ptr<Codec>(); }};
+const RegisteredCodec none{{.name = "none", .help = "Sends float32 values as they are.", .without = {"compression."}},
+                           [](const CodecContext& /*context*/) { return std::unique_ptr<Codec>(); }};
 
 }  // namespace
 

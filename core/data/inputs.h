@@ -11,6 +11,8 @@ namespace gradwire {
 class Inputs {
 public:
     const Dataset& dataset(const std::string& name);
+    /// Stands in for the files of that name.
+    void provide(const std::string& name, Dataset data) { datasets_.insert_or_assign(name, std::move(data)); }
     const std::vector<NamedArray>& weights(const Path& path);
 
 private:

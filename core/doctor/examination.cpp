@@ -53,7 +53,9 @@ Examination examine(const std::vector<Patient>& patients, checks::Depth depth, c
         const std::vector<std::string> failures = run_check(check, backends);
         ++record.done;
         for (std::size_t i = 0; i < backends.size(); ++i) {
-            if (!failures[i].empty()) {
+            if (failures[i].empty()) {
+                ++result.passes;
+            } else {
                 ++record.failures[backends[i]];
                 ++result.failures;
                 result.table.notes.push_back(
@@ -61,6 +63,7 @@ Examination examine(const std::vector<Patient>& patients, checks::Depth depth, c
             }
         }
     }
+    result.omissions = (all.size() * patients.size()) - result.passes - result.failures;
     for (const std::string& operation : operations) {
         const Record& record = records.at(operation);
         std::vector<std::string>& row =

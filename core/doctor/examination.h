@@ -14,7 +14,9 @@ struct Patient {
 
 struct Examination {
     TextTable table;  ///< An operation per row: passed, failed or not run on each backend. Its notes give each failure.
+    std::size_t passes = 0;  ///< Cases, counted once per backend.
     std::size_t failures = 0;
+    std::size_t omissions = 0;
 };
 
 /// Holds every operation, and whole rounds, to the reference. `on_progress` hears of each case before it starts.

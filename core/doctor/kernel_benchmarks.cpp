@@ -100,7 +100,9 @@ private:
         const Packets sampled = packets(sampled_payload_bytes(k));
         // Memory is read in runs of at least 32 bytes.
         time("randomk 1% encode", 0.08 * senders, sampled, [&] { codecs.pack_sampled(values_, {k}, sampled); });
-        time("randomk 1% decode", 1, sampled, [&] { codecs.add_sampled(sampled, mean()); });
+        const Packets averaged = sampled.rows(0, 1);
+        time("randomk 1% decode", 1, averaged, [&] { codecs.add_sampled(averaged, Target::sum(mean_)); });
+        time("randomk 1% decode, separate seeds", 1, sampled, [&] { codecs.add_sampled(sampled, mean()); });
     }
 
     Packets packets(std::size_t capacity) { return memory_.packets(senders, capacity, 0, length_); }

@@ -1,7 +1,7 @@
 #include "core/doctor/round_checks.h"
 
 #include "core/experiment/experiment.h"
-#include "core/training/pipeline.h"
+#include "core/training/trainer.h"
 
 namespace gradwire {
 namespace {
@@ -27,10 +27,50 @@ void rounds(checks::Probe& probe, const std::vector<std::string>& assignments) {
     probe.holding<std::uint64_t>(1, {static_cast<std::uint64_t>(metrics.at("bytes_total"))});
 }
 
+constexpr std::string_view small_network = R"(
+data = { augment = ["crop", "flip"], crop_padding = 1 }
+training = { workers = 3, batch_size = 4, rounds = 6, evaluate_every = 6 }
+optimizer = { learning_rate = 0.05, momentum = 0.9 }
+model.layers = [
+    { type = "conv", channels = 4, kernel = 3, padding = 1 }, { type = "batch-norm" }, { type = "relu" },
+    { type = "max-pool" }, { type = "conv", channels = 6, kernel = 3 }, { type = "group-norm", groups = 2 },
+    { type = "flatten" }, { type = "dropout" }, { type = "linear", units = 3 },
+]
+)";
+
+Dataset noise_images() {
+    constexpr std::size_t examples = 60;
+    Dataset data{.extent = {10, 10, 2}, .classes = 3, .train_count = 40};
+    for (std::size_t i = 0; i < examples * data.extent.size(); ++i) {
+        data.pixels.push_back(static_cast<std::uint8_t>(RandomStream{}.bits(i)));
+    }
+    for (std::size_t i = 0; i < examples; ++i) {
+        data.labels.push_back(static_cast<std::int32_t>(i % data.classes));
+    }
+    return data;
+}
+
+void training(checks::Probe& probe) {
+    const Settings settings = parse_experiment(small_network, "doctor.toml").setups.front().settings;
+    Inputs inputs;
+    inputs.provide(settings.text("data.name"), noise_images());
+    RunMemory memory(probe.backend());
+    Trainer trainer(settings, 1, inputs, memory);
+    trainer.start();
+    while (!trainer.evaluation_due()) {
+        trainer.advance();
+    }
+    const Metrics metrics = trainer.evaluate(false).value_or(Metrics{});
+    probe.holding<double>(1, {metrics.at("train_loss"), metrics.at("test_loss")});
+    for (const NamedArray& array : trainer.weights()) {
+        probe.holding(1, array.values);
+    }
+}
+
 }  // namespace
 
 std::vector<checks::Check> round_checks() {
-    std::vector<checks::Check> all;
+    std::vector<checks::Check> all{{"training a network", "6 rounds and an evaluation", 5e-4, training}};
     for (const auto& [name, compressor] : methods_of(compressors)) {
         const std::string choice = "compression.compressor=" + name;
         const std::string operation = "rounds with " + name;

@@ -4,7 +4,7 @@
 
 namespace gradwire {
 
-/// Whole rounds of the pipeline for every compressor, with a rate that changes. On a GPU these run as graphs.
+/// Whole rounds: of a small network, and of every compressor with a rate that changes. On a GPU these run as graphs.
 std::vector<checks::Check> round_checks();
 
 }  // namespace gradwire

@@ -11,7 +11,7 @@
 namespace gradwire {
 namespace {
 
-constexpr std::size_t longest_header = 4'000'000;
+constexpr std::size_t longest_json = 4'000'000;
 
 Shape sizes_of(const InputFile& file, const Entry& tensor, const std::string& key) {
     const Value* field = tensor.value.find(key);
@@ -56,7 +56,7 @@ std::vector<NamedArray> read_safetensors(const Path& path) {
     if (file.size() > sizeof header_length) {
         file.read(0, std::as_writable_bytes(std::span(&header_length, 1)));
     }
-    if (header_length == 0 || header_length > longest_header || file.read_text(8, 1) != "{") {
+    if (header_length == 0 || header_length > longest_json || file.read_text(8, 1) != "{") {
         file.refuse(
             "this is not a safetensors file. Write it with safetensors.torch.save_file(model.state_dict(), name).");
     }

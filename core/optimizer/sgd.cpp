@@ -25,7 +25,7 @@ private:
     SgdStep step_;
 };
 
-const RegisteredOptimizer entry{
+const RegisteredOptimizer sgd{
     {.name = "sgd",
      .help = "Stochastic gradient descent.",
      .source = "as torch.optim.SGD",

@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "core/experiment/keys.h"
+#include "core/network/device_profile.h"
 #include "core/support/text.h"
 
 namespace gradwire {
@@ -29,6 +30,9 @@ bool matches(const std::string& key, const Value& stored, const std::string& typ
     const Value parsed = parse_toml_value(typed, {});
     if (stored.is_number() && parsed.is_number() && key != "compression.k") {  // There, 1 is not 1.0.
         return stored.number() == parsed.number();
+    }
+    if (key == "backend") {  // A run that was continued elsewhere names several.
+        return (' ' + stored.text() + ',').find(' ' + lower_case(typed) + ',') != std::string::npos;
     }
     for (const Dimension dimension : {Dimension::bandwidth, Dimension::time}) {
         if (const auto amount = parse_quantity(typed, dimension);
@@ -92,6 +96,11 @@ std::vector<std::string> differing_keys(const std::vector<RunGroup*>& groups) {
     return varied;
 }
 
+/// The backend of a run whose times were measured, which must not be averaged with another's; else empty.
+std::string timed_on(const RunRecord& run) {
+    return run.settings.is("network.device", measured_device) ? run.backend : "";
+}
+
 void tell_apart(const std::vector<RunGroup*>& namesakes) {
     const std::vector<std::string> keys = differing_keys(namesakes);
     std::map<std::string, std::size_t> uses;
@@ -138,13 +147,20 @@ std::vector<RunRecord> select_runs(const Store& store, const std::vector<std::st
 
 std::vector<RunGroup> group_runs(const std::vector<RunRecord>& runs) {
     std::vector<RunGroup> groups;
-    std::map<std::tuple<std::string, std::string>, std::size_t> index_of;
+    std::map<std::tuple<std::string, std::string, std::string>, std::size_t> index_of;
     const bool one_experiment =
         std::ranges::adjacent_find(runs, std::not_equal_to{}, &RunRecord::experiment) == runs.end();
+    std::set<std::string> timers;
+    std::ranges::transform(runs, std::inserter(timers, timers.end()), timed_on);
+    timers.erase("");
+    const bool several_timers = timers.size() > 1;
     for (const RunRecord& run : runs) {
-        const auto [entry, is_new] = index_of.try_emplace({run.experiment, run.identity}, groups.size());
+        const auto [entry, is_new] = index_of.try_emplace({run.experiment, run.identity, timed_on(run)}, groups.size());
         if (is_new) {
             groups.push_back({one_experiment ? run.variant : run.experiment + ": " + run.variant});
+            if (several_timers && !timed_on(run).empty()) {
+                groups.back().label += " on " + timed_on(run);
+            }
         }
         groups[entry->second].runs.push_back(run);
     }

@@ -9,7 +9,7 @@
 namespace gradwire {
 namespace {
 
-using Row = std::vector<std::string>;
+using Cells = std::vector<std::string>;
 
 std::string markdown_text(std::string_view text) {
     std::string escaped;
@@ -53,30 +53,30 @@ std::string latex_text(std::string_view text) {
 }
 
 /// The header and then the rows, each cell through `escape`.
-std::vector<Row> cells_of(const TextTable& table, std::string (*escape)(std::string_view)) {
-    std::vector<Row> rows(1);
+std::vector<Cells> cells_of(const TextTable& table, std::string (*escape)(std::string_view)) {
+    std::vector<Cells> rows(1);
     std::ranges::transform(table.columns, std::back_inserter(rows.front()), &TextTable::Column::title);
     rows.insert(rows.end(), table.rows.begin(), table.rows.end());
-    for (Row& row : rows) {
+    for (Cells& row : rows) {
         std::ranges::transform(row, row.begin(), escape);
     }
     return rows;
 }
 
 std::string render_text(const TextTable& table) {
-    std::vector<Row> rows = cells_of(table, one_line);
+    std::vector<Cells> rows = cells_of(table, one_line);
     for (std::size_t column = 0; column < table.columns.size(); ++column) {
         std::size_t width = 0;
-        for (const Row& row : rows) {
+        for (const Cells& row : rows) {
             width = std::max(width, text_width(row[column]));
         }
-        for (Row& row : rows) {
+        for (Cells& row : rows) {
             row[column].insert(table.columns[column].right_aligned ? 0 : row[column].size(),
                                width - text_width(row[column]), ' ');
         }
     }
     std::string out;
-    for (const Row& row : rows) {
+    for (const Cells& row : rows) {
         const std::string line = join(row, "  ");
         out += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
     }
@@ -88,13 +88,13 @@ std::string render_text(const TextTable& table) {
 }
 
 std::string render_markdown(const TextTable& table) {
-    std::vector<Row> rows = cells_of(table, markdown_text);
-    Row rule;
+    std::vector<Cells> rows = cells_of(table, markdown_text);
+    Cells rule;
     std::ranges::transform(table.columns, std::back_inserter(rule),
                            [](const TextTable::Column& column) { return column.right_aligned ? "---:" : "---"; });
     rows.insert(rows.begin() + 1, rule);
     std::string out;
-    for (const Row& row : rows) {
+    for (const Cells& row : rows) {
         out += "| " + join(row, " | ") + " |\n";
     }
     for (const std::string& note : table.notes) {
@@ -109,8 +109,8 @@ std::string render_latex(const TextTable& table) {
         out += column.right_aligned ? 'r' : 'l';
     }
     out += "}\n\\hline\n";
-    const std::vector<Row> rows = cells_of(table, latex_text);
-    for (const Row& row : rows) {
+    const std::vector<Cells> rows = cells_of(table, latex_text);
+    for (const Cells& row : rows) {
         out += join(row, " & ") + (&row == &rows.front() || &row == &rows.back() ? " \\\\\n\\hline\n" : " \\\\\n");
     }
     out += "\\end{tabular}\n";

@@ -9,8 +9,7 @@
 namespace gradwire {
 namespace {
 
-void require_fit(const Settings& settings, std::size_t bytes, const Backend& backend) {
-    require_memory(bytes, backend, settings.place_of("training.workers"));
+void require_precision(const Settings& settings, const Backend& backend) {
     if (settings.is("training.precision", "tf32") && !backend.has_tf32()) {
         settings.refuse("training.precision",
                         fmt::format(R"(but the {} backend ({}) has no TF32. Use "float32", or a GPU of compute )"
@@ -19,16 +18,22 @@ void require_fit(const Settings& settings, std::size_t bytes, const Backend& bac
     }
 }
 
-enum class Aim : std::uint8_t { run, identify };
-
 PlannedRun plan_setup(const Setup& setup, Plan& plan, Backend& backend, Aim aim) {
     RunMemory memory(backend, RunMemory::Mode::count_only);
     const Trainer trainer(setup.settings, 0, plan.inputs, memory);
     for (const std::string& note : trainer.notes()) {
         plan.notes.push_back(fmt::format(R"(in "{}", {}.)", one_line(setup.label), note));
     }
-    if (aim == Aim::run) {
-        require_fit(setup.settings, memory.bytes(), backend);
+    if (aim != Aim::identify) {
+        require_memory(memory.bytes(), backend, setup.settings.place_of("training.workers"));
+        try {
+            require_precision(setup.settings, backend);
+        } catch (const InputError& error) {
+            if (aim == Aim::run) {
+                throw;
+            }
+            plan.notes.push_back(fmt::format(R"("{}" cannot run here. {})", one_line(setup.label), error.what()));
+        }
     }
     // A file counts by its content, not by its name.
     Settings::Map changed = setup.changed;
@@ -44,7 +49,25 @@ PlannedRun plan_setup(const Setup& setup, Plan& plan, Backend& backend, Aim aim)
             memory.bytes()};
 }
 
-Plan plan_runs(const Experiment& experiment, Backend& backend, Aim aim) {
+}  // namespace
+
+void require_memory(std::size_t bytes, const Backend& backend, const Place& place) {
+    if (bytes > backend.memory_bytes()) {
+        throw InputError(
+            place,
+            fmt::format("this needs {} of memory, but there is only {} on the {} backend. Use fewer "
+                        "workers, a smaller batch or a smaller model{}.",
+                        bytes_text(static_cast<double>(bytes)), bytes_text(static_cast<double>(backend.memory_bytes())),
+                        backend.name(), backend.name() == "cpu" ? "" : ", or try --backend cpu"));
+    }
+}
+
+std::string out_of_memory_text(std::size_t bytes, const OutOfMemory& failure, const Backend& backend) {
+    return fmt::format("out of memory on the {} backend: it needs {}, and a block of {} was refused.", backend.name(),
+                       bytes_text(static_cast<double>(bytes)), bytes_text(static_cast<double>(failure.bytes)));
+}
+
+Plan make_plan(const Experiment& experiment, Backend& backend, Aim aim) {
     Plan plan{.variants = experiment.variants, .overridden = experiment.overridden};
     std::map<std::string, std::string> label_of;
     std::vector<PlannedRun> setups;
@@ -71,27 +94,8 @@ Plan plan_runs(const Experiment& experiment, Backend& backend, Aim aim) {
     return plan;
 }
 
-}  // namespace
-
-void require_memory(std::size_t bytes, const Backend& backend, const Place& place) {
-    if (bytes > backend.memory_bytes()) {
-        throw InputError(place,
-                         fmt::format("this needs {} of memory, but there is only {} on the {} backend. Use fewer "
-                                     "workers, a smaller batch or a smaller model.",
-                                     bytes_text(static_cast<double>(bytes)),
-                                     bytes_text(static_cast<double>(backend.memory_bytes())), backend.name()));
-    }
-}
-
-std::string out_of_memory_text(std::size_t bytes, const OutOfMemory& failure, const Backend& backend) {
-    return fmt::format("out of memory on the {} backend: it needs {}, and a block of {} was refused.", backend.name(),
-                       bytes_text(static_cast<double>(bytes)), bytes_text(static_cast<double>(failure.bytes)));
-}
-
-Plan make_plan(const Experiment& experiment, Backend& backend) { return plan_runs(experiment, backend, Aim::run); }
-
 std::vector<PlannedRun> identify_runs(const Experiment& experiment) {
-    return plan_runs(experiment, *make_reference_backend(), Aim::identify).runs;
+    return make_plan(experiment, *make_reference_backend(), Aim::identify).runs;
 }
 
 }  // namespace gradwire

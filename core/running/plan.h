@@ -24,7 +24,13 @@ struct Plan {
     Inputs inputs;
 };
 
-Plan make_plan(const Experiment& experiment, Backend& backend);
+enum class Aim : std::uint8_t {
+    run,
+    check,     ///< What only this backend lacks is a note, so that a file can be checked away from its GPU.
+    identify,  ///< The backend does not matter.
+};
+
+Plan make_plan(const Experiment& experiment, Backend& backend, Aim aim = Aim::run);
 
 /// The runs that an experiment stands for, whether or not this machine could do them.
 std::vector<PlannedRun> identify_runs(const Experiment& experiment);

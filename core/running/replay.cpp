@@ -51,11 +51,11 @@ std::vector<float> read_initial(const Path& path, const Tensor& tensor) {
     return weights;
 }
 
-std::string summary_json(const ReplayResult& result, const Pipeline::Size& size, Value::List errors) {
-    Value::Table summary{{"variant", {result.label}},
-                         {"seed", Value::whole(result.seed)},
-                         {"rounds", Value::whole(size.rounds)},
-                         {"workers", Value::whole(size.workers)},
+std::string summary_json(const ReplayResult& result, const Pipeline::Size& size, const Backend& backend,
+                         Value::List errors) {
+    Value::Table summary{{"variant", {result.label}},           {"seed", Value::whole(result.seed)},
+                         {"rounds", Value::whole(size.rounds)}, {"workers", Value::whole(size.workers)},
+                         {"backend", {backend.name()}},         {"device", {backend.device()}},
                          {"seconds", {result.seconds}}};
     Metrics metrics = result.metrics;
     metrics.try_emplace("overflows", 0);
@@ -115,7 +115,7 @@ public:
         write_values(parameters, pipeline.weights());
         aggregates.commit();
         parameters.commit();
-        write_file(result.folder / "summary.json", summary_json(result, size_, std::move(errors)));
+        write_file(result.folder / "summary.json", summary_json(result, size_, backend_, std::move(errors)));
         return true;
     }
 

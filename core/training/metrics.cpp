@@ -50,7 +50,7 @@ std::span<const MetricInfo> known_metrics() {
     return all;
 }
 
-const MetricInfo& metric_info(const std::string& name) {
+const MetricInfo& metric_info(std::string_view name) {
     std::vector<std::string> names;
     for (const MetricInfo& metric : known_metrics()) {
         if (metric.name == lower_case(name)) {
@@ -58,8 +58,8 @@ const MetricInfo& metric_info(const std::string& name) {
         }
         names.emplace_back(metric.name);
     }
-    const std::string guess =
-        names.end() != std::find(names.begin(), names.end(), "test_" + name) ? "test_" + name : nearest(name, names);
+    const std::string of_test = "test_" + std::string(name);
+    const std::string guess = std::ranges::count(names, of_test) != 0 ? of_test : nearest(name, names);
     throw InputError(fmt::format("{} is not a metric. Did you mean {}? `gradwire methods metrics` lists them.",
                                  one_line(name), guess));
 }

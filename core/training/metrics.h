@@ -23,7 +23,7 @@ struct MetricInfo {
 std::span<const MetricInfo> known_metrics();
 
 /// Throws an InputError that suggests the nearest name.
-const MetricInfo& metric_info(const std::string& name);
+const MetricInfo& metric_info(std::string_view name);
 
 /// "87.52%", "1.25 GB", "12.3 s" or "0.0123".
 std::string metric_text(double value, Unit unit);

@@ -83,13 +83,14 @@ __global__ void __launch_bounds__(block_threads) run(const __grid_constant__ Lau
     }
 }
 
-/// Loads a kernel now: a graph's capture is a bad time to do that, or to learn that the card cannot run it.
-template <class Argument>
-const void* loaded(void (*kernel)(Argument)) {
+template <class Body>
+void load_kernel() {
     cudaFuncAttributes attributes{};
-    check(cudaFuncGetAttributes(&attributes, kernel), "load a kernel");
-    return reinterpret_cast<const void*>(kernel);
+    check(cudaFuncGetAttributes(&attributes, run<Body>), "load a kernel");
 }
+
+template <class Body>
+const bool is_listed = (kernel_loaders().push_back(load_kernel<Body>), true);
 
 /// Runs body(stripe) in a block per stripe.
 ///
@@ -97,11 +98,12 @@ const void* loaded(void (*kernel)(Argument)) {
 /// its row wrote in earlier phases. That takes a launch per phase, but only one in all for rows of one stripe.
 template <class Body>
 void launch(Stream& stream, const Grid& grid, const Body& body) {
+    static_cast<void>(is_listed<Body>);
     if (grid.blocks() == 0) {
         return;
     }
-    static const void* const kernel = loaded(run<Body>);
-    const Command command{.kernel = kernel, .blocks = to_index(grid.blocks())};
+    void (*const kernel)(Launch<Body>) = run<Body>;
+    const Command command{.kernel = reinterpret_cast<const void*>(kernel), .blocks = to_index(grid.blocks())};
     int phases = 1;
     if constexpr (requires { Body::phases; }) {
         phases = Body::phases;

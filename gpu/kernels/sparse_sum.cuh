@@ -29,7 +29,7 @@ struct SparseEntries {
     const float* values;
 };
 
-constexpr unsigned longest_sparse_tile = 8192;
+constexpr unsigned longest_sparse_tile = 4096;
 
 /// A block adds its tile up in shared memory, sender after sender, so the target is written once and in order.
 template <class Sink>

@@ -15,10 +15,10 @@ using Code = std::uint16_t;
 
 struct Magnitudes {
     double squares;
-    float largest;
+    double largest;
 
     __device__ Magnitudes operator+(const Magnitudes& other) const {
-        return {squares + other.squares, fmaxf(largest, other.largest)};
+        return {squares + other.squares, fmax(largest, other.largest)};
     }
 };
 
@@ -58,7 +58,7 @@ struct PackDithered {
 
     [[nodiscard]] __device__ float scale_of(const Stripe& stripe) const {
         const Magnitudes all = magnitudes.of_row(stripe);
-        const float scale = dithering.l2_norm ? static_cast<float>(sqrt(all.squares)) : all.largest;
+        const auto scale = static_cast<float>(dithering.l2_norm ? sqrt(all.squares) : all.largest);
         return portable::isfinite(all.squares) && portable::isfinite(scale) ? scale
                                                                             : portable::bit_cast<float>(0x7FC00000U);
     }
@@ -164,13 +164,15 @@ struct PackDithered {
 
     __device__ void operator()(const Stripe& stripe, int phase) const {
         if (phase == scaling) {
-            Magnitudes own{};
+            double squares = 0;
+            float largest = 0;
 #pragma unroll 8
             for (Index i = stripe.begin + threadIdx.x; i < stripe.end; i += block_threads) {
                 const float value = values[stripe.row][i];
-                own = own + Magnitudes{static_cast<double>(value) * value, fabsf(value)};
+                squares += static_cast<double>(value) * value;
+                largest = fmaxf(largest, fabsf(value));
             }
-            magnitudes.leave(own);
+            magnitudes.leave({squares, largest});
         } else if (phase == writing || stripe.number + 1 < stripe.count) {  // Nothing lies after the last stripe.
             code_stripe(stripe, phase == writing);
         }

@@ -1,5 +1,5 @@
+#include <thrust/count.h>
 #include <thrust/iterator/counting_iterator.h>
-#include <thrust/logical.h>
 #include <thrust/system/cuda/execution_policy.h>
 
 #include "gpu/kernels/elementwise.cuh"
@@ -51,7 +51,7 @@ struct IsFinite {
 void require_finite(const Stream& stream, Matrix matrix) {
     const thrust::counting_iterator<std::size_t> first(0);
     const thrust::counting_iterator<std::size_t> last(matrix.count * matrix.length);
-    if (!thrust::all_of(thrust::cuda::par.on(stream.get()), first, last, IsFinite{matrix})) {
+    if (thrust::count_if(thrust::cuda::par.on(stream.get()), first, last, IsFinite{matrix}) != last - first) {
         throw FactorizationError::not_finite();
     }
 }

@@ -6,6 +6,11 @@
 
 namespace gradwire::gpu {
 
+std::vector<void (*)()>& kernel_loaders() {
+    static std::vector<void (*)()> loaders;
+    return loaders;
+}
+
 void Command::issue(const void* argument, cudaStream_t stream) const {
     if (call != nullptr) {
         call(argument, stream);

@@ -10,6 +10,10 @@ namespace gradwire::gpu {
 
 constexpr unsigned block_threads = 256;
 
+/// One for every kernel in the module. CUDA would load each on first use: inside a capture or a timed round, and
+/// perhaps with no memory left.
+std::vector<void (*)()>& kernel_loaders();
+
 /// Work for the stream, which takes one argument: a kernel's launch, or a library's call.
 struct Command {
     const void* kernel = nullptr;

@@ -14,18 +14,22 @@ Stream::Stream(bool use_graphs) : use_graphs_(use_graphs) {
         check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create an event");
         round_end.reset(event);
     }
-    scratch_ = allocate(2 * scratch_part_bytes);
+    scratch_ = allocate_uncleared(2 * scratch_part_bytes);  // So that compute-sanitizer sees a read before a write.
 }
 
-cudaStream_t Stream::get() const {
+void Stream::require_no_round() const {
     if (in_round_) {
         throw std::logic_error("a round must not allocate, transfer, factor or wait.");
     }
+}
+
+cudaStream_t Stream::get() const {
+    require_no_round();
     return stream_.get();
 }
 
-Allocation Stream::allocate(std::size_t bytes) {
-    cudaStream_t stream = get();
+Allocation Stream::allocate_uncleared(std::size_t bytes) {
+    require_no_round();
     graphs_.clear();  // They may point into memory that was freed and is about to be handed out again.
     const std::size_t size = std::max<std::size_t>(bytes, 1);  // A null pointer would pass for a missing argument.
     void* block = nullptr;
@@ -35,8 +39,12 @@ Allocation Stream::allocate(std::size_t bytes) {
         throw OutOfMemory(bytes);
     }
     check(status, "allocate memory");
-    Allocation allocation(static_cast<std::byte*>(block), Destroyer<cudaFree>());
-    check(cudaMemsetAsync(block, 0, size, stream), "clear memory");
+    return {static_cast<std::byte*>(block), Destroyer<cudaFree>()};
+}
+
+Allocation Stream::allocate(std::size_t bytes) {
+    Allocation allocation = allocate_uncleared(bytes);
+    check(cudaMemsetAsync(allocation.get(), 0, bytes, get()), "clear memory");
     return allocation;
 }
 

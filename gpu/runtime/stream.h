@@ -42,6 +42,8 @@ private:
     /// The host runs no further ahead, so that a request to stop is heard soon and wall times are true.
     static constexpr std::size_t rounds_in_flight = 3;
 
+    void require_no_round() const;
+    Allocation allocate_uncleared(std::size_t bytes);
     void submit_bytes(const Command& command, std::span<const std::byte> argument);
     [[nodiscard]] std::byte* scratch_bytes(std::size_t bytes, std::size_t part) const;
 

@@ -211,6 +211,17 @@ private slots:
         VERIFY_CONTAINS(ran.errors, "No GPU is used: ");
         const Ran again = gradwire("run two.toml --db auto.sqlite --set training.rounds=1 --backend reference");
         VERIFY_CONTAINS(again.errors, "4 stored runs came from another backend than reference");
+        const std::string measured =
+            "run two.toml --db timed.sqlite --set network.device=measured --set training.rounds=1";
+        QCOMPARE(gradwire((measured + " --set seeds=[1] --backend reference").c_str()).status, 0);
+        VERIFY_CONTAINS(gradwire(measured.c_str()).out, "signs on reference");
+        const Ran broken = gradwire("GRADWIRE_CUDA_MODULE=absent.so " GRADWIRE_PROGRAM
+                                    " run two.toml --quiet --db auto.sqlite --set training.rounds=1",
+                                    "env");
+        VERIFY_CONTAINS(broken.errors, "No GPU is used: a library cannot be loaded");
+        const Ran checked = gradwire("check two.toml --set training.precision=tf32");
+        QCOMPARE(checked.status, 0);
+        VERIFY_CONTAINS(checked.errors, "cannot run here");
     }
 
     void doctor_reports_passed_failed_and_not_run() {

@@ -116,7 +116,7 @@ private slots:
         QVERIFY(!picker->isEnabled());
         QTRY_VERIFY_WITH_TIMEOUT(picker->isEnabled(), 60'000);
         qunsetenv("GRADWIRE_CUDA_MODULE");
-        QVERIFY(shows("host stand-in for tests, compute capability 8.0, 2.11 GB of memory"));
+        QVERIFY(shows("host stand-in for tests, compute capability 8.0, 1.84 GB of memory"));
         QCOMPARE(Store(folder / "s.sqlite").run(1).backend, "stand-in");
     }
 

@@ -11,6 +11,8 @@ target_compile_options(stand_in_runtime PUBLIC -Wno-unknown-pragmas)
 add_library(stand_in_settings INTERFACE)
 target_link_libraries(stand_in_settings INTERFACE gradwire_headers stand_in_runtime)
 target_include_directories(stand_in_settings SYSTEM INTERFACE "${THRUST_INCLUDE_DIR}")
+# A card faults on a misaligned access, which x86 would let pass.
+target_compile_options(stand_in_settings INTERFACE -fsanitize=alignment -fsanitize-undefined-trap-on-error)
 target_compile_definitions(stand_in_settings INTERFACE
     GRADWIRE_BACKEND_NAME="stand-in" THRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_CPP)
 

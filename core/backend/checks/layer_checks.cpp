@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::size_t workers = 2;
 
-void elementwise(Probe& probe, std::size_t n) {
+void activations(Probe& probe, std::size_t n) {
     LayerOps& layers = probe.backend().layers();
     const Batch x = probe.floats(workers, n);
     const Batch y = probe.floats(workers, n);
@@ -104,7 +104,7 @@ void add_normalization(std::vector<Check>& checks, const Normalization& s) {
 void add_layer_checks(std::vector<Check>& checks, Depth depth) {
     for (const std::size_t n : awkward_lengths(depth)) {
         const std::string size = counted(n, "value");
-        checks.push_back({"relu, dropout", size, 0, [=](Probe& p) { elementwise(p, n); }});
+        checks.push_back({"relu, dropout", size, 0, [=](Probe& p) { activations(p, n); }});
         checks.push_back({"biases", size, 1e-4, [=](Probe& p) { biases(p, n, 1); }});
         checks.push_back(
             {"transpose, reframe", counted(n, "image"), 0, [=](Probe& p) { reshaping(p, n, {1, 1, 1}, {1, 3, 1}); }});

@@ -57,13 +57,14 @@ void sums_and_noise(Probe& probe, std::size_t n) {
     probe.backend().vectors().add_normal(x, 0.5F, {.seed = 3, .worker = 4});
 }
 
-void products(Probe& probe, std::size_t m, std::size_t n, std::size_t k) {
+void products(Probe& probe, std::size_t m, std::size_t n, std::size_t k, bool tf32 = false) {
     const Batch a = probe.floats(2, m * k);
     const Batch b = probe.floats(1, k * n).repeated(2);
     for (const unsigned transposed : {0U, 1U, 2U, 3U}) {
         const float beta = transposed % 3 == 0 ? 0.0F : 0.5F;
         const Batch c = beta == 0 ? probe.filled(2, m * n, std::nanf("")) : probe.floats(2, m * n);
-        probe.backend().vectors().gemm({m, n, k, a, b, c, (transposed & 1U) != 0, (transposed & 2U) != 0, -0.7F, beta});
+        probe.backend().vectors().gemm(
+            {m, n, k, a, b, c, (transposed & 1U) != 0, (transposed & 2U) != 0, -0.7F, beta, tf32});
     }
 }
 
@@ -89,6 +90,7 @@ void add_vector_checks(std::vector<Check>& checks, Depth depth) {
                 {"orthonormalize", size, 1e-5, [=](Probe& p) { orthonormal_rows(p, std::max<std::size_t>(n, 4)); }});
         }
     }
+    checks.push_back({"gemm", "33 × 64 × 32, TF32 allowed", 5e-3, [](Probe& p) { products(p, 33, 64, 32, true); }});
     using Sides = std::array<std::size_t, 3>;
     for (const Sides& s : {Sides{1, 1, 1}, Sides{1, 33, 31}, Sides{7, 5, 3}, Sides{31, 31, 31}, Sides{301, 250, 230},
                            Sides{250, 301, 230}}) {

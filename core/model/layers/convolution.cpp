@@ -60,7 +60,7 @@ private:
     Slice bias_;
 };
 
-const RegisteredLayer entry{
+const RegisteredLayer conv{
     {.name = "conv",
      .help = "A convolution with a square kernel.",
      .source = "as torch.nn.Conv2d",

@@ -70,12 +70,12 @@ private:
     Slice bias_;
 };
 
-const RegisteredLayer entry{{.name = "linear",
-                             .help = "A fully connected layer.",
-                             .source = "as torch.nn.Linear",
-                             .options = {Option::integer("units", {}, Range::between(1, 1e6), "Outputs.").required(),
-                                         Option::flag("bias", true, "Add a learned offset.")}},
-                            make_layer<Linear>};
+const RegisteredLayer linear{{.name = "linear",
+                              .help = "A fully connected layer.",
+                              .source = "as torch.nn.Linear",
+                              .options = {Option::integer("units", {}, Range::between(1, 1e6), "Outputs.").required(),
+                                          Option::flag("bias", true, "Add a learned offset.")}},
+                             make_layer<Linear>};
 
 }  // namespace
 }  // namespace gradwire

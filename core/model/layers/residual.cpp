@@ -65,11 +65,11 @@ private:
     Sequence skip_;
 };
 
-const RegisteredLayer entry{{.name = "residual",
-                             .help = "relu(body(x) + skip(x)). Its weights are named as in \"3.body.0.weight\".",
-                             .options = {Option::layers("body", "The main branch.").required(),
-                                         Option::layers("skip", "The shortcut; by default the input itself.")}},
-                            make_layer<Residual>};
+const RegisteredLayer residual{{.name = "residual",
+                                .help = "relu(body(x) + skip(x)). Its weights are named as in \"3.body.0.weight\".",
+                                .options = {Option::layers("body", "The main branch.").required(),
+                                            Option::layers("skip", "The shortcut; by default the input itself.")}},
+                               make_layer<Residual>};
 
 }  // namespace
 }  // namespace gradwire
