@@ -78,7 +78,7 @@ ExitStatus check(const Arguments& arguments) {
     for (const PlannedRun& run : plan.runs) {
         const Settings& settings = run.record.settings;
         table.rows.push_back({run.label, std::to_string(run.record.seed), settings.text("model.name"),
-                              std::to_string(run.parameters), settings.text("training.workers"),
+                              std::to_string(run.parameters), std::to_string(run.workers),
                               std::to_string(run.record.rounds), settings.text("compression.compressor"),
                               bytes_text(static_cast<double>(run.memory_bytes))});
         peak = std::max(peak, run.memory_bytes);

@@ -76,11 +76,16 @@ GRADWIRE_PORTABLE inline bool overflowed(float before, float after) {
 /// The example at place `index` of the batch of the worker in `row`.
 GRADWIRE_PORTABLE inline std::uint32_t drawn_example(const Draw& draw, std::size_t row, std::size_t index) {
     RandomStream random = draw.random.for_row(row);
+    random.worker = draw.owners ? draw.owners[0][random.worker] : random.worker;
     const std::uint32_t begin = draw.share_begin[0][random.worker];
     const std::size_t size = draw.share_begin[0][random.worker + 1] - begin;
     const std::uint64_t position = draw.drawn_before + index;
-    random.round = static_cast<std::uint32_t>(position / size);
+    random.round = draw.first_epoch + static_cast<std::uint32_t>(position / size);
     return draw.examples[0][begin + Permutation(size, random.digest())[position % size]];
+}
+
+GRADWIRE_PORTABLE inline float stored_value(const Images& images, std::size_t index) {
+    return images.features ? images.features[0][index] : static_cast<float>(images.pixels[0][index]);
 }
 
 GRADWIRE_PORTABLE inline float penalty_value(Penalty penalty, float r) {

@@ -19,6 +19,7 @@ public:
         std::string name;
         std::byte* data;
         std::size_t bytes;
+        bool on_host = false;
     };
 
     explicit RunMemory(Backend& backend, Mode mode = Mode::allocate) : backend_(backend), mode_(mode) {}
@@ -40,6 +41,12 @@ public:
         const Rows<T> rows = scratch<T>(count, length);
         states_.push_back({name, reinterpret_cast<std::byte*>(rows.data), count * rows.stride * sizeof(T)});
         return rows;
+    }
+
+    /// Host values that checkpoints save and restore too. They must stay where they are.
+    template <class T>
+    void keep_on_host(const std::string& name, std::span<T> values) {
+        states_.push_back({name, std::as_writable_bytes(values).data(), values.size_bytes(), true});
     }
 
     /// One row of host values that outlive the run, such as its data.

@@ -14,6 +14,8 @@ struct Draw {
     Rows<const std::uint32_t> share_begin;  ///< [1, workers + 1]
     std::uint64_t drawn_before = 0;         ///< Per worker.
     RandomStream random;                    ///< Its worker is the first row's; its round is replaced by the epoch.
+    Rows<const std::uint32_t> owners;       ///< [1, rows]: if given, the workers that the rows stand for.
+    std::uint32_t first_epoch = 0;
 };
 
 struct Images {
@@ -21,6 +23,7 @@ struct Images {
     Rows<const std::uint8_t> pixels;  ///< [1, examples · extent.size()]
     Rows<const std::int32_t> labels;  ///< [1, examples]
     ConstBatch scaling;               ///< [1, 2 · channels]: value = pixel·scaling[c] + scaling[channels + c]
+    ConstBatch features;              ///< If given, it takes the place of the pixels.
 };
 
 struct Augmentation {

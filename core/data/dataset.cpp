@@ -3,7 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <charconv>
+#include <cmath>
 #include <cstdlib>
+#include <map>
+#include <optional>
 
 #include "core/formats/idx.h"
 #include "core/support/hash.h"
@@ -50,12 +54,60 @@ void number_classes(Dataset& data) {
     std::ranges::sort(names);
     names.erase(std::unique(names.begin(), names.end()), names.end());
     data.classes = names.size();
+    std::ranges::transform(names, std::back_inserter(data.class_names),
+                           [](std::int32_t name) { return std::to_string(name); });
     for (std::int32_t& label : data.labels) {
         label = static_cast<std::int32_t>(std::ranges::lower_bound(names, label) - names.begin());
     }
 }
 
+std::optional<double> number_in(std::string_view text) {
+    text.remove_prefix(text.starts_with('+') ? 1 : 0);
+    double number = 0;
+    const auto [rest, problem] = std::from_chars(text.begin(), text.end(), number);
+    return problem == std::errc{} && rest == text.end() && std::isfinite(number) ? std::optional(number) : std::nullopt;
+}
+
+template <class T>
+std::string digest_of(const std::vector<T>& values) {
+    return fingerprint(std::as_bytes(std::span(values)));
+}
+
 }  // namespace
+
+Numbering::Numbering(const std::vector<std::string>& texts) {
+    std::map<std::string, std::int32_t> number_of;
+    std::ranges::for_each(texts, [&](const std::string& text) { number_of.try_emplace(text); });
+    // Beyond 15 digits, two different ids could round to one number.
+    const bool numerical = std::ranges::all_of(
+        number_of, [](const auto& entry) { return std::abs(number_in(entry.first).value_or(HUGE_VAL)) < 1e15; });
+    std::multimap<double, std::string> sorted;
+    for (const auto& [text, unused] : number_of) {
+        sorted.emplace(numerical ? number_in(text).value_or(0) : static_cast<double>(sorted.size()), text);
+    }
+    double previous = HUGE_VAL;
+    for (const auto& [key, text] : sorted) {
+        if (std::exchange(previous, key) != key) {
+            names.push_back(text);
+        }
+        number_of[text] = static_cast<std::int32_t>(names.size() - 1);
+    }
+    std::ranges::transform(texts, std::back_inserter(numbers),
+                           [&](const std::string& text) { return number_of[text]; });
+}
+
+void label_examples(Dataset& data, const std::vector<std::string>& labels, const std::vector<std::string>& clients) {
+    Numbering classes(labels);
+    Numbering owners(clients);
+    data.classes = classes.names.size();
+    data.labels = std::move(classes.numbers);
+    data.class_names = std::move(classes.names);
+    data.clients = std::move(owners.numbers);
+    data.client_names = std::move(owners.names);
+    data.fingerprint = fingerprint(fmt::format(
+        "{} {} {} {} {} {} {} {}", data.extent.height, data.extent.width, data.extent.channels, data.train_count,
+        data.validation_count, digest_of(data.features), digest_of(data.labels), digest_of(data.clients)));
+}
 
 Path data_folder() {
     const char* chosen = std::getenv("GRADWIRE_DATA");

@@ -1,5 +1,7 @@
 #include "core/data/inputs.h"
 
+#include "core/data/speech.h"
+#include "core/data/table.h"
 #include "core/formats/safetensors.h"
 
 namespace gradwire {
@@ -9,6 +11,33 @@ const Dataset& Inputs::dataset(const std::string& name) {
         datasets_.emplace(name, load_idx_folder(data_folder() / name));
     }
     return datasets_.at(name);
+}
+
+const Dataset& Inputs::dataset_for(const Settings& settings) {
+    const Settings data = settings.section("data");
+    if (!data.has("path")) {
+        return data.is("name", "synthetic-words")
+                   ? cached("synthetic-words", [&] { return make_synthetic_words(data); })
+                   : dataset(data.text("name"));
+    }
+    std::string source;
+    for (const char* key : {"path", "test_path", "format", "label", "client", "header"}) {
+        source += (data.has(key) ? data.value(key).toml() : "") + '\n';
+    }
+    return cached(source, [&] {
+        std::error_code ignored;
+        const bool is_speech = data.is("format", "speech") ||
+                               (data.is("format", "auto") && is_directory(Path(data.text("path")), ignored) &&
+                                has_recordings(data.text("path")));
+        return is_speech ? load_speech(data) : load_table(data);
+    });
+}
+
+const Dataset& Inputs::cached(const std::string& source, FunctionRef<Dataset()> load) {
+    if (!datasets_.contains(source)) {
+        datasets_.emplace(source, load());
+    }
+    return datasets_.at(source);
 }
 
 const std::vector<NamedArray>& Inputs::weights(const Path& path) {

@@ -3,6 +3,8 @@
 #include <map>
 
 #include "core/data/dataset.h"
+#include "core/settings/settings.h"
+#include "core/support/function_ref.h"
 #include "core/support/tensor.h"
 
 namespace gradwire {
@@ -11,11 +13,15 @@ namespace gradwire {
 class Inputs {
 public:
     const Dataset& dataset(const std::string& name);
+    /// The data that a run's settings name.
+    const Dataset& dataset_for(const Settings& settings);
     /// Stands in for the files of that name.
     void provide(const std::string& name, Dataset data) { datasets_.insert_or_assign(name, std::move(data)); }
     const std::vector<NamedArray>& weights(const Path& path);
 
 private:
+    const Dataset& cached(const std::string& source, FunctionRef<Dataset()> load);
+
     std::map<std::string, Dataset> datasets_;
     std::map<Path, std::vector<NamedArray>> weights_;
 };

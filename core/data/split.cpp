@@ -6,64 +6,110 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/data/partition.h"
 #include "core/support/text.h"
 
 namespace gradwire {
+namespace {
 
-Split::Split(const Settings& settings, const Dataset& data)
-    : data_(data),
-      workers_(settings.count("training.workers")),
-      used_(std::min(data.train_count, settings.count_or("data.train_limit", data.train_count))),
-      validation_(
-          static_cast<std::size_t>(std::llround(settings.real("data.validation") * static_cast<double>(used_)))),
-      standardize_(settings.flag("data.standardize")) {
-    if (settings.real("data.validation") > 0 && (validation_ == 0 || validation_ == used_)) {
-        settings.refuse("data.validation",
-                        fmt::format("which holds out {} of the {}.", validation_ == 0 ? "none" : "all",
-                                    counted(used_, "training example")));
+struct Moments {
+    double mean = 0;
+    double variance = 0;
+};
+
+/// Exact sums of integers.
+Moments pixel_moments(const Dataset& data, std::span<const std::uint32_t> examples, std::size_t channel) {
+    const Extent& extent = data.extent;
+    std::uint64_t sum = 0;
+    std::uint64_t squares = 0;
+    for (const std::uint32_t example : examples) {
+        const std::uint8_t* image = &data.pixels[example * extent.size()];
+        for (std::size_t i = channel; i < extent.size(); i += extent.channels) {
+            sum += image[i];
+            squares += std::uint64_t{image[i]} * image[i];
+        }
     }
-    if (train_count() < workers_) {
-        settings.refuse("training.workers", fmt::format("but the training set has only {}. Each worker needs one.",
-                                                        counted(train_count(), "example")));
-    }
+    const auto count = static_cast<double>(examples.size() * extent.positions());
+    const double mean = static_cast<double>(sum) / count;
+    return {mean, (static_cast<double>(squares) / count) - (mean * mean)};
 }
 
-std::size_t Split::share_begin(std::size_t worker) const {
-    return (worker * (train_count() / workers_)) + std::min(worker, train_count() % workers_);
-}
-
-std::vector<std::uint32_t> Split::examples(std::uint64_t seed) const {
-    // The validation set ignores the seed, so that all runs are judged on the same examples.
-    const Permutation held_out_last(used_, RandomStream{.purpose = Purpose::validation}.digest());
-    const Permutation dealt(train_count(), RandomStream{seed, Purpose::partition}.digest());
-    std::vector<std::uint32_t> order(used_ + test_count());
-    for (std::size_t i = 0; i < used_; ++i) {
-        order[i] = held_out_last[i < train_count() ? dealt[i] : i];
-    }
-    std::iota(order.begin() + static_cast<std::ptrdiff_t>(used_), order.end(),
-              static_cast<std::uint32_t>(data_.train_count));
-    return order;
-}
-
-std::vector<float> Split::scaling(std::span<const std::uint32_t> examples) const {
-    const Extent& extent = data_.extent;
-    std::vector<float> scaling(2 * extent.channels);
-    for (std::size_t channel = 0; channel < extent.channels; ++channel) {
-        std::uint64_t sum = 0;
-        std::uint64_t squares = 0;
-        for (const std::uint32_t example : examples.first(standardize_ ? train_count() : 0)) {
-            const std::uint8_t* image = &data_.pixels[example * extent.size()];
-            for (std::size_t i = channel; i < extent.size(); i += extent.channels) {
-                sum += image[i];
-                squares += std::uint64_t{image[i]} * image[i];
+/// Taken about the first example, so that a large constant column has a variance of exactly 0.
+std::vector<Moments> feature_moments(const Dataset& data, std::span<const std::uint32_t> examples) {
+    const Extent& extent = data.extent;
+    const float* origin = &data.features[examples.front() * extent.size()];
+    std::vector<Moments> all(extent.channels);
+    for (const std::uint32_t example : examples) {
+        const float* values = &data.features[example * extent.size()];
+        for (std::size_t position = 0; position < extent.positions(); ++position, values += extent.channels) {
+            for (std::size_t channel = 0; channel < extent.channels; ++channel) {
+                const double offset = static_cast<double>(values[channel]) - origin[channel];
+                all[channel].mean += offset;
+                all[channel].variance += offset * offset;
             }
         }
-        const auto count = static_cast<double>(train_count() * extent.positions());
-        const double mean = static_cast<double>(sum) / count;
-        const double variance = (static_cast<double>(squares) / count) - (mean * mean);
-        const double unit = variance > 0 ? std::sqrt(variance) : 255;
+    }
+    const auto count = static_cast<double>(examples.size() * extent.positions());
+    for (std::size_t channel = 0; channel < extent.channels; ++channel) {
+        const double offset = all[channel].mean / count;
+        all[channel] = {origin[channel] + offset, (all[channel].variance / count) - (offset * offset)};
+    }
+    return all;
+}
+
+}  // namespace
+
+Split::Split(const Settings& settings, const Dataset& data, std::uint64_t seed)
+    : data_(data), standardize_(settings.flag("data.standardize")) {
+    const double held_out = settings.real("data.validation");
+    const std::size_t pool = data.train_count - (held_out > 0 ? 0 : data.validation_count);
+    const std::size_t used = std::min(pool, settings.count_or("data.train_limit", pool));
+    const auto validation = static_cast<std::size_t>(std::llround(held_out * static_cast<double>(used)));
+    if (held_out > 0 && (validation == 0 || validation == used)) {
+        settings.refuse("data.validation",
+                        fmt::format("which holds out {} of the {}.", validation == 0 ? "none" : "all",
+                                    counted(used, "training example")));
+    }
+    // The validation set ignores the seed, so that all runs are judged on the same examples.
+    const Permutation held_out_last(used, RandomStream{.purpose = Purpose::validation}.digest());
+    std::vector<std::uint32_t> shuffled(used - validation);
+    const Permutation dealt(shuffled.size(), RandomStream{seed, Purpose::partition}.digest());
+    for (std::size_t i = 0; i < shuffled.size(); ++i) {
+        shuffled[i] = held_out_last[dealt[i]];
+    }
+    for (const std::vector<std::uint32_t>& share : deal_shares(settings, data, shuffled, seed)) {
+        examples_.insert(examples_.end(), share.begin(), share.end());
+        share_begins_.push_back(static_cast<std::uint32_t>(examples_.size()));
+    }
+    for (std::size_t i = shuffled.size(); i < used; ++i) {
+        examples_.push_back(held_out_last[i]);
+    }
+    for (std::size_t example = pool; example < data.labels.size(); ++example) {
+        examples_.push_back(static_cast<std::uint32_t>(example));
+    }
+}
+
+std::vector<std::size_t> Split::share_sizes() const {
+    std::vector<std::size_t> sizes(workers());
+    std::transform(share_begins_.begin() + 1, share_begins_.end(), share_begins_.begin(), sizes.begin(), std::minus());
+    return sizes;
+}
+
+std::vector<float> Split::scaling() const {
+    const std::size_t channels = data_.extent.channels;
+    const auto training = std::span(examples_).first(train_count());
+    const bool has_pixels = data_.features.empty();
+    std::vector<Moments> moments =
+        standardize_ && !has_pixels ? feature_moments(data_, training) : std::vector<Moments>(channels);
+    std::vector<float> scaling(2 * channels);
+    for (std::size_t channel = 0; channel < channels; ++channel) {
+        if (standardize_ && has_pixels) {
+            moments[channel] = pixel_moments(data_, training, channel);
+        }
+        const double plain_unit = has_pixels ? 255 : 1;
+        const double unit = moments[channel].variance > 0 ? std::sqrt(moments[channel].variance) : plain_unit;
         scaling[channel] = static_cast<float>(1 / unit);
-        scaling[extent.channels + channel] = static_cast<float>(-mean / unit);
+        scaling[channels + channel] = static_cast<float>(-moments[channel].mean / unit);
     }
     return scaling;
 }

@@ -15,6 +15,10 @@ bool crops(const Settings& settings) {
     return std::ranges::count(settings.list("data.augment"), "crop", &Value::text) != 0;
 }
 
+bool draws_proportions(const Settings& settings) {
+    return settings.is("data.partition", "dirichlet") || settings.is("data.partition", "quantity");
+}
+
 bool decays(const Settings& settings) { return settings.real("optimizer.weight_decay") > 0; }
 
 bool has_server(const Settings& settings) { return settings.is("network.topology", "parameter-server"); }
@@ -33,10 +37,34 @@ std::vector<std::string> device_names() {
 
 const std::vector<Option>& common_options() {
     static const Condition on_shared_machines{shares_machines, "with several workers per node"};
+    static const Condition own_data{[](const Settings& settings) { return settings.has("data.path"); },
+                                    "with data.path"};
     static const std::vector<Option> options{
-        Option::choice("data.name", {"fashion-mnist"}, "The data set."),
-        Option::choice("data.partition", {"iid"}, "How examples are dealt to workers; shares differ by at most one."),
-        Option::flag("data.standardize", true, "Use the training set's mean and deviation, per channel."),
+        Option::path("data.path", "Your own data: a table, or a folder of recordings."),
+        Option::choice("data.name", {"fashion-mnist", "synthetic-words"}, "A ready data set.")
+            .only({[](const Settings& settings) { return !settings.has("data.path"); }, "without data.path"}),
+        Option::path("data.test_path", "Its test set. Without one, a fifth of a table's rows is held out.")
+            .only(own_data),
+        Option::choice("data.format", {"auto", "csv", "libsvm", "speech"}, "What data.path holds.").only(own_data),
+        Option::choice("data.header", {"auto", "yes", "no"}, "Whether a CSV file's first row names its columns.")
+            .only(own_data),
+        Option::column("data.label", "The column of a CSV file that holds the class; by default the last.")
+            .only(own_data),
+        Option::column("data.client", "The column that says whose row it is. It is not a feature.").only(own_data),
+        Option::choice("data.partition", {"iid", "dirichlet", "shards", "quantity", "natural"},
+                       "How examples are dealt to workers: evenly; each class in Dirichlet proportions; a few classes "
+                       "each; unequal amounts; or by the data's own clients."),
+        Option::real("data.alpha", 0.5, Range::between(1e-6, 1e6),
+                     "The Dirichlet concentration; smaller is more unequal.")
+            .only({draws_proportions, R"(with "dirichlet" or "quantity")"}),
+        Option::flag("data.cap_shares", false,
+                     "A worker that holds its even share gets no further class, as in NIID-Bench.")
+            .only({[](const Settings& settings) { return settings.is("data.partition", "dirichlet"); },
+                   R"(with "dirichlet")"}),
+        Option::integer("data.classes_per_client", 2, Range::between(1, 1e6), "How many classes each worker holds.")
+            .only(
+                {[](const Settings& settings) { return settings.is("data.partition", "shards"); }, R"(with "shards")"}),
+        Option::flag("data.standardize", true, "Use the training set's mean and deviation, per channel or column."),
         Option::integer("data.train_limit", {}, Range::between(1, 4e9), "Use only the first training examples."),
         Option::real("data.validation", 0, Range::below(0, 1),
                      "The share of training examples held out; the same ones for every seed."),
@@ -47,7 +75,9 @@ const std::vector<Option>& common_options() {
         Option::path("model.initial_weights", "A safetensors file, named as by the equivalent torch.nn.Sequential."),
 
         Option::choice("training.mode", {"data-parallel"}, "Every worker sends a gradient in every round."),
-        Option::integer("training.workers", 8, Range::between(1, most_workers), "Simulated workers."),
+        Option::integer("training.workers", 8, Range::between(1, most_workers), "Simulated workers or clients.")
+            .only({[](const Settings& settings) { return !settings.is("data.partition", "natural"); },
+                   "where the data does not name its clients"}),
         Option::integer("training.batch_size", 32, Range::between(1, 1e7), "Examples per worker and round.")
             .or_word("full"),
         Option::integer("training.rounds", 1000, Range::between(1, most_rounds), "How long to train."),
@@ -133,8 +163,9 @@ std::string nearest_key(const std::string& key, const std::vector<std::string>& 
 
 std::string setting_label(const std::string& key, const Value& value) {
     const std::string name = key.ends_with(".name") ? key.substr(0, key.find('.')) : key.substr(key.find('.') + 1);
-    const std::string text =
-        key == "model.initial_weights" ? value.text().substr(value.text().rfind('/') + 1) : value.text();
+    const std::string text = key == "model.initial_weights" || key.ends_with("path")
+                                 ? value.text().substr(value.text().rfind('/') + 1)
+                                 : value.text();
     return name + " = " + (text.size() > 48 ? "…" : text);
 }
 

@@ -5,7 +5,7 @@
 namespace gradwire {
 
 Network::Network(const Value& layers, const Extent& image, bool tf32)
-    : input_{image},
+    : input_{image, image.positions() == 1},
       blueprint_{.value_floats = image.size(), .tf32 = tf32},
       layers_(std::get<Value::List>(layers.data), "", input_, blueprint_) {}
 
@@ -34,7 +34,7 @@ Pass Network::pass(Backend& backend, Group group, std::size_t examples, ConstBat
     return {.backend = backend,
             .examples = examples,
             .training = training,
-            .weights = weights.repeated(group.count),
+            .weights = weights.count == 1 ? weights.repeated(group.count) : weights,
             .value_arena = group.borrow(room.value_arena),
             .gradient_arena = training ? group.borrow(gradient_arena_) : Batch{},
             .workspace = group.borrow(room.workspace)};

@@ -22,7 +22,7 @@ public:
     };
     void reserve(RunMemory& memory, const Demand& training, const Demand& evaluation);
 
-    /// A pass in the group's slots, with the same weights for all. The caller fills in the rest.
+    /// A pass in the group's slots, with a row of weights for all or for each. The caller fills in the rest.
     [[nodiscard]] Pass pass(Backend& backend, Group group, std::size_t examples, ConstBatch weights,
                             bool training) const;
     void forward(const Pass& pass) const { layers_.forward(pass); }

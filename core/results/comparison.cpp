@@ -121,7 +121,8 @@ Comparison::Comparison(const Store& store, const std::vector<RunRecord>& runs, c
     for (const RunGroup& group : groups) {
         rows_.push_back(summarize(store, group));
     }
-    const bool has_data = std::ranges::any_of(runs, [](const RunRecord& run) { return run.settings.has("data.name"); });
+    const bool has_data =
+        std::ranges::any_of(runs, [](const RunRecord& run) { return run.settings.has("data.partition"); });
     if (has_data) {
         columns_.emplace_back("test_accuracy");
     }

@@ -69,8 +69,8 @@ FigureData::Panel read_panel(const Store& store, const std::vector<RunGroup>& gr
 }  // namespace
 
 std::string convergence_metric(const std::vector<RunGroup>& groups) {
-    const bool has_data =
-        std::ranges::any_of(groups, [](const RunGroup& group) { return group.runs.front().settings.has("data.name"); });
+    const bool has_data = std::ranges::any_of(
+        groups, [](const RunGroup& group) { return group.runs.front().settings.has("data.partition"); });
     return has_data || groups.empty() ? "test_accuracy" : "distance_to_optimum";
 }
 

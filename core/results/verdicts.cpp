@@ -14,12 +14,13 @@ using Row = Comparison::Row;
 using Contest = std::vector<const Row*>;
 using Conditions = std::set<std::string>;
 
-/// What rows must share to be compared: the experiment, the objective if there is no data, and with `same_cluster`
+/// What rows must share to be compared: the experiment, the data or else the objective, and with `same_cluster`
 /// the workers and their network.
 Conditions conditions_of(const Row& row, bool same_cluster) {
     Conditions conditions{row.experiment};
     for (const auto& [key, value] : row.settings.values()) {
-        if ((key.starts_with("model.") && !row.settings.has("data.name")) ||
+        if (key == "data.name" || key == "data.path" || key == "data.label" ||
+            (key.starts_with("model.") && !row.settings.has("data.partition")) ||
             (same_cluster && (key.starts_with("network.") || key == "training.workers"))) {
             conditions.insert(setting_label(key, value));
         }

@@ -21,6 +21,11 @@ void require_precision(const Settings& settings, const Backend& backend) {
 PlannedRun plan_setup(const Setup& setup, Plan& plan, Backend& backend, Aim aim) {
     RunMemory memory(backend, RunMemory::Mode::count_only);
     const Trainer trainer(setup.settings, 0, plan.inputs, memory);
+    for (const std::string& note : trainer.data_notes()) {
+        if (std::ranges::count(plan.notes, one_line(note)) == 0) {
+            plan.notes.push_back(one_line(note));
+        }
+    }
     for (const std::string& note : trainer.notes()) {
         plan.notes.push_back(fmt::format(R"(in "{}", {}.)", one_line(setup.label), note));
     }
@@ -37,7 +42,10 @@ PlannedRun plan_setup(const Setup& setup, Plan& plan, Backend& backend, Aim aim)
     }
     // A file counts by its content, not by its name.
     Settings::Map changed = setup.changed;
-    changed.erase("model.initial_weights");
+    for (const char* key : {"model.initial_weights", "data.path", "data.test_path", "data.format", "data.header",
+                            "data.label", "data.client"}) {
+        changed.erase(key);
+    }
     const std::string identity = fingerprint(Settings(changed, {}).nested().toml() + trainer.input_fingerprint());
     return {{.variant = setup.variant,
              .identity = identity,
@@ -46,7 +54,8 @@ PlannedRun plan_setup(const Setup& setup, Plan& plan, Backend& backend, Aim aim)
              .backend = backend.name()},
             setup.label,
             trainer.parameters(),
-            memory.bytes()};
+            memory.bytes(),
+            trainer.workers()};
 }
 
 }  // namespace
@@ -78,7 +87,8 @@ Plan make_plan(const Experiment& experiment, Backend& backend, Aim aim) {
                 setups.push_back(std::move(run));
             } else {
                 plan.notes.push_back(one_line(fmt::format(
-                    R"("{}" starts from the same weights as "{}", so it runs only once.)", run.label, first->second)));
+                    R"("{}" has the same settings and reads the same values as "{}", so it runs only once.)", run.label,
+                    first->second)));
             }
         } catch (const InputError& error) {
             throw in_variant(error, setup.variant);

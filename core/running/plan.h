@@ -12,6 +12,7 @@ struct PlannedRun {
     std::string label;
     std::size_t parameters = 0;
     std::size_t memory_bytes = 0;
+    std::size_t workers = 0;
 };
 
 /// An experiment's runs, checked against their data and the backend's memory. No work has been done yet.

@@ -50,6 +50,8 @@ std::string one_accepted(const Option& option) {
             return R"(a rate with its unit, such as "100 Mbit/s" or "1.5 GB/s")";
         case Kind::time:
             return R"(a time with its unit, such as "0.5 ms" or "2 s")";
+        case Kind::column:
+            return "a column's name in quotes, or its number from 1";
         case Kind::layers:
             break;
     }
@@ -57,7 +59,7 @@ std::string one_accepted(const Option& option) {
 }
 
 Value converted_text(const Option& option, const std::string& text) {
-    if (option.kind == Kind::path) {
+    if (option.kind == Kind::path || option.kind == Kind::column) {
         return text.empty() ? Value{} : Value{text};
     }
     if (option.kind == Kind::bandwidth || option.kind == Kind::time) {
@@ -84,6 +86,8 @@ Value converted(const Option& option, const Value& given) {
                        : Value{};
         case Kind::real:
             return in_range ? Value{given.number() + 0.0} : Value{};  // The sum turns −0 into 0.
+        case Kind::column:
+            return is_whole && in_range ? given : Value{};
         case Kind::amount:
             return (is_whole ? given.number() >= 1 : in_range) ? given : Value{};
         case Kind::layers:
@@ -149,6 +153,10 @@ Option Option::quantity(std::string key, Dimension dimension, const std::string&
 
 Option Option::layers(std::string key, std::string help) {
     return {std::move(key), Kind::layers, {}, {}, {}, std::move(help)};
+}
+
+Option Option::column(std::string key, std::string help) {
+    return {std::move(key), Kind::column, {}, Range::between(1, 1e9), {}, std::move(help)};
 }
 
 Option Option::list(std::string_view preset_toml) const {

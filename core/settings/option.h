@@ -31,7 +31,7 @@ struct Condition {
 
 /// One key of an experiment file. Validation, `gradwire methods` and the manual's tables all come from this.
 struct Option {
-    enum class Kind : std::uint8_t { flag, integer, real, amount, choice, path, bandwidth, time, layers };
+    enum class Kind : std::uint8_t { flag, integer, real, amount, choice, path, bandwidth, time, layers, column };
 
     std::string key;
     Kind kind = Kind::flag;
@@ -54,6 +54,8 @@ struct Option {
     static Option path(std::string key, std::string help);
     static Option quantity(std::string key, Dimension dimension, const std::string& preset, std::string help);
     static Option layers(std::string key, std::string help);
+    /// Of a table: its name, or its number from 1.
+    static Option column(std::string key, std::string help);
 
     /// A list of such values, with its default in TOML.
     [[nodiscard]] Option list(std::string_view preset_toml) const;

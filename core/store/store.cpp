@@ -213,7 +213,11 @@ Position Store::restore(RunId id, const RunMemory& memory) {
                 fmt::format("its checkpoint lacks a fitting {}. --rerun starts it again.", state.name));
         }
         table.read(*tensor, [&](std::size_t offset, std::span<const std::byte> chunk) {
-            memory.backend().upload_bytes(chunk, state.data + offset);
+            if (state.on_host) {
+                std::ranges::copy(chunk, state.data + offset);
+            } else {
+                memory.backend().upload_bytes(chunk, state.data + offset);
+            }
         });
     }
     return {
@@ -240,7 +244,11 @@ void Store::save_checkpoint(RunId id, const Position& position, const RunMemory&
     for (const RunMemory::State& state : memory.states()) {
         TensorTable(database_, id, "checkpoint")
             .write(state.name, {state.bytes}, state.bytes, [&](std::size_t offset, std::span<std::byte> chunk) {
-                memory.backend().download_bytes(state.data + offset, chunk);
+                if (state.on_host) {
+                    std::copy_n(state.data + offset, chunk.size(), chunk.begin());
+                } else {
+                    memory.backend().download_bytes(state.data + offset, chunk);
+                }
             });
     }
     transaction.commit();

@@ -23,6 +23,9 @@ enum class Purpose : std::uint8_t {
     objective = 8,
     noise = 9,
     check = 10,
+    sampling = 11,
+    absence = 12,
+    local_step = 13,
 };
 
 /// A counter-based random stream. A number depends only on these fields and its position, so results do not depend

@@ -19,8 +19,11 @@ public:
           losses_(context.memory.scratch<double>(workers_, 1)) {}
 
     [[nodiscard]] TaskFacts facts() const override {
+        const double flops = 4.0 * static_cast<double>(objective_.terms * objective_.dimension);
         return {.weights = {{"x", {objective_.dimension}, 0}},
-                .flops_per_round = 4.0 * static_cast<double>(objective_.terms * objective_.dimension)};
+                .flops_per_round = flops,
+                .share_sizes = std::vector<std::size_t>(workers_, 1),
+                .flops_per_example = flops};
     }
 
     [[nodiscard]] ModelValues initial_values() const override {
@@ -34,19 +37,15 @@ public:
         optimum_ = std::move(values.optimum);
     }
 
-    /// ∇fᵢ = Aᵢᵀ·penalty′(Aᵢx − bᵢ)
     void gradients(std::size_t round, Group workers, ConstBatch weights, Batch gradients) const override {
-        penalize(workers, weights);
-        backend_.vectors().gemm({.m = 1,
-                                 .n = objective_.dimension,
-                                 .k = objective_.terms,
-                                 .a = workers.own(slopes_),
-                                 .b = workers.own(matrices_),
-                                 .c = gradients});
-        if (objective_.noise > 0) {
-            backend_.vectors().add_normal(
-                gradients, objective_.noise,
-                {seed_, Purpose::noise, static_cast<std::uint32_t>(round), static_cast<std::uint32_t>(workers.first)});
+        differentiate(workers, weights, gradients, {seed_, Purpose::noise, static_cast<std::uint32_t>(round)});
+    }
+
+    void local_gradients(const LocalBatch& batch) const override {
+        const RandomStream noise{batch.seed, Purpose::noise, static_cast<std::uint32_t>(batch.epoch + batch.offset)};
+        for (std::size_t row = 0; row < batch.group.count; ++row) {
+            differentiate({batch.cohort[batch.group.first + row]}, batch.weights.row(row), batch.gradients.row(row),
+                          noise);
         }
     }
 
@@ -62,6 +61,20 @@ public:
     }
 
 private:
+    /// ∇fᵢ = Aᵢᵀ·penalty′(Aᵢx − bᵢ)
+    void differentiate(Group workers, ConstBatch weights, Batch gradients, const RandomStream& noise) const {
+        penalize(workers, weights);
+        backend_.vectors().gemm({.m = 1,
+                                 .n = objective_.dimension,
+                                 .k = objective_.terms,
+                                 .a = workers.own(slopes_),
+                                 .b = workers.own(matrices_),
+                                 .c = gradients});
+        if (objective_.noise > 0) {
+            backend_.vectors().add_normal(gradients, objective_.noise, noise.for_row(workers.first));
+        }
+    }
+
     void penalize(Group workers, ConstBatch weights) const {
         backend_.vectors().gemm({.m = 1,
                                  .n = objective_.terms,

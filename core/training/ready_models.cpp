@@ -12,8 +12,7 @@ std::unique_ptr<Task> with_head(const TaskContext& context, std::string layers, 
     for (const Value& units : hidden) {
         layers += fmt::format(R"({{ type = "linear", units = {} }}, {{ type = "relu" }},)", units.toml());
     }
-    layers += fmt::format(R"({{ type = "linear", units = {} }})",
-                          context.inputs.dataset(context.settings.text("data.name")).classes);
+    layers += fmt::format(R"({{ type = "linear", units = {} }})", context.inputs.dataset_for(context.settings).classes);
     const Place place = context.settings.place_of(context.settings.has("model.hidden") ? "model.hidden" : "model.name");
     return make_classification(context, checked_layer_list(parse_toml_value('[' + layers + ']', Place{place.text()})));
 }
@@ -76,7 +75,7 @@ const RegisteredTask resnet20{{.name = "resnet20",
                               make_resnet20};
 
 std::unique_ptr<Task> make_vgg11(const TaskContext& context) {
-    const std::size_t side = context.inputs.dataset(context.settings.text("data.name")).extent.height;
+    const std::size_t side = context.inputs.dataset_for(context.settings).extent.height;
     std::string layers = fmt::format(R"({{ type = "pad", size = {} }},)", side < 32 ? ceil_div(32 - side, 2) : 0);
     for (const std::size_t channels : {64U, 0U, 128U, 0U, 256U, 256U, 0U, 512U, 512U, 0U, 512U, 512U, 0U}) {
         layers += channels == 0 ? max_pool

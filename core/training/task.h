@@ -7,6 +7,7 @@
 #include "core/data/inputs.h"
 #include "core/settings/catalog.h"
 #include "core/support/stop.h"
+#include "core/training/client_report.h"
 #include "core/training/metrics.h"
 
 namespace gradwire {
@@ -18,6 +19,25 @@ struct TaskFacts {
     double flops_per_round = 0;      ///< Of the busiest worker.
     double epochs_per_round = 0;     ///< 0 without data.
     std::string data_fingerprint;
+    std::vector<std::size_t> share_sizes;  ///< Per worker. An objective counts as one example each.
+    double flops_per_example = 0;
+    std::size_t smallest_batch = 1;
+    std::vector<std::string> notes;  ///< On the data.
+};
+
+/// One batch for each of some clients in a federated round. Its views have a row for each.
+struct LocalBatch {
+    Group group;                            ///< Their places in the round's cohort.
+    std::span<const std::uint32_t> cohort;  ///< Who is at each place.
+    Rows<const std::uint32_t> cohort_on_backend;
+    std::size_t examples = 0;
+    std::size_t epoch = 0;
+    std::size_t offset = 0;  ///< From the start of that epoch.
+    std::uint64_t seed = 0;  ///< Of this round, for the order of the examples.
+    ConstBatch weights;
+    Batch gradients;
+    Batch statistics;
+    Rows<double> totals;  ///< As in TaskOps::cross_entropy().
 };
 
 /// A model's values in host memory, as flat vectors.
@@ -41,6 +61,13 @@ public:
     virtual std::optional<Metrics> evaluate(ConstBatch weights, std::size_t rounds, const StopFlag& stop) = 0;
     /// As evaluation uses them.
     virtual std::vector<float> statistics() { return {}; }
+
+    /// In place of gradients(), in federated mode.
+    virtual void local_gradients(const LocalBatch& batch) const = 0;
+    /// [1, statistics]: the server's in federated mode, which evaluation then uses.
+    [[nodiscard]] virtual Batch shared_statistics() const { return {}; }
+    /// Each worker's data, and how well these weights class it.
+    virtual std::vector<ClientReport> client_reports(ConstBatch /*weights*/) { return {}; }
 };
 
 struct TaskContext {

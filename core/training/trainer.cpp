@@ -29,7 +29,7 @@ Trainer::Trainer(const Settings& settings, std::uint64_t seed, Inputs& inputs, R
       facts_(task_->facts()),
       rounds_(count_rounds(settings, facts_)),
       evaluate_every_(settings.count_or("training.evaluate_every", ceil_div(rounds_, 20))),
-      pipeline_(settings, {facts_.weights, settings.count("training.workers"), rounds_}, seed, memory) {
+      pipeline_(settings, {facts_.weights, facts_.share_sizes.size(), rounds_}, seed, memory) {
     if (settings.has("model.initial_weights")) {
         const std::string file = settings.text("model.initial_weights");
         try {

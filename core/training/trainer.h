@@ -12,6 +12,8 @@ public:
     Trainer(const Settings& settings, std::uint64_t seed, Inputs& inputs, RunMemory& memory);
 
     [[nodiscard]] std::size_t rounds() const { return rounds_; }
+    [[nodiscard]] std::size_t workers() const { return facts_.share_sizes.size(); }
+    [[nodiscard]] const std::vector<std::string>& data_notes() const { return facts_.notes; }
     [[nodiscard]] std::size_t parameters() const { return total_length(facts_.weights); }
     [[nodiscard]] const std::vector<std::string>& notes() const { return pipeline_.notes(); }
     /// Identifies the content of every file that the run reads.

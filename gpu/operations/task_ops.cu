@@ -99,8 +99,8 @@ public:
                 Cell at = image.cell(i);
                 at.y += static_cast<Index>(jitter.down);
                 at.x = (jitter.mirrored ? image.width.value() - 1 - at.x : at.x) + static_cast<Index>(jitter.right);
-                const auto pixel =
-                    static_cast<float>(image.holds(at) ? images.pixels[0][(example * size) + image.index(at)] : 0);
+                const float pixel =
+                    image.holds(at) ? formulas::stored_value(images, (example * size) + image.index(at)) : 0;
                 values[stripe.row][stripe.begin + i] =
                     (pixel * images.scaling[0][at.channel]) + images.scaling[0][image.channels.value() + at.channel];
             }

@@ -25,6 +25,17 @@ void batches(Probe& probe, std::size_t batch, const Extent& extent, const Augmen
     const Batch values = probe.floats(2, batch * extent.size());
     probe.backend().tasks().draw_examples(draw, chosen);
     probe.backend().tasks().load_images(images, chosen, augmentation, values, probe.filled<std::int32_t>(2, batch, 0));
+
+    Draw of_clients = draw;
+    of_clients.owners = probe.holding<std::uint32_t>(1, {1, 2, 0});
+    of_clients.first_epoch = 3;
+    const Rows<std::uint32_t> theirs = probe.filled<std::uint32_t>(2, batch, 0);
+    probe.backend().tasks().draw_examples(of_clients, theirs);
+    if (extent.size() < 1000) {
+        const Images floats{extent, {}, images.labels, images.scaling, probe.floats(1, pixels.size())};
+        probe.backend().tasks().load_images(floats, theirs, augmentation, probe.floats(2, values.length),
+                                            probe.filled<std::int32_t>(2, batch, 0));
+    }
 }
 
 void losses(Probe& probe, std::size_t examples, std::size_t classes) {
@@ -73,6 +84,7 @@ void add_task_checks(std::vector<Check>& checks, Depth depth) {
         checks.push_back({"penalize", counted(n, "value"), 1e-6, [=](Probe& p) { penalties(p, n); }});
     }
     checks.push_back({"cross_entropy", "71 classes", 1e-6, [](Probe& p) { losses(p, 150, 71); }});
+    checks.push_back({loading, "rows of a table", 1e-6, [](Probe& p) { batches(p, 9, {1, 1, 33}, {}); }});
     checks.push_back({loading, "augmented images", 1e-6,
                       [](Probe& p) { batches(p, 9, {4, 6, 3}, {5, true, {.seed = 2, .worker = 3}}); }});
 }

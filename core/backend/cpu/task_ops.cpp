@@ -14,7 +14,8 @@ namespace gradwire::cpu::HWY_NAMESPACE {
 namespace {
 
 /// The pixels of one image as floats, moved as `jitter` says.
-void move_pixels(const std::uint8_t* HWY_RESTRICT image, const Extent& extent, const Jitter& jitter,
+template <class Stored>
+void move_pixels(const Stored* HWY_RESTRICT image, const Extent& extent, const Jitter& jitter,
                  float* HWY_RESTRICT out) {
     if (jitter.down == 0 && jitter.right == 0 && !jitter.mirrored) {
         std::copy_n(image, extent.size(), out);
@@ -37,6 +38,12 @@ void move_pixels(const std::uint8_t* HWY_RESTRICT image, const Extent& extent, c
 void scale_pixels(const Extent& extent, const float* HWY_RESTRICT scaling, float* HWY_RESTRICT values) {
     const std::size_t size = extent.size();
     const std::size_t channels = extent.channels;
+    if (size == channels) {
+        for (std::size_t i = 0; i < size; ++i) {
+            values[i] = (values[i] * scaling[i]) + scaling[size + i];
+        }
+        return;
+    }
     for (std::size_t channel = 0; channel < channels; ++channel) {
         for (std::size_t i = channel; i < size; i += channels) {
             values[i] = (values[i] * scaling[channel]) + scaling[channels + channel];
@@ -59,13 +66,16 @@ public:
         const std::size_t size = images.extent.size();
         for (std::size_t row = 0; row < chosen.count; ++row) {
             for (std::size_t example = 0; example < chosen.length; ++example) {
-                const std::uint8_t* next = images.pixels[0] + (chosen[row][(example + 1) % chosen.length] * size);
-                for (std::size_t line = 0; line < size; line += Backend::alignment) {
-                    __builtin_prefetch(next + line);
-                }
                 float* out = values[row] + (example * size);
-                move_pixels(images.pixels[0] + (chosen[row][example] * size), images.extent,
-                            Jitter(augmentation, row, example), out);
+                const auto load = [&]<class Stored>(const Stored* all) HWY_ATTR {
+                    const Stored* next = all + (chosen[row][(example + 1) % chosen.length] * size);
+                    for (std::size_t line = 0; line < size; line += Backend::alignment / sizeof(Stored)) {
+                        __builtin_prefetch(next + line);
+                    }
+                    move_pixels(all + (chosen[row][example] * size), images.extent, Jitter(augmentation, row, example),
+                                out);
+                };
+                images.features ? load(images.features[0]) : load(images.pixels[0]);
                 scale_pixels(images.extent, images.scaling[0], out);
                 labels[row][example] = images.labels[0][chosen[row][example]];
             }

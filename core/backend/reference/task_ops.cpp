@@ -19,7 +19,7 @@ public:
         const Extent& extent = images.extent;
         for_each_value(chosen, [&](std::size_t row, std::size_t example) {
             labels[row][example] = images.labels[0][chosen[row][example]];
-            const std::uint8_t* image = images.pixels[0] + (chosen[row][example] * extent.size());
+            const std::size_t image = chosen[row][example] * extent.size();
             const Jitter jitter(augmentation, row, example);
             for (std::size_t i = 0; i < extent.size(); ++i) {
                 const std::size_t channel = i % extent.channels;
@@ -28,8 +28,9 @@ public:
                 const std::size_t x =
                     (jitter.mirrored ? extent.width - 1 - column : column) + static_cast<std::size_t>(jitter.right);
                 const bool inside = y < extent.height && x < extent.width;
-                const auto pixel =
-                    static_cast<float>(inside ? image[(((y * extent.width) + x) * extent.channels) + channel] : 0);
+                const float pixel = inside ? formulas::stored_value(
+                                                 images, image + (((y * extent.width) + x) * extent.channels) + channel)
+                                           : 0;
                 values[row][(example * extent.size()) + i] =
                     (pixel * images.scaling[0][channel]) + images.scaling[0][extent.channels + channel];
             }

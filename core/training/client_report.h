@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace gradwire {
+
+/// One client's data, and how well the shared model classes it.
+struct ClientReport {
+    std::string name;
+    std::map<std::string, std::size_t> label_counts;  ///< Of its training examples.
+    std::size_t examples = 0;
+    std::size_t correct = 0;
+    std::size_t test_examples = 0;  ///< Only a natural client has any of its own.
+    std::size_t test_correct = 0;
+};
+
+struct Dataset;
+class Split;
+
+/// `predictions` has a class for each of Split::examples(). With a natural partition, clients keep their names.
+std::vector<ClientReport> report_clients(const Dataset& data, const Split& split,
+                                         const std::vector<std::int32_t>& predictions, bool is_natural);
+
+}  // namespace gradwire
