@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <map>
 #include <optional>
+#include <utility>
 
 #include "core/formats/idx.h"
 #include "core/support/hash.h"

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/support/arithmetic.h"
 #include "core/support/text.h"
 
 namespace gradwire {
