@@ -6,6 +6,7 @@
 #include "app/cli/commands.h"
 #include "core/experiment/experiment.h"
 #include "core/experiment/reference.h"
+#include "core/results/client_table.h"
 #include "core/results/comparison.h"
 #include "core/results/export.h"
 #include "core/running/plan.h"
@@ -143,6 +144,9 @@ ExitStatus show(const Arguments& arguments) {
         }
         metrics.notes.push_back("Modelled time: " + NetworkModel::describe(run.settings) + '.');
         fmt::print("{}\n", metrics.render(TableFormat::text));
+    }
+    if (const std::vector<ClientReport> clients = store.clients(run.id); !clients.empty()) {
+        fmt::print("{}\n", client_table(clients).render(TableFormat::text));
     }
     TextTable settings{{{"setting"}, {"value"}}};
     for (const auto& [key, value] : run.settings.values()) {

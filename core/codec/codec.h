@@ -35,6 +35,7 @@ struct CodecTraits {
     Work decode;
     /// Set if decoding is nothing but an operation that CodecOps::add_and_step() can take over.
     std::optional<Format> steps_from;
+ bool varies = false;  ///< Else every payload is as long as `capacity`.
 };
 
 /// Turns one tensor of several senders into packets and back. Its state lives in the run's memory.

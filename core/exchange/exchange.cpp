@@ -6,13 +6,6 @@
 namespace gradwire {
 namespace {
 
-Feedback feedback_of(const Settings& settings) {
-    if (settings.is("compression.error_feedback", "vanilla")) {
-        return Feedback::vanilla;
-    }
-    return settings.is("compression.error_feedback", "ef21") ? Feedback::ef21 : Feedback::none;
-}
-
 Senders::Rules machine_rules(const Settings& settings) {
     const Settings optimizer = settings.section("optimizer");
     return {.feedback = feedback_of(settings),

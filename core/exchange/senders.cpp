@@ -2,6 +2,13 @@
 
 namespace gradwire {
 
+Feedback feedback_of(const Settings& settings) {
+    if (settings.is("compression.error_feedback", "vanilla")) {
+        return Feedback::vanilla;
+    }
+    return settings.is("compression.error_feedback", "ef21") ? Feedback::ef21 : Feedback::none;
+}
+
 Senders::Senders(const std::string& name, const Rules& rules, RunMemory& memory, std::size_t count, std::size_t length)
     : rules_(rules) {
     if (rules.momentum > 0) {

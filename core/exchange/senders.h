@@ -6,6 +6,8 @@ namespace gradwire {
 
 enum class Feedback : std::uint8_t { none, vanilla, ef21 };
 
+Feedback feedback_of(const Settings& settings);
+
 /// Those who encode, with their momentum and error feedback: the machines, or the server when it compresses too.
 class Senders {
 public:
@@ -36,6 +38,8 @@ public:
     [[nodiscard]] Feedback feedback() const { return rules_.feedback; }
     /// [count, all weights]; empty without vanilla feedback.
     [[nodiscard]] ConstBatch residuals() const { return residuals_; }
+ /// [count, all weights]: the residuals or EF21's estimates, for rows that change hands between rounds.
+ [[nodiscard]] Batch kept() const { return rules_.feedback == Feedback::ef21 ? estimates_ : residuals_; }
 
 private:
     [[nodiscard]] Feedback feedback_on(const Channel& channel) const {

@@ -23,9 +23,34 @@ void check_optimizer(const Settings& optimizer) {
     }
 }
 
+void check_federated(const Settings& settings) {
+    const auto refuse_if = [&](bool applies, const char* key, const char* reason) {
+        if (applies) {
+            settings.refuse(key, reason);
+        }
+    };
+    const bool trains_locally = !settings.is("federated.algorithm", "fedsgd");
+    refuse_if(settings.has("training.epochs"), "training.epochs",
+              "but a federated run's length is training.rounds. Passes within a round are federated.local_epochs.");
+    refuse_if(trains_locally && !settings.is("optimizer.name", "sgd"), "optimizer.name",
+              R"(but clients train with "sgd". For an adaptive server, use algorithm = "fedadam", or "fedsgd".)");
+    refuse_if(trains_locally && settings.is("optimizer.weight_decay_mode", "momentum"), "optimizer.weight_decay_mode",
+              R"(whose momentum would start again every round on the clients. Use "coupled" or "plain".)");
+    refuse_if(settings.is("optimizer.momentum_at", "worker"), "optimizer.momentum_at",
+              R"(which is for data-parallel mode. Here momentum is the clients' own, or with "fedsgd" the server's.)");
+    refuse_if(settings.is("network.topology", "ring"), "network.topology", "but federated rounds need a server.");
+    refuse_if(settings.count("network.workers_per_node") > 1, "network.workers_per_node",
+              "but in federated mode every client is a machine of its own.");
+    refuse_if(settings.is("network.device", "measured"), "network.device",
+              "but clients' times come from declared speeds. Name a profile, or set network.compute_time.");
+}
+
 }  // namespace
 
 void check_combinations(const Settings& settings) {
+    if (settings.is("training.mode", "federated")) {
+        check_federated(settings);
+    }
     check_optimizer(settings.section("optimizer"));
     if (settings.flag("compression.two_way") && settings.is("compression.error_feedback", "ef21")) {
         settings.refuse("compression.two_way",

@@ -33,13 +33,11 @@ std::vector<std::string> device_names() {
     return names;
 }
 
-}  // namespace
-
-const std::vector<Option>& common_options() {
-    static const Condition on_shared_machines{shares_machines, "with several workers per node"};
-    static const Condition own_data{[](const Settings& settings) { return settings.has("data.path"); },
+std::vector<Option> general_options() {
+    const Condition on_shared_machines{shares_machines, "with several workers per node"};
+    const Condition own_data{[](const Settings& settings) { return settings.has("data.path"); },
                                     "with data.path"};
-    static const std::vector<Option> options{
+    return {
         Option::path("data.path", "Your own data: a table, or a folder of recordings."),
         Option::choice("data.name", {"fashion-mnist", "synthetic-words"}, "A ready data set.")
             .only({[](const Settings& settings) { return !settings.has("data.path"); }, "without data.path"}),
@@ -74,7 +72,7 @@ const std::vector<Option>& common_options() {
 
         Option::path("model.initial_weights", "A safetensors file, named as by the equivalent torch.nn.Sequential."),
 
-        Option::choice("training.mode", {"data-parallel"}, "Every worker sends a gradient in every round."),
+        Option::choice("training.mode", {"data-parallel", "federated"}, "Every worker sends a gradient in every round, or sampled clients train on their own."),
         Option::integer("training.workers", 8, Range::between(1, most_workers), "Simulated workers or clients.")
             .only({[](const Settings& settings) { return !settings.is("data.partition", "natural"); },
                    "where the data does not name its clients"}),
@@ -124,6 +122,16 @@ const std::vector<Option>& common_options() {
         Option::quantity("network.compute_time", Dimension::time, "",
                          "One worker's time for a gradient, in place of the device's."),
     };
+}
+
+}  // namespace
+
+const std::vector<Option>& common_options() {
+    static const std::vector<Option> options = [] {
+        std::vector<Option> all = general_options();
+        std::ranges::copy(federated_options(), std::back_inserter(all));
+        return all;
+    }();
     return options;
 }
 

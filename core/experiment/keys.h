@@ -14,6 +14,9 @@ inline constexpr std::array<const Family*, 4> run_families{&models, &optimizers,
 /// The keys that belong to no single method, by their full names.
 const std::vector<Option>& common_options();
 
+/// Those of them that apply only in federated mode.
+std::vector<Option> federated_options();
+
 /// Every key that a table of settings may hold, whichever methods it picks.
 const std::vector<std::string>& all_keys();
 

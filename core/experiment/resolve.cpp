@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 
 #include "core/experiment/combinations.h"
@@ -11,6 +12,10 @@
 
 namespace gradwire {
 namespace {
+
+/// Two ways to say one thing. A table may give only one, and that drops the other from the tables below it.
+constexpr std::array<std::pair<const char*, const char*>, 3> rivals{{{"training.rounds", "training.epochs"},
+ {"federated.local_epochs", "federated.local_steps"}, {"data.name", "data.path"}}};
 
 /// An option that a key may mean, and the method that has it, if it is not a common one.
 struct Meaning {
@@ -161,8 +166,10 @@ Settings::Map checked_overrides(const Settings::Map& given, const std::string& f
         }
     }
     const Settings written(checked, {});
-    if (written.has("training.rounds") && written.has("training.epochs")) {
-        written.refuse("training.epochs", "but training.rounds is given too. Keep one of them.");
+    for (const auto& [first, second] : rivals) {
+        if (written.has(first) && written.has(second)) {
+            written.refuse(second, fmt::format("but {} is given too. Keep one of them.", first));
+        }
     }
     if (written.has("model.layers")) {
         if (written.has("model.name") && !written.is("model.name", "custom")) {
@@ -174,9 +181,11 @@ Settings::Map checked_overrides(const Settings::Map& given, const std::string& f
 }
 
 void override_settings(Settings::Map& settings, const Settings::Map& overrides) {
-    if (overrides.contains("training.rounds") || overrides.contains("training.epochs")) {
-        settings.erase("training.rounds");
-        settings.erase("training.epochs");
+    for (const auto& [first, second] : rivals) {
+        if (overrides.contains(first) || overrides.contains(second)) {
+            settings.erase(first);
+            settings.erase(second);
+        }
     }
     for (const auto& [key, value] : overrides) {
         settings[key] = value;

@@ -92,8 +92,12 @@ std::string NetworkModel::describe(const Settings& settings) {
         text += fmt::format(", {} workers per machine at {}", network.count("workers_per_node"),
                             network.text("intra_bandwidth"));
     }
+    for (const auto& [key, title] : {std::pair("network.client_bandwidths", "clients' links"), std::pair("network.client_speeds", "clients' speeds"),
+                                     std::pair("federated.deadline", "deadline")}) {
+        text += settings.has(key) ? fmt::format(", {} {}", title, settings.text(key)) : "";
+    }
     text += network.has("compute_time")
-                ? fmt::format("; compute set to {} a round, codec time ", network.text("compute_time"))
+                ? fmt::format("; compute set to {} a {}, codec time ", network.text("compute_time"), settings.has("federated.algorithm") ? "step" : "round")
                 : "; compute and codec time ";
     return text + (network.is("device", measured_device)
                        ? "measured on the machine that ran it"

@@ -41,6 +41,9 @@ struct PhaseSeconds {
     double decode = 0;
 
     [[nodiscard]] double total() const { return compute + encode + wire + decode; }
+ PhaseSeconds& operator+=(const PhaseSeconds& more) {
+ return *this = {compute + more.compute, encode + more.encode, wire + more.wire, decode + more.decode};
+}
 };
 
 struct LinkBytes {

@@ -18,16 +18,17 @@ void require_precision(const Settings& settings, const Backend& backend) {
     }
 }
 
-PlannedRun plan_setup(const Setup& setup, Plan& plan, Backend& backend, Aim aim) {
-    RunMemory memory(backend, RunMemory::Mode::count_only);
-    const Trainer trainer(setup.settings, 0, plan.inputs, memory);
-    for (const std::string& note : trainer.data_notes()) {
+PlannedRun plan_setup(const Setup& setup, Plan& plan, Backend& backend, Aim aim, std::uint64_t seed) {
+ RunMemory memory(backend, RunMemory::Mode::count_only);
+    const Trainer trainer(setup.settings, seed, plan.inputs, memory);
+    const auto add_note = [&](const std::string& note) {
         if (std::ranges::count(plan.notes, one_line(note)) == 0) {
             plan.notes.push_back(one_line(note));
         }
-    }
+    };
+    std::ranges::for_each(trainer.data_notes(), add_note);
     for (const std::string& note : trainer.notes()) {
-        plan.notes.push_back(fmt::format(R"(in "{}", {}.)", one_line(setup.label), note));
+        add_note(fmt::format(R"(in "{}", {}.)", setup.label, note));
     }
     if (aim != Aim::identify) {
         require_memory(memory.bytes(), backend, setup.settings.place_of("training.workers"));
@@ -37,7 +38,7 @@ PlannedRun plan_setup(const Setup& setup, Plan& plan, Backend& backend, Aim aim)
             if (aim == Aim::run) {
                 throw;
             }
-            plan.notes.push_back(fmt::format(R"("{}" cannot run here. {})", one_line(setup.label), error.what()));
+            add_note(fmt::format(R"("{}" cannot run here. {})", setup.label, error.what()));
         }
     }
     // A file counts by its content, not by its name.
@@ -82,7 +83,13 @@ Plan make_plan(const Experiment& experiment, Backend& backend, Aim aim) {
     std::vector<PlannedRun> setups;
     for (const Setup& setup : experiment.setups) {
         try {
-            PlannedRun run = plan_setup(setup, plan, backend, aim);
+            PlannedRun run = plan_setup(setup, plan, backend, aim, experiment.seeds.front());
+            // Only unequal shares make a run's needs depend on its seed.
+            for (const std::uint64_t seed : std::span(experiment.seeds).subspan(1)) {
+                if (setup.changed.contains("data.partition") && aim != Aim::identify) {
+                    run.memory_bytes = std::max(run.memory_bytes, plan_setup(setup, plan, backend, aim, seed).memory_bytes);
+                }
+            }
             if (const auto [first, is_new] = label_of.try_emplace(run.record.identity, run.label); is_new) {
                 setups.push_back(std::move(run));
             } else {

@@ -79,6 +79,9 @@ public:
     /// Returns the memory that it needs.
     std::size_t check(const Setup& setup) const {
         try {
+            if (setup.settings.is("training.mode", "federated")) {
+                setup.settings.refuse("training.mode", "but replay sends recorded gradients through data-parallel rounds.");
+            }
             RunMemory memory(backend_, RunMemory::Mode::count_only);
             const Pipeline pipeline(setup.settings, size_, 0, memory);
             require_memory(memory.bytes(), backend_, setup.settings.place_of("compression.compressor"));

@@ -187,7 +187,8 @@ private:
                 fmt::format("[{}/{}] {}: diverged by round {}", run_number_, run_count_, title(run), position.round));
             return Status::diverged;
         }
-        store_.release(id, Status::finished, overflow, trainer.weights());
+        store_.save_clients(id, trainer.client_reports());
+ store_.release(id, Status::finished, overflow, trainer.weights());
         listener_.on_event(fmt::format("[{}/{}] {}: finished in {}{}", run_number_, run_count_, title(run),
                                        seconds_text(position.wall_seconds), headline(latest)));
         return Status::finished;

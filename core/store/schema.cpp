@@ -58,6 +58,37 @@ CREATE VIEW runs AS SELECT id, experiment, variant, seed, status, backend, confi
 CREATE VIEW metrics AS SELECT run, round, name, value FROM metric;
 )";
 
+// Added to a store when it is first opened for writing. Programs that do not know them are not disturbed.
+constexpr std::string_view client_tables = R"(
+CREATE TABLE client (
+    run INTEGER NOT NULL REFERENCES run ON DELETE CASCADE,
+    number INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    examples INTEGER NOT NULL,
+    correct INTEGER NOT NULL,
+    test_examples INTEGER NOT NULL,
+    test_correct INTEGER NOT NULL,
+    PRIMARY KEY (run, number)
+) WITHOUT ROWID;
+CREATE TABLE client_label (
+    run INTEGER NOT NULL,
+    number INTEGER NOT NULL,
+    label TEXT NOT NULL,
+    examples INTEGER NOT NULL,
+    PRIMARY KEY (run, number, label),
+    FOREIGN KEY (run, number) REFERENCES client ON DELETE CASCADE
+) WITHOUT ROWID;
+CREATE VIEW IF NOT EXISTS clients AS
+    SELECT run, name AS client, examples, 1.0 * correct / examples AS accuracy,
+           test_examples, 1.0 * test_correct / test_examples AS test_accuracy FROM client;
+CREATE VIEW IF NOT EXISTS client_labels AS
+    SELECT run, name AS client, label, l.examples FROM client JOIN client_label l USING (run, number);
+)";
+
+bool lacks_client_tables(const Database& database) {
+    return database.integer("SELECT count(*) FROM sqlite_schema WHERE name = 'client'") == 0;
+}
+
 bool is_empty(const Database& database) { return database.integer("SELECT count(*) FROM sqlite_schema") == 0; }
 
 }  // namespace
@@ -85,6 +116,13 @@ void open_schema(const Database& database, bool create) {
     if (create) {
         // With a write-ahead log, readers never block a run, and a commit needs no flush to survive a killed process.
         database.enter_wal_mode();
+    }
+    if (create && lacks_client_tables(database)) {
+        Transaction transaction(database);
+        if (lacks_client_tables(database)) {
+            database.script(std::string(client_tables));
+        }
+        transaction.commit();
     }
 }
 

@@ -188,6 +188,7 @@ Store::Claim Store::claim(RunId id, const std::string& backend) {
         "UPDATE run SET status = 'running', owner = ?, backend = ?, version = ?, message = '' WHERE id = ?",
         this_process(), history(current.backend, backend), history(current.version, program_version()), id);
     TensorTable(database_, id, "weights").clear();
+ database_.execute("DELETE FROM client WHERE run = ?", id);
     database_.execute(
         "DELETE FROM metric WHERE run = ?1 AND round > ifnull((SELECT evaluated_round FROM checkpoint WHERE run = ?1), "
         "0)",

@@ -7,6 +7,7 @@
 #include "core/store/run_record.h"
 #include "core/store/sqlite.h"
 #include "core/support/tensor.h"
+#include "core/training/client_report.h"
 #include "core/training/metrics.h"
 #include "core/training/position.h"
 
@@ -40,7 +41,10 @@ public:
     /// Empty until the run stops or ends.
     [[nodiscard]] std::vector<NamedArray> weights(RunId id) const;
 
-    /// Adds the runs that are new, and returns all of them as stored.
+    /// Empty until a federated run has finished.
+ [[nodiscard]] std::vector<ClientReport> clients(RunId id) const;
+
+ /// Adds the runs that are new, and returns all of them as stored.
     std::vector<RunRecord> enqueue(const std::vector<RunRecord>& runs);
     /// Stores the record's variant name.
     void rename(const RunRecord& renamed);
@@ -55,7 +59,8 @@ public:
     /// Values that are not finite are left out.
     void add_metrics(RunId id, std::size_t round, const Metrics& metrics);
     void save_checkpoint(RunId id, const Position& position, const RunMemory& memory);
-    /// Gives up the claim. A complete run keeps its weights and drops its checkpoint.
+    void save_clients(RunId id, const std::vector<ClientReport>& clients);
+ /// Gives up the claim. A complete run keeps its weights and drops its checkpoint.
     void release(RunId id, Status status, const std::string& message, const std::vector<NamedArray>& weights);
 
 private:

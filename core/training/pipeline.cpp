@@ -19,19 +19,7 @@ Pipeline::Pipeline(const Settings& settings, const Size& size, std::uint64_t see
       meter_(exchange_, memory),
       optimizer_(RegisteredOptimizer::factory(settings.text("optimizer.name"))(settings.section("optimizer"), memory,
                                                                                weights_.length)) {
-    const auto note_if = [&](bool applies, const char* note) {
-        if (applies) {
-            notes_.emplace_back(note);
-        }
-    };
-    const auto comes_late = [&](const Value& round) { return round.number() >= static_cast<double>(size.rounds); };
-    note_if(exchange_.is_lossless() && !settings.is("compression.compressor", "none"),
-            "nothing is compressed: every tensor is below min_bytes, or would not shrink");
-    note_if(settings.count_or("compression.start_round", 1) > size.rounds,
-            "nothing is compressed: start_round lies after the last round");
-    note_if(settings.count("optimizer.schedule.warmup") > size.rounds, "the warm-up outlasts the run");
-    note_if(std::ranges::any_of(settings.list("optimizer.schedule.rounds"), comes_late),
-            "the run ends before a step of its schedule");
+notes_ = setting_notes(settings, size.rounds, exchange_.is_lossless());
 }
 
 float Pipeline::carry(std::size_t round) const {
@@ -71,23 +59,10 @@ Metrics Pipeline::metrics(std::size_t round, double flops_per_round, const Phase
     const Traffic traffic = exchange_.traffic();
     Load load = exchange_.load(round);
     load.compute = {flops_per_round * static_cast<double>(round), 0};
-    const PhaseSeconds seconds = network_.seconds(traffic, load, timed);
-    const LinkBytes bytes = network_.bytes(traffic);
-    const Recovery recovery = meter_.read();
+    Metrics metrics = exchange_metrics(network_.bytes(traffic), meter_.read(), network_.seconds(traffic, load, timed));
     backend_.vectors().sum_squares(weights_, weight_squares_);
-    Metrics metrics{{"bytes_up", bytes.up},
-                    {"bytes_down", bytes.down},
-                    {"bytes_total", bytes.total},
-                    {"recovery_error", recovery.round_error},
-                    {"accumulated_error", recovery.accumulated_error},
-                    {"residual_norm", recovery.residual_norm},
-                    {"weight_norm", std::sqrt(backend_.download(weight_squares_).front())},
-                    {"learning_rate", schedule_.rate(round)},
-                    {"modelled_seconds", seconds.total()},
-                    {"modelled_compute_seconds", seconds.compute},
-                    {"modelled_encode_seconds", seconds.encode},
-                    {"modelled_wire_seconds", seconds.wire},
-                    {"modelled_decode_seconds", seconds.decode}};
+    metrics["weight_norm"] = std::sqrt(backend_.download(weight_squares_).front());
+    metrics["learning_rate"] = schedule_.rate(round);
     if (traffic.intra != 0) {
         metrics["bytes_intra"] = static_cast<double>(traffic.intra);
     }
@@ -95,6 +70,38 @@ Metrics Pipeline::metrics(std::size_t round, double flops_per_round, const Phase
         metrics["overflows"] = static_cast<double>(overflows);
     }
     return metrics;
+}
+
+std::vector<std::string> setting_notes(const Settings& settings, std::size_t rounds, bool is_lossless) {
+    std::vector<std::string> notes;
+    const auto note_if = [&](bool applies, const char* note) {
+        if (applies) {
+            notes.emplace_back(note);
+        }
+    };
+    const auto comes_late = [&](const Value& round) { return round.number() >= static_cast<double>(rounds); };
+    note_if(is_lossless && !settings.is("compression.compressor", "none"),
+            "nothing is compressed: every tensor is below min_bytes, or would not shrink");
+    note_if(settings.count_or("compression.start_round", 1) > rounds,
+            "nothing is compressed: start_round lies after the last round");
+    note_if(settings.count("optimizer.schedule.warmup") > rounds, "the warm-up outlasts the run");
+    note_if(std::ranges::any_of(settings.list("optimizer.schedule.rounds"), comes_late),
+            "the run ends before a step of its schedule");
+return notes;
+}
+
+Metrics exchange_metrics(const LinkBytes& bytes, const Recovery& recovery, const PhaseSeconds& seconds) {
+    return {{"bytes_up", bytes.up},
+            {"bytes_down", bytes.down},
+            {"bytes_total", bytes.total},
+            {"recovery_error", recovery.round_error},
+            {"accumulated_error", recovery.accumulated_error},
+            {"residual_norm", recovery.residual_norm},
+            {"modelled_seconds", seconds.total()},
+            {"modelled_compute_seconds", seconds.compute},
+            {"modelled_encode_seconds", seconds.encode},
+            {"modelled_wire_seconds", seconds.wire},
+            {"modelled_decode_seconds", seconds.decode}};
 }
 
 std::string overflow_warning(const Metrics& metrics) {

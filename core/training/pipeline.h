@@ -52,6 +52,11 @@ private:
     std::vector<std::string> notes_;
 };
 
+/// The settings that have no effect on a run of this many rounds.
+std::vector<std::string> setting_notes(const Settings& settings, std::size_t rounds, bool is_lossless);
+
+Metrics exchange_metrics(const LinkBytes& bytes, const Recovery& recovery, const PhaseSeconds& seconds);
+
 /// What to tell the user if the metrics count overflows; else empty.
 std::string overflow_warning(const Metrics& metrics);
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/support/hash.h"
+#include "core/training/batching.h"
 #include "core/training/model_files.h"
 
 namespace gradwire {
@@ -29,7 +30,8 @@ Trainer::Trainer(const Settings& settings, std::uint64_t seed, Inputs& inputs, R
       facts_(task_->facts()),
       rounds_(count_rounds(settings, facts_)),
       evaluate_every_(settings.count_or("training.evaluate_every", ceil_div(rounds_, 20))),
-      pipeline_(settings, {facts_.weights, facts_.share_sizes.size(), rounds_}, seed, memory) {
+      is_federated_(is_federated(settings)),
+ method_((is_federated_ ? make_federated_rounds : make_data_parallel_rounds)({settings, *task_, facts_, rounds_, seed, memory})) {
     if (settings.has("model.initial_weights")) {
         const std::string file = settings.text("model.initial_weights");
         try {
@@ -50,39 +52,37 @@ std::string Trainer::input_fingerprint() const {
 
 void Trainer::start() {
     const ModelValues values = given_values_ ? *given_values_ : task_->initial_values();
-    backend_.upload(values.weights, pipeline_.weights());
+    backend_.upload(values.weights, method_->weights());
     task_->start(values.statistics);
 }
 
 void Trainer::advance() {
     const Stopwatch stopwatch;
     const std::size_t round = ++position_.round;
-    pipeline_.train(round, is_evaluated(round), [&](Group workers, Batch gradients) {
-        task_->gradients(round, workers, pipeline_.weights(), gradients);
-    });
-    pipeline_.exchange().clock().collect(position_.timed);
+    method_->train(round, is_evaluated(round), position_.timed);
     position_.wall_seconds += stopwatch.seconds();
 }
 
 std::optional<Metrics> Trainer::evaluate(const StopFlag& stop) {
     const Stopwatch stopwatch;
     std::optional<Metrics> metrics =
-        task_->evaluate(pipeline_.weights(), position_.round - position_.evaluated_round, stop);
+        task_->evaluate(method_->weights(), position_.round - position_.evaluated_round, stop);
     if (!metrics) {
         return std::nullopt;
     }
-    metrics->merge(pipeline_.metrics(position_.round, facts_.flops_per_round, position_.timed));
-    if (facts_.epochs_per_round > 0) {
-        (*metrics)["epoch"] = facts_.epochs_per_round * static_cast<double>(position_.round);
-    }
-    position_.evaluated_round = position_.round;
+    metrics->merge(method_->metrics(position_.round, position_.timed));
+ position_.evaluated_round = position_.round;
     position_.wall_seconds += stopwatch.seconds();
     (*metrics)["wall_seconds"] = position_.wall_seconds;
     return metrics;
 }
 
 std::vector<NamedArray> Trainer::weights() {
-    return name_arrays({backend_.download(pipeline_.weights()), task_->statistics()}, facts_);
+    return name_arrays({backend_.download(method_->weights()), task_->statistics()}, facts_);
+}
+
+std::vector<ClientReport> Trainer::client_reports() {
+ return is_federated_ ? task_->client_reports(method_->weights()) : std::vector<ClientReport>{};
 }
 
 bool has_diverged(const Metrics& metrics) {

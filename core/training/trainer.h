@@ -2,7 +2,7 @@
 
 #include "core/training/pipeline.h"
 #include "core/training/position.h"
-#include "core/training/task.h"
+#include "core/training/rounds.h"
 
 namespace gradwire {
 
@@ -10,12 +10,15 @@ namespace gradwire {
 class Trainer {
 public:
     Trainer(const Settings& settings, std::uint64_t seed, Inputs& inputs, RunMemory& memory);
+ Trainer(const Trainer&) = delete;
+ Trainer& operator=(const Trainer&) = delete;
+ ~Trainer() = default;
 
     [[nodiscard]] std::size_t rounds() const { return rounds_; }
     [[nodiscard]] std::size_t workers() const { return facts_.share_sizes.size(); }
     [[nodiscard]] const std::vector<std::string>& data_notes() const { return facts_.notes; }
     [[nodiscard]] std::size_t parameters() const { return total_length(facts_.weights); }
-    [[nodiscard]] const std::vector<std::string>& notes() const { return pipeline_.notes(); }
+    [[nodiscard]] const std::vector<std::string>& notes() const { return method_->notes(); }
     /// Identifies the content of every file that the run reads.
     [[nodiscard]] std::string input_fingerprint() const;
 
@@ -32,6 +35,8 @@ public:
     std::optional<Metrics> evaluate(const StopFlag& stop);
 
     std::vector<NamedArray> weights();
+ /// Empty except in federated mode.
+ std::vector<ClientReport> client_reports();
 
 private:
     [[nodiscard]] bool is_evaluated(std::size_t round) const {
@@ -44,7 +49,8 @@ private:
     std::optional<ModelValues> given_values_;
     std::size_t rounds_;
     std::size_t evaluate_every_;
-    Pipeline pipeline_;
+    bool is_federated_;
+ std::unique_ptr<Rounds> method_;
     Position position_;
 };
 

@@ -156,12 +156,13 @@ private slots:
 
     void shares_cover_the_training_set_apart_from_validation() {
         Inputs inputs;
-        const Split split(settings_of({"training.workers=7", "data.validation=0.1"}), inputs.dataset("fashion-mnist"));
+        const Settings settings = settings_of({"training.workers=7", "data.validation=0.1"});
+        const Split split(settings, inputs.dataset("fashion-mnist"), 1);
         QCOMPARE(split.train_count(), 183);
-        QCOMPARE(split.share_size(0), 27);
-        QCOMPARE(split.share_size(6), 26);
-        const std::vector<std::uint32_t> first = split.examples(1);
-        const std::vector<std::uint32_t> second = split.examples(2);
+        QCOMPARE(split.share_sizes().at(0), 27);
+        QCOMPARE(split.share_sizes().at(6), 26);
+        const std::vector<std::uint32_t>& first = split.examples();
+        const std::vector<std::uint32_t> second = Split(settings, inputs.dataset("fashion-mnist"), 2).examples();
         QCOMPARE(std::set(first.begin(), first.end()).size(), 203 + 270);
         QVERIFY(first != second && std::equal(first.begin() + 183, first.end(), second.begin() + 183));
     }

@@ -124,6 +124,22 @@ private slots:
         }
     }
 
+    void federated_rounds_follow_the_reference() {
+        const Words clients{"training={mode='federated', workers=6, batch_size=4, rounds=3}",
+                            "data.partition=dirichlet", "federated={clients_per_round=4, dropout=0.2}"};
+        for (const Words& words :
+             {every_layer + clients + Words{"federated.algorithm=scaffold", "optimizer.momentum=0.5"},
+              small_mlp + clients +
+                  Words{"federated.algorithm=fedprox", "compression={compressor='powersgd', two_way=true}"},
+              small_mlp + clients +
+                  Words{"federated.algorithm=fedsgd", "compression={compressor='dithering', error_feedback='ef21'}"}}) {
+            const Trained expected = train(words, *make_reference_backend());
+            const Trained trained = train(words, *emulated());
+            QVERIFY(distance(trained.weights, expected.weights) < 1e-3 * norm(expected.weights));
+            VERIFY_NEAR(trained.last("bytes_total"), expected.last("bytes_total"), 100);
+        }
+    }
+
     void a_round_is_one_graph_and_nothing_else() {
         const auto backend = emulated();
         Inputs inputs;

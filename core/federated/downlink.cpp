@@ -1,0 +1,75 @@
+#include "core/federated/downlink.h"
+
+#include <cmath>
+
+namespace gradwire {
+namespace {
+
+Link::Setup uncompressed(Link::Setup setup) {
+    setup.name += ".whole";
+    setup.compresses = false;
+    return setup;
+}
+
+void decode_all(const Link& link, Batch into) {
+    for (const Channel& channel : link.channels()) {
+        channel.codec->decode(link.step(channel), channel.packets, Target::sum(channel.part(into)));
+    }
+}
+
+}  // namespace
+
+Downlink::Downlink(const Link::Setup& setup, Batch shared, RunMemory& memory)
+    : backend_(memory.backend()),
+      shared_(shared),
+      whole_(uncompressed(setup), 1, memory),
+      reply_(setup, 1, memory),
+      received_(memory.scratch(1, shared.length)),
+      change_(memory.scratch(setup.compresses ? 1 : 0, shared.length)),
+      decoded_(memory.scratch(change_.count, shared.length)),
+      squares_(memory.state<double>(setup.name + ".squares", 2, 1)) {}
+
+void Downlink::publish(std::size_t round) {
+    whole_.begin_round(round);
+    whole_.send({}, shared_);
+    decode_all(whole_, received_);
+}
+
+void Downlink::send_change() {
+    reply_.send({}, change_);
+    for (const Channel& channel : reply_.channels()) {  // A lone sender's proposal is the mean.
+        if (const std::size_t floats = channel.traits.proposal_floats; floats != 0) {
+            channel.codec->agree(reply_.step(channel), reply_.proposals(channel).floats(0, floats));
+        }
+    }
+    reply_.conclude({}, change_);
+    decode_all(reply_, decoded_);
+    for (const Channel& channel : reply_.channels()) {
+        channel.codec->remember(reply_.step(channel), channel.packets);
+    }
+}
+
+void Downlink::update(std::size_t round, FunctionRef<void(Batch)> step) {
+    reply_.begin_round(round);
+    if (!reply_.is_lossy()) {
+        step(shared_);
+        return;
+    }
+    VectorOps& vectors = backend_.vectors();
+    vectors.copy(shared_, change_);
+    step(change_);
+    vectors.combine(1, change_, -1, shared_, change_);
+    send_change();
+    vectors.combine(1, shared_, 1, decoded_, shared_);
+    vectors.combine(1, decoded_, -1, change_, decoded_);
+    vectors.sum_squares(decoded_, squares_.row(0));
+    vectors.sum_squares(change_, squares_.row(1));
+    
+}
+
+double Downlink::reply_error() const {
+    const std::vector<double> squares = backend_.download(squares_);
+    return squares[0] == 0 ? 0 : std::sqrt(squares[0] / squares[1]);
+}
+
+}  // namespace gradwire

@@ -1,0 +1,187 @@
+#include <fmt/core.h>
+
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "core/federated/accounts.h"
+#include "core/federated/local_training.h"
+#include "core/federated/mean_meter.h"
+#include "core/federated/server_rule.h"
+
+#include "core/optimizer/schedule.h"
+#include "core/support/text.h"
+#include "core/training/pipeline.h"
+
+namespace gradwire {
+namespace {
+
+/// The federated round:
+///
+///     download → local work → encode → wire → decode and aggregate → update
+class Federation final : public Rounds {
+public:
+    explicit Federation(const RoundsContext& context)
+        : backend_(context.memory.backend()),
+          facts_(context.facts),
+          schedule_(context.settings, context.rounds),
+          roster_(context.settings, facts_.share_sizes, facts_.smallest_batch, context.seed),
+          accounts_(context.settings, roster_, facts_.flops_per_example, context.memory),
+ two_way_(context.settings.flag("compression.two_way")),
+          weights_(context.memory.state("weights", 1, total_length(facts_.weights))),
+          weight_squares_(context.memory.scratch<double>(1, 1)),
+          model_(add_part(context, "weights", facts_.weights, weights_, feedback_of(context.settings))),
+          meter_(model_.up, context.memory),
+          local_(context, roster_),
+          server_(context.settings, weights_.length, context.memory) {
+        if (context.settings.is("federated.algorithm", "scaffold")) {
+            // cᵢ moves only by what its packets decode to, which is an error feedback of its own.
+            control_ = &add_part(context, "control", facts_.weights, context.memory.state("control", 1, weights_.length), Feedback::none);
+        }
+        if (!facts_.statistics.empty()) {
+            statistics_ = &add_part(context, "statistics", {{"all", {total_length(facts_.statistics)}, 0}},
+                                    context.task.shared_statistics(), {});
+        }
+        context.memory.keep_on_host("evaluated_examples", std::span(&evaluated_examples_, 1));
+        note(context);
+    }
+
+    [[nodiscard]] Batch weights() const override { return weights_; }
+    [[nodiscard]] const std::vector<std::string>& notes() const override { return notes_; }
+
+    void train(std::size_t round, bool /*measured*/, PhaseSeconds& /*timed*/) override {
+        const Cohort cohort = roster_.draw(round);
+        const auto rate = static_cast<float>(schedule_.rate(round));
+        for (Part& part : parts_) {
+            part.down.publish(round);
+ part.up.link().begin_round(round);
+        }
+        if (!cohort.members.empty()) {
+            work_locally(round, rate, cohort.members);
+        }
+        const std::vector<Reporter> reporters = accounts_.settle(cohort, parts_);
+        if (!reporters.empty()) {
+            update(round, rate, reporters, cohort.members.size());
+        }
+    }
+
+    Metrics metrics(std::size_t round, const PhaseSeconds& /*timed*/) override {
+        const Accounts::Totals& totals = accounts_.totals();
+ backend_.vectors().sum_squares(weights_, weight_squares_);
+        const auto real = [](std::uint64_t count) { return static_cast<double>(count); };
+        Metrics metrics = exchange_metrics({totals.bytes_up, totals.bytes_down, totals.bytes_up + totals.bytes_down},
+                                           meter_.read(), totals.seconds);
+        metrics.insert({{"weight_norm", std::sqrt(backend_.download(weight_squares_).front())},
+                        {"learning_rate", schedule_.rate(round)},
+                        {"clients_reporting", real(totals.reporting)},
+                        {"dropouts", real(totals.dropouts)},
+                        {"late_clients", real(totals.late)},
+                        {"empty_rounds", real(round - totals.updates)}});
+        if (two_way_) {
+            metrics["reply_error"] = model_.down.reply_error();
+        }
+        const std::uint64_t examples = totals.examples - std::exchange(evaluated_examples_, totals.examples);
+        if (const double loss = local_.take_loss(); facts_.epochs_per_round > 0) {
+            metrics["epoch"] = real(totals.examples) / real(std::reduce(facts_.share_sizes.begin(), facts_.share_sizes.end()));
+            if (examples != 0) {
+                metrics["train_loss"] = loss / real(examples);
+            }
+        }
+        for (const Part& part : parts_) {
+            if (const std::uint64_t overflows = part.up.link().overflows() + part.down.reply().overflows(); overflows != 0) {
+                metrics["overflows"] += real(overflows);
+            }
+        }
+        return metrics;
+    }
+
+private:
+    /// A part without a feedback, not even none, is never compressed.
+    Part& add_part(const RoundsContext& context, const std::string& name, const std::vector<Tensor>& tensors, Batch shared,
+                   std::optional<Feedback> feedback) {
+        const Settings& settings = context.settings;
+        const auto seed_of = [&](std::uint32_t direction) {
+            return RandomStream{context.seed, Purpose::codec, direction, static_cast<std::uint32_t>(parts_.size())}.digest();
+        };
+        const Link::Setup up{name + ".up", settings, tensors, feedback.has_value(), feedback.value_or(Feedback::none), seed_of(0)};
+        const Link::Setup down{name + ".down", settings, tensors, feedback && two_way_,
+                               feedback_of(settings), seed_of(1)};
+        return parts_.emplace_back(Part{{up, roster_.clients(), roster_.per_round(), context.memory}, {down, shared, context.memory}});
+    }
+
+    void note(const RoundsContext& context) {
+        notes_ = setting_notes(context.settings, context.rounds, !model_.up.link().is_lossy());
+        if (const std::size_t idle = roster_.idle_clients(); idle != 0) {
+            notes_.push_back(fmt::format("{} of {} have {} with seed {}, and sit out every round", idle,
+                                         counted(roster_.clients(), "client"),
+                                         facts_.smallest_batch == 1 ? "no examples" : "too few examples for batch norm",
+                                         context.seed));
+        }
+    }
+
+    void work_locally(std::size_t round, float rate, std::span<const std::uint32_t> members) {
+        LocalTraining::Round work{round, rate, members, model_.down.received(), model_.up.messages()};
+        if (control_ != nullptr) {
+            work.control = control_->down.received();
+            work.control_changes = control_->up.messages();
+        }
+        if (statistics_ != nullptr) {
+            work.statistics = statistics_->down.received();
+            work.new_statistics = statistics_->up.messages();
+        }
+        local_.seat(members);
+        backend_.for_each_group(members.size(), [&](Group group) {
+            local_.train(work, group);
+            for (const Part& part : parts_) {
+                part.up.send(group, members);
+            }
+        });
+    }
+
+    void update(std::size_t round, float rate, std::vector<Reporter> reporters, std::size_t cohort_size) {
+        VectorOps& vectors = backend_.vectors();
+        
+        if (statistics_ != nullptr) {
+            statistics_->up.receive(reporters, cohort_size);
+            statistics_->down.update(round, [&](Batch all) { vectors.copy(statistics_->up.mean(), all); });
+        }
+        if (control_ != nullptr) {  // SCAFFOLD's means are unweighted, and c += ΣΔcᵢ/N.
+            std::ranges::for_each(reporters, [](Reporter& reporter) { reporter.weight = 1; });
+            control_->up.receive(reporters, cohort_size);
+            for (const Reporter& reporter : reporters) {
+                control_->up.add_decoded(reporter.place, local_.control_of(reporter.client));
+            }
+            const float share = static_cast<float>(reporters.size()) / static_cast<float>(roster_.clients());
+            control_->down.update(round, [&](Batch c) { vectors.combine(1, c, share, control_->up.mean(), c); });
+        }
+        model_.up.receive(reporters, cohort_size);
+        meter_.measure(reporters);
+        model_.down.update(
+            round, [&](Batch x) { vectors.take_step(server_.step(model_.up.mean(), x, rate, accounts_.totals().updates + 1)); });
+ accounts_.record_update(parts_);
+    }
+
+    Backend& backend_;
+    const TaskFacts& facts_;
+    Schedule schedule_;
+    Roster roster_;
+    Accounts accounts_;
+ bool two_way_;
+    Batch weights_;
+    Rows<double> weight_squares_;
+    std::list<Part> parts_;
+    Part& model_;
+    Part* control_ = nullptr;
+    Part* statistics_ = nullptr;
+    MeanMeter meter_;
+    LocalTraining local_;
+    ServerRule server_;
+    std::uint64_t evaluated_examples_ = 0;
+    std::vector<std::string> notes_;
+};
+
+}  // namespace
+
+std::unique_ptr<Rounds> make_federated_rounds(const RoundsContext& context) { return std::make_unique<Federation>(context); }
+
+}  // namespace gradwire

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <span>
+
+#include "core/federated/link.h"
+
+namespace gradwire {
+
+/// A client whose report the server uses.
+struct Reporter {
+    std::size_t place;  ///< In the cohort.
+    std::uint32_t client;
+    float weight;
+};
+
+/// mean = Σ weight·(what add(place, target) adds) / Σ weight. Whole-number weights come first and the division last,
+/// so that a tied vote is exactly 0.
+void weighted_mean(VectorOps& vectors, std::span<const Reporter> reporters, Batch mean,
+                   FunctionRef<void(std::size_t place, const Target&)> add);
+void weighted_mean(VectorOps& vectors, std::span<const Reporter> reporters, Batch mean, ConstBatch rows);
+
+/// One vector's way from the clients of a round to its weighted mean on the server.
+class Uplink {
+public:
+    Uplink(const Link::Setup& setup, std::size_t clients, std::size_t per_round, RunMemory& memory);
+
+    Link& link() { return link_; }
+    [[nodiscard]] const Link& link() const { return link_; }
+    /// [per round, length]: what each member of the cohort wants to send.
+    [[nodiscard]] Batch messages() const { return messages_; }
+    /// [1, length], after receive().
+    [[nodiscard]] ConstBatch mean() const { return mean_; }
+
+    void send(Group group, std::span<const std::uint32_t> cohort) const;
+    /// Only reporters keep what error feedback has made of this round; for the others it never happened.
+    void receive(std::span<const Reporter> reporters, std::size_t cohort_size) const;
+    /// Adds what one member's packets decode to.
+    void add_decoded(std::size_t place, Batch into) const;
+
+    /// What each client must download for a codec with a first exchange: its start, and the mean proposal.
+    [[nodiscard]] double guidance_bytes() const;
+    /// The root mean square over all clients.
+    [[nodiscard]] double residual_norm() const;
+
+private:
+    void agree(std::span<const Reporter> reporters) const;
+    void decode_mean(const Channel& channel, std::span<const Reporter> reporters) const;
+
+    Backend& backend_;
+    Link link_;
+    Batch messages_;
+    Batch mean_;
+    Batch kept_;  // [clients, length]: residuals or EF21's estimates, also of those who sit the round out.
+    Rows<double> kept_squares_;
+    std::vector<Packets> mean_packets_;  // Per channel with a first exchange: the mean proposal, and then the mean packet.
+};
+
+}  // namespace gradwire

@@ -1,0 +1,42 @@
+#include "core/store/store.h"
+
+namespace gradwire {
+
+void Store::save_clients(RunId id, const std::vector<ClientReport>& clients) {
+    Transaction transaction(database_);
+    database_.execute("DELETE FROM client WHERE run = ?", id);
+    Statement add_client(database_, "INSERT INTO client VALUES (?, ?, ?, ?, ?, ?, ?)");
+    Statement add_label(database_, "INSERT INTO client_label VALUES (?, ?, ?, ?)");
+    std::size_t number = 0;
+    for (const ClientReport& client : clients) {
+        add_client.with(id, ++number, client.name, client.examples, client.correct, client.test_examples, client.test_correct).next();
+        for (const auto& [label, examples] : client.label_counts) {
+            add_label.with(id, number, label, examples).next();
+        }
+    }
+    transaction.commit();
+}
+
+/// A store from before federated mode lacks the tables until it is opened for writing.
+std::vector<ClientReport> Store::clients(RunId id) const {
+    std::vector<ClientReport> clients;
+    if (database_.integer("SELECT count(*) FROM sqlite_schema WHERE name = 'client'") == 0) {
+        return clients;
+    }
+    Statement row = database_.query(
+        "SELECT number, name, c.examples, correct, test_examples, test_correct, label, ifnull(l.examples, 0) "
+        "FROM client c LEFT JOIN client_label l USING (run, number) WHERE run = ? ORDER BY number",
+        id);
+    for (std::size_t number = 0; row.next();) {
+        if (row.size(0) != number) {
+            number = row.size(0);
+            clients.push_back({row.text(1), {}, row.size(2), row.size(3), row.size(4), row.size(5)});
+        }
+        if (row.size(7) != 0) {
+            clients.back().label_counts[row.text(6)] = row.size(7);
+        }
+    }
+    return clients;
+}
+
+}  // namespace gradwire
