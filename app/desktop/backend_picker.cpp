@@ -10,6 +10,7 @@ BackendPicker::BackendPicker(const std::string& name, std::size_t threads) : thr
         addItem(name.c_str(), name.c_str());
     }
     setCurrentIndex(findData(name.c_str()));
+    connect(this, &BackendPicker::found, this, &BackendPicker::described, Qt::QueuedConnection);
     connect(this, &QComboBox::currentIndexChanged, this, &BackendPicker::describe);
     describe();
 }
@@ -33,8 +34,7 @@ void BackendPicker::describe() {
         } catch (const std::exception& error) {
             text = error.what();
         }
-        QMetaObject::invokeMethod(
-            this, [this, text] { emit described(QString::fromStdString(text)); }, Qt::QueuedConnection);
+        emit found(QString::fromStdString(text), {});
     });
 }
 

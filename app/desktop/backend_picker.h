@@ -24,6 +24,8 @@ public:
 signals:
     /// The device and its memory, with the reason if that is not a GPU; or why the choice cannot be used.
     void described(const QString& text);
+    /// The same, on the thread that found it out.
+    void found(const QString& text, QPrivateSignal);
 
 private:
     void describe();

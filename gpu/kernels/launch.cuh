@@ -63,6 +63,12 @@ struct Grid {
 };
 
 template <class Body>
+constexpr int phases_of = 1;
+template <class Body>
+    requires(Body::phases > 1)
+constexpr int phases_of<Body> = Body::phases;
+
+template <class Body>
 struct Launch {
     Grid grid;
     int first_phase;
@@ -73,7 +79,7 @@ struct Launch {
 template <class Body>
 __global__ void __launch_bounds__(block_threads) run(const __grid_constant__ Launch<Body> launch) {
     const Stripe stripe = launch.grid.stripe();
-    if constexpr (requires { launch.body.phases; }) {
+    if constexpr (phases_of<Body> > 1) {
         for (int phase = launch.first_phase; phase <= launch.last_phase; ++phase) {
             launch.body(stripe, phase);
             __syncthreads();
@@ -104,10 +110,7 @@ void launch(Stream& stream, const Grid& grid, const Body& body) {
     }
     void (*const kernel)(Launch<Body>) = run<Body>;
     const Command command{.kernel = reinterpret_cast<const void*>(kernel), .blocks = to_index(grid.blocks())};
-    int phases = 1;
-    if constexpr (requires { Body::phases; }) {
-        phases = Body::phases;
-    }
+    constexpr int phases = phases_of<Body>;
     const int at_once = grid.stripes == 1 ? phases : 1;
     for (int phase = 0; phase < phases; phase += at_once) {
         stream.submit(command, Launch<Body>{grid, phase, phase + at_once - 1, body});

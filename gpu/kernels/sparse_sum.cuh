@@ -64,8 +64,8 @@ struct SparseSum {
             __syncthreads();
             for (Index sender = first; sender < smaller(first + (block_threads / 2), senders); ++sender) {
                 const SparseEntries entries(packets, sender);
-                const Index* range = bounds + (2 * (sender - first));
-                for (Index j = range[0] + threadIdx.x; j < range[1]; j += block_threads) {
+                const Index own = 2 * (sender - first);
+                for (Index j = bounds[own] + threadIdx.x; j < bounds[own + 1]; j += block_threads) {
                     sums[entries.indices[j] - stripe.begin] += entries.values[j];
                 }
                 __syncthreads();

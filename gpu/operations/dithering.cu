@@ -226,31 +226,40 @@ struct AddDithered {
     Index senders;
     PlainSink sink;
 
+    [[nodiscard]] __device__ bool is_elias(const Piece& piece, const Stripe& stripe) const {
+        return piece.count < dithering.plane_words(stripe.end - stripe.begin);
+    }
+
+    __device__ void read_elias_pieces(const Stripe& stripe, Index first, Index count,
+                                      Code (*codes)[piece_values]) const {
+        for (Index i = threadIdx.x; i < count * piece_values; i += block_threads) {
+            codes[i / piece_values][i % piece_values] = 0;
+        }
+        __syncthreads();
+        if (warp() < count && lane() == 0) {
+            if (const Piece piece(packets, first + warp(), stripe.number); is_elias(piece, stripe)) {
+                piece.read_elias(codes[warp()]);
+            }
+        }
+        __syncthreads();
+    }
+
     __device__ void operator()(const Stripe& stripe) const {
         __shared__ Code codes[readers][piece_values];
         const Index length = stripe.end - stripe.begin;
         const auto planes = static_cast<Index>(dithering.planes());
-        const auto is_elias = [&](const Piece& piece) { return piece.count < dithering.plane_words(length); };
+
         float sums[thread_run] = {};
         for (Index first = stripe.row; first < stripe.row + senders; first += readers) {
             const Index count = smaller(readers, stripe.row + senders - first);
-            for (Index i = threadIdx.x; i < count * piece_values; i += block_threads) {
-                codes[i / piece_values][i % piece_values] = 0;
-            }
-            __syncthreads();
-            if (warp() < count && lane() == 0) {
-                if (const Piece piece(packets, first + warp(), stripe.number); is_elias(piece)) {
-                    piece.read_elias(codes[warp()]);
-                }
-            }
-            __syncthreads();
+            read_elias_pieces(stripe, first, count, codes);
             for (Index reader = 0; reader < count; ++reader) {
                 const Piece piece(packets, first + reader, stripe.number);
                 const float step = *packets.payload<float>(first + reader) / dithering.top_step();
 #pragma unroll
                 for (Index slot = 0; slot < thread_run; ++slot) {
                     if (const Index i = (slot * block_threads) + threadIdx.x; i < length) {
-                        const Index code = is_elias(piece) ? codes[reader][i] : piece.from_planes(i, planes);
+                        const Index code = is_elias(piece, stripe) ? codes[reader][i] : piece.from_planes(i, planes);
                         sums[slot] += ((code & 1U) != 0 ? -step : step) * dithering.steps(code >> 1U);
                     }
                 }

@@ -41,7 +41,7 @@ struct CrossEntropy {
 
     /// The loss, and 1 if the example is classed correctly.
     [[nodiscard]] __device__ Pair classify(Index row, Index example) const {
-        const float* scores = logits[row] + (example * classes);
+        const float* scores = logits[row] + (std::size_t{example} * classes);
         const auto label = static_cast<Index>(labels[row][example]);
         const Index best = best_class(scores);
         const float largest = scores[best];

@@ -112,6 +112,7 @@ void run_grid(unsigned blocks, unsigned threads, const Work& thread) {
     if (!fault().empty()) {
         std::ranges::for_each(block.threads, [](Thread& stuck) { stuck.self = {}; });
     }
+    block.kernel = nullptr;
 }
 
 const std::uint32_t* exchange_in_warp(unsigned mask, std::uint32_t value, int line) {

@@ -7,7 +7,10 @@ namespace {
 class ReferenceBackend final : public HostBackend {
 public:
     ReferenceBackend() {
-        Operations operations{reference::make_vector_ops(), reference::make_layer_ops(), reference::make_task_ops()};
+        Operations operations;
+        operations.vectors = reference::make_vector_ops();
+        operations.layers = reference::make_layer_ops();
+        operations.tasks = reference::make_task_ops();
         operations.codecs = reference::make_codec_ops(*operations.vectors);
         operations.matrices = reference::make_matrix_ops();
         install(std::move(operations));
