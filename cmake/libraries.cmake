@@ -30,6 +30,13 @@ else()
     target_link_libraries(gradwire_cli11 INTERFACE CLI11::CLI11)
 endif()
 
+if(GRADWIRE_SPEECH)
+    find_library(SNDFILE_LIBRARY sndfile REQUIRED)
+    find_library(SOXR_LIBRARY soxr REQUIRED)
+    find_path(KISSFFT_INCLUDE_DIR kissfft/kissfft.hh REQUIRED) # Its C++ form is this one header.
+    target_link_libraries(gradwire_plumbing INTERFACE "${SNDFILE_LIBRARY}" "${SOXR_LIBRARY}")
+endif()
+
 if(GRADWIRE_CPU)
     find_package(hwy REQUIRED)
     find_package(OpenMP REQUIRED)

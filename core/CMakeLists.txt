@@ -17,6 +17,10 @@ if(NOT GRADWIRE_CPU)
     list(FILTER sources EXCLUDE REGEX /backend/cpu/)
     set_source_files_properties(backend/choice.cpp PROPERTIES COMPILE_DEFINITIONS GRADWIRE_WITHOUT_CPU)
 endif()
+if(NOT GRADWIRE_SPEECH)
+    list(FILTER sources EXCLUDE REGEX "/core/speech/[^/]*$")
+    set_source_files_properties(data/speech.cpp PROPERTIES COMPILE_DEFINITIONS GRADWIRE_WITHOUT_SPEECH)
+endif()
 
 # Methods register themselves, so nothing refers to their files, and a static library would lose them.
 add_library(gradwire_core OBJECT ${sources})

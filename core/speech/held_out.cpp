@@ -1,0 +1,119 @@
+#include "core/speech/held_out.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "core/support/hash.h"
+#include "core/support/text.h"
+
+namespace gradwire {
+namespace {
+
+constexpr std::size_t one_in = 5;
+
+/// "word/name". Without the ending, a list still fits after its recordings were converted to FLAC.
+std::string list_key(const Path& file) { return lower_case((file.parent_path().filename() / file.stem()).string()); }
+
+std::set<std::string> read_list(const Path& path) {
+    const InputFile file(path);
+    if (constexpr std::size_t most_bytes = 64'000'000; file.size() > most_bytes) {
+        file.refuse(fmt::format("it is larger than {}, the limit for a list of recordings.", bytes_text(most_bytes)));
+    }
+    std::string text = file.read_text(0, file.size());
+    if (text.find('\0') != std::string::npos) {
+        file.refuse("it is not UTF-8 text. Save it as UTF-8, with one WORD/FILE.wav a line.");
+    }
+    std::ranges::replace(text, '\\', '/');
+    constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+    std::set<std::string> keys;
+    for (std::size_t end = text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0;;) {
+        const std::size_t begin = text.find_first_not_of(" \t\r\n\"", end);
+        if (begin == std::string::npos) {
+            return keys;
+        }
+        end = text.find_first_of("\r\n", begin);
+        keys.insert(list_key(text.substr(begin, end - begin)));
+    }
+}
+
+/// Returns how many recordings `is_chosen` holds for.
+std::size_t move_to_part(RecordingFolder& folder, SpeechPart part, FunctionRef<bool(const Utterance&)> is_chosen) {
+    std::size_t count = 0;
+    for (Utterance& utterance : folder.utterances) {
+        if (is_chosen(utterance)) {
+            utterance.part = part;
+            ++count;
+        }
+    }
+    return count;
+}
+
+std::size_t move_listed(RecordingFolder& folder, SpeechPart part, const Path& list) {
+    const std::set<std::string> keys = read_list(list);
+    return move_to_part(folder, part, [&](const Utterance& each) { return keys.contains(list_key(each.file)); });
+}
+
+bool has_list(const Path& list) {
+    std::error_code ignored;
+    return exists(symlink_status(list, ignored));
+}
+
+bool is_test_take(const Utterance& utterance) {
+    const std::size_t first = utterance.take.find_first_not_of('0');
+    return first == std::string::npos || (first + 1 == utterance.take.size() && utterance.take[first] <= '4');
+}
+
+/// Whole speakers where there are enough, as Speech Commands does. Returns what was held out, in words.
+std::string hold_out_fifth(RecordingFolder& folder) {
+    std::set<std::string> speakers;
+    std::map<std::pair<std::string, std::string>, Utterance*> by_word;
+    for (Utterance& utterance : folder.utterances) {
+        if (utterance.part == SpeechPart::training) {
+            speakers.insert(fingerprint(utterance.speaker));
+            by_word.emplace(std::pair(utterance.word, utterance.shuffle_key()), &utterance);
+        }
+    }
+    if (speakers.size() >= one_in) {
+        const std::size_t count = speakers.size() / one_in;
+        speakers.erase(std::next(speakers.begin(), static_cast<std::ptrdiff_t>(count)), speakers.end());
+        move_to_part(folder, SpeechPart::test, [&](const Utterance& each) {
+            return each.part == SpeechPart::training && speakers.contains(fingerprint(each.speaker));
+        });
+        return fmt::format("a fifth of the speakers ({})", count);
+    }
+    std::size_t seen = 0;
+    for (const auto& [key, utterance] : by_word) {
+        utterance->part = ++seen % one_in == 0 ? SpeechPart::test : SpeechPart::training;
+    }
+    return fmt::format("a fifth of the recordings ({})", seen / one_in);
+}
+
+}  // namespace
+
+void hold_out_validation_set(RecordingFolder& folder, std::vector<std::string>& notes) {
+    const Path list = folder.path / "validation_list.txt";
+    if (folder.has_word_folders && has_list(list) && move_listed(folder, SpeechPart::validation, list) == 0) {
+        notes.push_back(list.string() + " names none of the recordings, so it gives no validation set.");
+    }
+}
+
+void hold_out_test_set(RecordingFolder& folder, std::vector<std::string>& notes) {
+    const Path list = folder.path / "testing_list.txt";
+    std::string lack;
+    if (!folder.has_word_folders) {
+        const std::size_t count = move_to_part(folder, SpeechPart::test, is_test_take);
+        lack = count == 0 ? folder.path.string() + " has no takes 0 to 4" : "";
+    } else if (!has_list(list)) {
+        lack = list.string() + " is missing";
+    } else if (move_listed(folder, SpeechPart::test, list) == 0) {
+        lack = list.string() + " names none of the recordings";
+    }
+    if (!lack.empty()) {
+        notes.push_back(fmt::format("{}, so {} is the test set.", lack, hold_out_fifth(folder)));
+    }
+}
+
+}  // namespace gradwire

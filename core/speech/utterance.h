@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/data/dataset.h"
+
+namespace gradwire {
+
+/// In the order in which a Dataset holds them.
+enum class SpeechPart : std::uint8_t { training, validation, test };
+
+/// One word, spoken once.
+struct Utterance {
+    std::string word;
+    std::string speaker;
+    std::string take;
+    SpeechPart part = SpeechPart::training;
+    Path file;            ///< Empty if it is synthetic.
+    std::size_t row = 0;  ///< Of its image.
+
+    /// Sorting by this shuffles, in a way that does not depend on the folder's place or on the other recordings.
+    [[nodiscard]] std::string shuffle_key() const;
+};
+
+/// `images` is [rows, mel_values].
+Dataset speech_dataset(const std::vector<Utterance>& utterances, std::span<const float> images);
+
+}  // namespace gradwire
