@@ -40,7 +40,7 @@ std::set<std::string> read_list(const Path& path) {
 }
 
 /// Returns how many recordings `is_chosen` holds for.
-std::size_t move_to_part(RecordingFolder& folder, SpeechPart part, FunctionRef<bool(const Utterance&)> is_chosen) {
+std::size_t move_to_part(RecordingFolder& folder, SpeechPart part, const auto& is_chosen) {
     std::size_t count = 0;
     for (Utterance& utterance : folder.utterances) {
         if (is_chosen(utterance)) {
