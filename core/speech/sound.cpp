@@ -48,7 +48,7 @@ Sound read_sound(const Path& path, double seconds) {
     const InputFile file(path);  // Refuses a pipe, on which libsndfile would wait for ever.
     SndfileHandle audio(path.c_str());
     if (audio.error() != SF_ERR_NO_ERROR) {
-        file.refuse(fmt::format("it is not audio that can be read ({})", audio.strError()));
+        file.refuse(fmt::format("it is not audio that can be read. libsndfile says: {}", audio.strError()));
     }
     const int rate = audio.samplerate();
     if (rate < lowest_rate || rate > highest_rate) {
