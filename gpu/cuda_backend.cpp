@@ -81,7 +81,7 @@ private:
     std::unique_ptr<LayerOps> layers_ = make_layer_ops(stream_, blas_);
     std::unique_ptr<TaskOps> tasks_ = make_task_ops(stream_);
     std::unique_ptr<CodecOps> codecs_ = make_codec_ops(stream_, *vectors_);
-    std::unique_ptr<MatrixOps> matrices_ = make_matrix_ops(stream_);
+    std::unique_ptr<MatrixOps> matrices_ = make_matrix_ops(stream_, blas_);
 };
 
 const std::string version = program_version();

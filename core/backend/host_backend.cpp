@@ -70,6 +70,19 @@ void HostCodecOps::add_and_step(const Packets& packets, Format format, const Arr
     vectors_.take_step(arrival.step);
 }
 
+void HostMatrixOps::widen(ConstBatch from, Matrix to) {
+    for (std::size_t row = 0; row < to.count; ++row) {
+        std::copy_n(from[row], to.length, to[row]);
+    }
+}
+
+void HostMatrixOps::narrow(Matrix from, Batch to) {
+    for (std::size_t row = 0; row < to.count; ++row) {
+        std::transform(from[row], from[row] + to.length, to[row],
+                       [](double value) { return static_cast<float>(value); });
+    }
+}
+
 void require_finite(Matrix matrix) {
     for (std::size_t row = 0; row < matrix.count; ++row) {
         if (!std::all_of(matrix[row], matrix[row] + matrix.length, [](double value) { return std::isfinite(value); })) {

@@ -53,6 +53,12 @@ protected:
     VectorOps& vectors_;
 };
 
+class HostMatrixOps : public MatrixOps {
+public:
+    void widen(ConstBatch from, Matrix to) final;
+    void narrow(Matrix from, Batch to) final;
+};
+
 /// Throws FactorizationError.
 void require_finite(Matrix matrix);
 

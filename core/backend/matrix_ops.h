@@ -30,11 +30,18 @@ public:
     }
 };
 
-/// Factorizations in double precision. Unlike all other operations they allocate and wait, so they belong between
-/// rounds. Each overwrites `matrix`.
+/// Arithmetic in double precision.
 class MatrixOps {
 public:
     virtual ~MatrixOps() = default;
+
+    virtual void widen(ConstBatch from, Matrix to) = 0;
+    virtual void narrow(Matrix from, Batch to) = 0;
+    /// c = alpha·a·b + beta·c, where c is not read if beta is 0.
+    virtual void multiply(double alpha, Matrix a, Matrix b, double beta, Matrix c) = 0;
+
+    // Unlike all other operations, the factorizations allocate and wait, so they belong between rounds. Each overwrites
+    // `matrix`.
 
     /// The full SVD.
     virtual void decompose(Matrix matrix, const SingularValues& into) = 0;

@@ -21,6 +21,9 @@ enum class Format : std::uint32_t {  // NOLINT(performance-enum-size): its width
     sampled = 6,
     dithered = 7,
     factor = 8,
+    masked = 9,
+    masked64 = 10,
+    secure = 11,
 };
 
 struct PacketHeader {

@@ -20,6 +20,7 @@ public:
         std::byte* data;
         std::size_t bytes;
         bool on_host = false;
+        bool may_be_absent = false;
     };
 
     explicit RunMemory(Backend& backend, Mode mode = Mode::allocate) : backend_(backend), mode_(mode) {}
@@ -40,6 +41,14 @@ public:
     Rows<T> state(const std::string& name, std::size_t count, std::size_t length) {
         const Rows<T> rows = scratch<T>(count, length);
         states_.push_back({name, reinterpret_cast<std::byte*>(rows.data), count * rows.stride * sizeof(T)});
+        return rows;
+    }
+
+    /// The same for state that earlier releases did not save. It stays 0 if a checkpoint lacks it.
+    template <class T = float>
+    Rows<T> late_state(const std::string& name, std::size_t count, std::size_t length) {
+        const Rows<T> rows = state<T>(name, count, length);
+        states_.back().may_be_absent = true;
         return rows;
     }
 

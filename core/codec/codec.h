@@ -18,6 +18,29 @@ struct Step {
     Rows<std::uint64_t> overflows;  ///< [senders, 1]
 };
 
+/// A client whose report the server uses.
+struct Reporter {
+    std::size_t place;  ///< In the cohort.
+    std::uint32_t client;
+    float weight;
+};
+
+double total_weight(std::span<const Reporter> reporters);
+
+/// mean = Σ weight·(what add(place, target) adds) / Σ weight. Whole-number weights come first and the division last,
+/// so that a tied vote is exactly 0.
+void weighted_mean(VectorOps& vectors, std::span<const Reporter> reporters, Batch mean,
+                   FunctionRef<void(std::size_t place, const Target&)> add);
+void weighted_mean(VectorOps& vectors, std::span<const Reporter> reporters, Batch mean, ConstBatch rows);
+
+/// One client's messages in a round apart from its packets: two round trips before them, and one after.
+struct ProtocolBytes {
+    double opening_up = 0;
+    double opening_down = 0;
+    double closing_up = 0;
+    double closing_down = 0;
+};
+
 /// What the exchange and the network model need to know of a codec.
 struct CodecTraits {
     /// Floats at the end of a payload that are linear in the values, after a prefix that all senders share.
@@ -35,7 +58,9 @@ struct CodecTraits {
     Work decode;
     /// Set if decoding is nothing but an operation that CodecOps::add_and_step() can take over.
     std::optional<Format> steps_from;
- bool varies = false;  ///< Else every payload is as long as `capacity`.
+    bool varies = false;   ///< Else every payload is as long as `capacity`.
+    Work finish;           ///< Of the server, once for all packets.
+    bool on_host = false;  ///< It reads values back and has messages of its own, so a round cannot be a graph.
 };
 
 /// Turns one tensor of several senders into packets and back. Its state lives in the run's memory.
@@ -59,6 +84,21 @@ public:
     virtual void agree(const Step& /*step*/, ConstBatch /*mean_proposal*/) const {}
     /// Called with the mean packet of a linear codec.
     virtual void remember(const Step& /*step*/, const Packets& /*reply*/) const {}
+
+    /// The weighted mean of the reporters' packets.
+    virtual void decode_mean(const Step& step, const Packets& packets, std::span<const Reporter> reporters,
+                             Batch mean) const;
+    /// The most that the server can make of one packet.
+    virtual void peek(const Step& step, const Packets& packet, Batch into) const {
+        decode(step, packet, Target::sum(into));
+    }
+
+    /// For schemes that mask. It comes before the round, so it may wait and allocate. `weights` are those of the
+    /// senders, and then of any who take part but will not send.
+    virtual void before_round(const Step& /*step*/, std::span<const float> /*weights*/) const {}
+    [[nodiscard]] virtual ProtocolBytes protocol_bytes() const { return {}; }
+    /// Adds metrics of its own.
+    virtual void report(std::map<std::string, double>& /*metrics*/) const {}
 };
 
 struct CodecContext {

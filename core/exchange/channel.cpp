@@ -1,5 +1,9 @@
 #include "core/exchange/channel.h"
 
+#include <limits>
+
+#include "core/masking/schemes.h"
+
 namespace gradwire {
 
 std::vector<Channel> make_channels(const std::string& compressor, const Settings& options,
@@ -20,6 +24,28 @@ std::vector<Channel> make_channels(const std::string& compressor, const Settings
         channel.packets = memory.packets(senders, channel.traits.capacity, channels.size(), channel.length);
         channels.push_back(std::move(channel));
     }
+    return channels;
+}
+
+std::vector<Channel> make_sender_channels(const Settings& settings, const std::vector<Tensor>& tensors,
+                                          RunMemory& memory, std::size_t senders) {
+    const Settings options = settings.section("aggregation");
+    if (options.is("scheme", "plain")) {
+        return make_channels(settings.text("compression.compressor"), settings.section("compression"), tensors, memory,
+                             senders);
+    }
+    std::vector<Channel> channels(1);
+    Channel& channel = channels.front();
+    channel.length = total_length(tensors);
+    channel.tensor = {tensors.front().name, {channel.length}, 0};
+    const CodecContext context{options, channel.tensor, memory, memory.backend().slot_count(senders)};
+    channel.codec = (options.is("scheme", "secure") ? make_secure_aggregation : make_matrix_mask)(context, senders);
+    channel.compressed = true;
+    channel.traits = channel.codec->traits();
+    if (channel.traits.capacity > std::numeric_limits<std::uint32_t>::max()) {
+        options.refuse("scheme", "whose packet for this model would be longer than 4 GiB, the limit.");
+    }
+    channel.packets = memory.packets(senders, channel.traits.capacity, 0, channel.length);
     return channels;
 }
 

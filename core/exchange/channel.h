@@ -13,7 +13,7 @@ struct Channel {
     std::size_t length = 0;
     std::unique_ptr<Codec> codec;
     CodecTraits traits;
-    bool compressed = false;
+    bool compressed = false;  ///< Or masked: what arrives may differ from what was sent.
     Packets packets;
 
     /// The tensor's part of vectors that hold the whole model.
@@ -26,6 +26,10 @@ struct Channel {
 /// A channel per tensor, or one for the whole model, as the [compression] table `options` says.
 std::vector<Channel> make_channels(const std::string& compressor, const Settings& options,
                                    const std::vector<Tensor>& tensors, RunMemory& memory, std::size_t senders);
+
+/// The channels on which senders reach the server: as [compression] says, or one masked channel for the whole vector.
+std::vector<Channel> make_sender_channels(const Settings& settings, const std::vector<Tensor>& tensors,
+                                          RunMemory& memory, std::size_t senders);
 
 /// What all steps of one round share.
 struct RoundContext {

@@ -26,16 +26,22 @@ Exchange::Exchange(const Settings& settings, const std::vector<Tensor>& tensors,
       start_round_(settings.count_or("compression.start_round", 1)),
       is_ring_(network.is_ring()),
       two_way_(settings.flag("compression.two_way")),
-      routes_(make_routes(settings.text("compression.compressor"), settings.section("compression"), tensors, memory)),
+      routes_(make_routes(make_sender_channels(settings, tensors, memory, machines_), memory)),
       machine_senders_("machine", machine_rules(settings), memory, machines_, length_),
       server_sender_("server", {two_way_ ? feedback_of(settings) : Feedback::none}, memory, 1, length_),
       gradients_(memory.scratch(workers, length_)),
       aggregate_(memory.scratch(1, length_)),
       byte_counts_(memory.state<std::uint64_t>("bytes", counters, 1)),
       overflows_(memory.state<std::uint64_t>("overflows", workers + 1, 1)),
-      clock_(backend_, backend_.slot_count(workers), network.needs_measurement()) {
+      clock_(backend_, backend_.slot_count(workers), network.needs_measurement()),
+      leakage_(length_, memory),
+      equal_weights_(machines_, 1) {
+    if (routes_.front().channel.traits.on_host) {
+        memory.keep_on_host("protocol_bytes", std::span<double>(protocol_bytes_));
+    }
     if (start_round_ > 1) {
-        early_routes_ = make_routes("none", settings.section("compression"), tensors, memory);
+        early_routes_ =
+            make_routes(make_channels("none", settings.section("compression"), tensors, memory, machines_), memory);
     }
     if (machines_ < workers) {
         local_channels_ = make_channels(settings.text("network.intra_compressor"), {}, tensors, memory, workers);
@@ -46,10 +52,9 @@ Exchange::Exchange(const Settings& settings, const std::vector<Tensor>& tensors,
     }
 }
 
-std::vector<Exchange::Route> Exchange::make_routes(const std::string& compressor, const Settings& options,
-                                                   const std::vector<Tensor>& tensors, RunMemory& memory) const {
+std::vector<Exchange::Route> Exchange::make_routes(std::vector<Channel> channels, RunMemory& memory) const {
     std::vector<Route> routes;
-    for (Channel& channel : make_channels(compressor, options, tensors, memory, machines_)) {
+    for (Channel& channel : channels) {
         const auto packets = [&](std::size_t count, std::size_t capacity) {
             return memory.packets(count, capacity, routes.size(), channel.length);
         };
@@ -70,9 +75,29 @@ std::vector<Exchange::Route> Exchange::make_routes(const std::string& compressor
     return routes;
 }
 
+void Exchange::before_round(std::size_t round) const {
+    for (const Route& route : routes_in(round)) {
+        route.channel.codec->before_round(
+            RoundContext{backend_, seed_, round, overflows_}.step(route.channel, server_group()), equal_weights_);
+    }
+}
+
+void Exchange::measure_leakage(std::size_t round) const {
+    for (const Route& route : routes_in(round)) {
+        leakage_.look(RoundContext{backend_, seed_, round, overflows_}.step(route.channel, server_group()),
+                      route.channel, machine_senders_, 0);
+    }
+    leakage_.compare(wanted().row(0));
+}
+
+void Exchange::report(std::map<std::string, double>& metrics) const {
+    leakage_.report(metrics);
+    std::ranges::for_each(routes_, [&](const Route& route) { route.channel.codec->report(metrics); });
+}
+
 void Exchange::run(const Round& round, LocalWork local_work) {
     const RoundContext context{backend_, seed_, round.number, overflows_};
-    const std::vector<Route>& routes = round.number < start_round_ ? early_routes_ : routes_;
+    const std::vector<Route>& routes = routes_in(round.number);
     const bool two_exchanges = std::ranges::any_of(routes, &Route::proposes);
     // A borrowed row stays in cache from one worker to the next, so it is used unless the values are needed later.
     const auto input_of = [&](Group group) {
@@ -120,6 +145,9 @@ void Exchange::run(const Round& round, LocalWork local_work) {
     if (fused_update == nullptr) {
         backend_.vectors().take_step(round.update);
     }
+    const ProtocolBytes each = routes.front().channel.codec->protocol_bytes();
+    protocol_bytes_[0] += static_cast<double>(machines_) * (each.opening_up + each.closing_up);
+    protocol_bytes_[1] += static_cast<double>(machines_) * (each.opening_down + each.closing_down);
 }
 
 /// EF21 changes the mean after decoding it, and a measured decoding time must not include the update.
@@ -236,7 +264,7 @@ bool Exchange::is_lossless() const {
 
 Traffic Exchange::traffic() const {
     const std::vector<std::uint64_t> bytes = backend_.download(byte_counts_);
-    return {bytes[summable], bytes[gathered], bytes[replies], bytes[intra]};
+    return {bytes[summable], bytes[gathered], bytes[replies], bytes[intra], protocol_bytes_[0], protocol_bytes_[1]};
 }
 
 std::uint64_t Exchange::overflows() const {

@@ -2,8 +2,8 @@
 
 #include <optional>
 
+#include "core/exchange/leakage_meter.h"
 #include "core/exchange/phase_clock.h"
-#include "core/exchange/senders.h"
 
 namespace gradwire {
 
@@ -28,7 +28,15 @@ public:
     Exchange(const Settings& settings, const std::vector<Tensor>& tensors, const NetworkModel& network,
              std::size_t workers, std::uint64_t seed, RunMemory& memory);
 
+    /// What must come before a round, because it waits or allocates.
+    void before_round(std::size_t round) const;
     void run(const Round& round, LocalWork local_work);
+    /// After a round with `keep`.
+    void measure_leakage(std::size_t round) const;
+    /// Whether a round waits for the backend, and so cannot be handed over whole.
+    [[nodiscard]] bool waits() const { return clock_.is_enabled() || routes_.front().channel.traits.on_host; }
+    /// Adds the leakage and the codecs' own metrics.
+    void report(std::map<std::string, double>& metrics) const;
 
     /// [workers, all weights]
     [[nodiscard]] Batch gradients() const { return gradients_; }
@@ -68,8 +76,10 @@ private:
 
     enum Counter : std::uint8_t { summable, gathered, replies, intra, counters };
 
-    std::vector<Route> make_routes(const std::string& compressor, const Settings& options,
-                                   const std::vector<Tensor>& tensors, RunMemory& memory) const;
+    std::vector<Route> make_routes(std::vector<Channel> channels, RunMemory& memory) const;
+    [[nodiscard]] const std::vector<Route>& routes_in(std::size_t round) const {
+        return round < start_round_ ? early_routes_ : routes_;
+    }
     [[nodiscard]] Batch sent_from() const { return local_channels_.empty() ? gradients_ : machine_gradients_; }
     [[nodiscard]] Group server_group() const { return {machines_, 1, 0}; }
     void count(const Packets& packets, Counter counter) const;
@@ -104,6 +114,9 @@ private:
     Rows<std::uint64_t> byte_counts_;
     Rows<std::uint64_t> overflows_;
     PhaseClock clock_;
+    LeakageMeter leakage_;
+    std::vector<float> equal_weights_;
+    std::array<double, 2> protocol_bytes_{};  // Up and down, of all machines.
 };
 
 }  // namespace gradwire

@@ -19,7 +19,7 @@ Load Exchange::round_load(const std::vector<Route>& routes) const {
         }
         load.encode += sending;
         if (route.reply_kind == Reply::dense || route.reply_kind == Reply::compressed) {
-            load.serve += machines * traits.decode;
+            load.serve += (machines * traits.decode) + traits.finish;
         }
         if (route.reply_kind == Reply::compressed) {
             load.serve += sending;
@@ -28,7 +28,7 @@ Load Exchange::round_load(const std::vector<Route>& routes) const {
             load.decode += (route.reply_kind == Reply::none && !traits.summable ? machines : 1) * traits.decode;
         }
         const double exchanges = route.proposes() ? 2 : 1;
-        load.round_trips = std::max(load.round_trips, exchanges);
+        load.round_trips = std::max(load.round_trips, traits.on_host ? 4 : exchanges);
         double& collectives = traits.summable ? load.reductions : load.gathers;
         collectives = std::max(collectives, exchanges);
     }

@@ -52,6 +52,15 @@ void check_combinations(const Settings& settings) {
         check_federated(settings);
     }
     check_optimizer(settings.section("optimizer"));
+    if (!settings.is("aggregation.scheme", "plain") && !settings.is("compression.compressor", "none")) {
+        settings.refuse("aggregation.scheme",
+                        R"(whose server adds masked packets without decoding them, so they cannot be )"
+                        R"(compressed. Use compressor = "none".)");
+    }
+    if (!settings.is("aggregation.scheme", "plain") && settings.is("network.topology", "ring")) {
+        settings.refuse("aggregation.scheme", "which needs a server to remove the masks. A ring has none.");
+    }
+
     if (settings.flag("compression.two_way") && settings.is("compression.error_feedback", "ef21")) {
         settings.refuse("compression.two_way",
                         "but EF21 needs every worker to know the exact mean of the estimates, "

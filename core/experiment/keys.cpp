@@ -35,8 +35,11 @@ std::vector<std::string> device_names() {
 
 std::vector<Option> general_options() {
     const Condition on_shared_machines{shares_machines, "with several workers per node"};
-    const Condition own_data{[](const Settings& settings) { return settings.has("data.path"); },
-                                    "with data.path"};
+    const Condition by_matrix{[](const Settings& settings) { return settings.is("aggregation.scheme", "matrix-mask"); },
+                              R"(with "matrix-mask")"};
+    const Condition secure{[](const Settings& settings) { return settings.is("aggregation.scheme", "secure"); },
+                           R"(with "secure")"};
+    const Condition own_data{[](const Settings& settings) { return settings.has("data.path"); }, "with data.path"};
     return {
         Option::path("data.path", "Your own data: a table, or a folder of recordings."),
         Option::choice("data.name", {"fashion-mnist", "synthetic-words"}, "A ready data set.")
@@ -72,7 +75,8 @@ std::vector<Option> general_options() {
 
         Option::path("model.initial_weights", "A safetensors file, named as by the equivalent torch.nn.Sequential."),
 
-        Option::choice("training.mode", {"data-parallel", "federated"}, "Every worker sends a gradient in every round, or sampled clients train on their own."),
+        Option::choice("training.mode", {"data-parallel", "federated"},
+                       "Every worker sends a gradient in every round, or sampled clients train on their own."),
         Option::integer("training.workers", 8, Range::between(1, most_workers), "Simulated workers or clients.")
             .only({[](const Settings& settings) { return !settings.is("data.partition", "natural"); },
                    "where the data does not name its clients"}),
@@ -105,7 +109,23 @@ std::vector<Option> general_options() {
         Option::integer("compression.start_round", 1, Range::between(1, most_rounds),
                         "Earlier rounds travel uncompressed."),
 
-        Option::choice("aggregation.scheme", {"plain"}, "The server sees each packet and averages them."),
+        Option::choice(
+            "aggregation.scheme", {"plain", "matrix-mask", "secure"},
+            "How updates reach the server: as they are, mixed by a matrix, or under masks that cancel in the sum."),
+        Option::integer("aggregation.matrix_size", 100, Range::between(1, 2000),
+                        "m: the values that are mixed together.")
+            .only(by_matrix),
+        Option::choice("aggregation.precision", {"float32", "float64"}, "Of the matrices and the packets.")
+            .only(by_matrix),
+        Option::choice("aggregation.mixing", {"uniform", "orthogonal"}, "How A is drawn.").only(by_matrix),
+        Option::integer("aggregation.refresh_every", 0, Range::between(0, most_rounds),
+                        "Rounds between new matrices; 0 keeps them.")
+            .only(by_matrix),
+        Option::integer("aggregation.threshold", {}, Range::between(2, 1000),
+                        "How many clients must report; by default a majority of the round's.")
+            .only(secure),
+        Option::integer("aggregation.bits", 32, Range::between(8, 48), "Per value; a multiple of 8.").only(secure),
+        Option::real("aggregation.bound", 1, Range::between(1e-12, 1e12), "Values are clipped to ± this.").only(secure),
 
         Option::quantity("network.bandwidth", Dimension::bandwidth, "1 Gbit/s", "Per machine, in each direction."),
         Option::quantity("network.latency", Dimension::time, "1 ms", "One way."),

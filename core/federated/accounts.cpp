@@ -25,10 +25,23 @@ ClientLoad Accounts::download(std::uint32_t client, const std::list<Part>& parts
     return load;
 }
 
+/// What even a client that later drops out does.
+ClientLoad Accounts::join_round(std::uint32_t client, const std::list<Part>& parts) {
+    ClientLoad load = download(client, parts);
+    for (const Part& part : parts) {
+        if (const Channel& channel = part.up.link().first_channel(); channel.traits.on_host) {
+            load.bytes_up += channel.codec->protocol_bytes().opening_up;
+            load.bytes_down += channel.codec->protocol_bytes().opening_down;
+            load.round_trips = 3;
+        }
+    }
+    return load;
+}
+
 std::vector<ClientLoad> Accounts::loads_of(const std::vector<std::uint32_t>& members, const std::list<Part>& parts) {
     std::vector<ClientLoad> loads;
     for (const std::uint32_t client : members) {
-        ClientLoad& load = loads.emplace_back(download(client, parts));
+        ClientLoad& load = loads.emplace_back(join_round(client, parts));
         load.steps = static_cast<double>(roster_.steps(client));
         load.compute = {flops_per_example_ * static_cast<double>(roster_.examples_per_round(client)), 0};
         totals_.examples += roster_.examples_per_round(client);
@@ -59,7 +72,10 @@ std::vector<Reporter> Accounts::settle(const Cohort& cohort, const std::list<Par
             std::ranges::for_each(parts, [&](const Part& part) { round.serve += part.up.link().decode_work(); });
         }
     }
-    std::ranges::for_each(cohort.dropouts, [&](std::uint32_t client) { loads.push_back(download(client, parts)); });
+    std::ranges::for_each(cohort.dropouts, [&](std::uint32_t client) { loads.push_back(join_round(client, parts)); });
+    for (const Part& part : parts) {
+        round.serve += reporters.empty() ? Work{} : part.up.link().first_channel().traits.finish;
+    }
     for (const ClientLoad& load : loads) {
         totals_.bytes_up += load.bytes_up;
         totals_.bytes_down += load.bytes_down;
@@ -78,6 +94,16 @@ void Accounts::record_update(const std::list<Part>& parts) {
     ++totals_.updates;
     totals_.reply_bytes = 0;
     totals_.reply_work = {};
+    ClientModel::Round closing{.round_trips = 0};
+    for (const Part& part : parts) {
+        const ProtocolBytes each = part.up.link().first_channel().codec->protocol_bytes();
+        const auto reporting = static_cast<double>(totals_.reporting);
+        totals_.bytes_up += reporting * each.closing_up;
+        totals_.bytes_down += reporting * each.closing_down;
+        closing.bytes += reporting * (each.closing_up + each.closing_down);
+        closing.round_trips = closing.bytes == 0 ? 0 : 1;
+    }
+    totals_.seconds += model_.seconds(closing);
     for (const Part& part : parts) {
         const Link& reply = part.down.reply();
         totals_.reply_bytes += reply.is_lossy() ? reply.bytes(1).front() : part.down.whole_bytes();

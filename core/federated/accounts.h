@@ -46,6 +46,7 @@ public:
 
 private:
     ClientLoad download(std::uint32_t client, const std::list<Part>& parts);
+    ClientLoad join_round(std::uint32_t client, const std::list<Part>& parts);
     std::vector<ClientLoad> loads_of(const std::vector<std::uint32_t>& members, const std::list<Part>& parts);
 
     const Roster& roster_;

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "core/exchange/leakage_meter.h"
 #include "core/federated/accounts.h"
 #include "core/federated/local_training.h"
 #include "core/federated/mean_meter.h"
@@ -27,16 +28,18 @@ public:
           schedule_(context.settings, context.rounds),
           roster_(context.settings, facts_.share_sizes, facts_.smallest_batch, context.seed),
           accounts_(context.settings, roster_, facts_.flops_per_example, context.memory),
- two_way_(context.settings.flag("compression.two_way")),
+          two_way_(context.settings.flag("compression.two_way")),
           weights_(context.memory.state("weights", 1, total_length(facts_.weights))),
           weight_squares_(context.memory.scratch<double>(1, 1)),
           model_(add_part(context, "weights", facts_.weights, weights_, feedback_of(context.settings))),
           meter_(model_.up, context.memory),
+          leakage_(weights_.length, context.memory),
           local_(context, roster_),
           server_(context.settings, weights_.length, context.memory) {
         if (context.settings.is("federated.algorithm", "scaffold")) {
             // cᵢ moves only by what its packets decode to, which is an error feedback of its own.
-            control_ = &add_part(context, "control", facts_.weights, context.memory.state("control", 1, weights_.length), Feedback::none);
+            control_ = &add_part(context, "control", facts_.weights,
+                                 context.memory.state("control", 1, weights_.length), Feedback::none);
         }
         if (!facts_.statistics.empty()) {
             statistics_ = &add_part(context, "statistics", {{"all", {total_length(facts_.statistics)}, 0}},
@@ -52,9 +55,15 @@ public:
     void train(std::size_t round, bool /*measured*/, PhaseSeconds& /*timed*/) override {
         const Cohort cohort = roster_.draw(round);
         const auto rate = static_cast<float>(schedule_.rate(round));
+        std::vector<float> weights;
+        for (const auto* clients : {&cohort.members, &cohort.dropouts}) {
+            std::ranges::transform(*clients, std::back_inserter(weights), [&](std::uint32_t client) {
+                return control_ != nullptr ? 1 : static_cast<float>(roster_.share(client));
+            });
+        }
         for (Part& part : parts_) {
             part.down.publish(round);
- part.up.link().begin_round(round);
+            part.up.link().begin_round(round, weights);
         }
         if (!cohort.members.empty()) {
             work_locally(round, rate, cohort.members);
@@ -67,7 +76,7 @@ public:
 
     Metrics metrics(std::size_t round, const PhaseSeconds& /*timed*/) override {
         const Accounts::Totals& totals = accounts_.totals();
- backend_.vectors().sum_squares(weights_, weight_squares_);
+        backend_.vectors().sum_squares(weights_, weight_squares_);
         const auto real = [](std::uint64_t count) { return static_cast<double>(count); };
         Metrics metrics = exchange_metrics({totals.bytes_up, totals.bytes_down, totals.bytes_up + totals.bytes_down},
                                            meter_.read(), totals.seconds);
@@ -82,13 +91,17 @@ public:
         }
         const std::uint64_t examples = totals.examples - std::exchange(evaluated_examples_, totals.examples);
         if (const double loss = local_.take_loss(); facts_.epochs_per_round > 0) {
-            metrics["epoch"] = real(totals.examples) / real(std::reduce(facts_.share_sizes.begin(), facts_.share_sizes.end()));
+            metrics["epoch"] =
+                real(totals.examples) / real(std::reduce(facts_.share_sizes.begin(), facts_.share_sizes.end()));
             if (examples != 0) {
                 metrics["train_loss"] = loss / real(examples);
             }
         }
+        leakage_.report(metrics);
         for (const Part& part : parts_) {
-            if (const std::uint64_t overflows = part.up.link().overflows() + part.down.reply().overflows(); overflows != 0) {
+            part.up.link().first_channel().codec->report(metrics);
+            if (const std::uint64_t overflows = part.up.link().overflows() + part.down.reply().overflows();
+                overflows != 0) {
                 metrics["overflows"] += real(overflows);
             }
         }
@@ -97,25 +110,27 @@ public:
 
 private:
     /// A part without a feedback, not even none, is never compressed.
-    Part& add_part(const RoundsContext& context, const std::string& name, const std::vector<Tensor>& tensors, Batch shared,
-                   std::optional<Feedback> feedback) {
+    Part& add_part(const RoundsContext& context, const std::string& name, const std::vector<Tensor>& tensors,
+                   Batch shared, std::optional<Feedback> feedback) {
         const Settings& settings = context.settings;
         const auto seed_of = [&](std::uint32_t direction) {
-            return RandomStream{context.seed, Purpose::codec, direction, static_cast<std::uint32_t>(parts_.size())}.digest();
+            return RandomStream{context.seed, Purpose::codec, direction, static_cast<std::uint32_t>(parts_.size())}
+                .digest();
         };
-        const Link::Setup up{name + ".up", settings, tensors, feedback.has_value(), feedback.value_or(Feedback::none), seed_of(0)};
-        const Link::Setup down{name + ".down", settings, tensors, feedback && two_way_,
+        const Link::Setup up{name + ".up", settings, tensors, feedback.has_value(), feedback.value_or(Feedback::none),
+                             seed_of(0)};
+        const Link::Setup down{name + ".down",        settings,  tensors, feedback && two_way_,
                                feedback_of(settings), seed_of(1)};
-        return parts_.emplace_back(Part{{up, roster_.clients(), roster_.per_round(), context.memory}, {down, shared, context.memory}});
+        return parts_.emplace_back(
+            Part{{up, roster_.clients(), roster_.per_round(), context.memory}, {down, shared, context.memory}});
     }
 
     void note(const RoundsContext& context) {
         notes_ = setting_notes(context.settings, context.rounds, !model_.up.link().is_lossy());
         if (const std::size_t idle = roster_.idle_clients(); idle != 0) {
-            notes_.push_back(fmt::format("{} of {} have {} with seed {}, and sit out every round", idle,
-                                         counted(roster_.clients(), "client"),
-                                         facts_.smallest_batch == 1 ? "no examples" : "too few examples for batch norm",
-                                         context.seed));
+            notes_.push_back(fmt::format(
+                "{} of {} have {} with seed {}, and sit out every round", idle, counted(roster_.clients(), "client"),
+                facts_.smallest_batch == 1 ? "no examples" : "too few examples for batch norm", context.seed));
         }
     }
 
@@ -140,7 +155,7 @@ private:
 
     void update(std::size_t round, float rate, std::vector<Reporter> reporters, std::size_t cohort_size) {
         VectorOps& vectors = backend_.vectors();
-        
+
         if (statistics_ != nullptr) {
             statistics_->up.receive(reporters, cohort_size);
             statistics_->down.update(round, [&](Batch all) { vectors.copy(statistics_->up.mean(), all); });
@@ -156,9 +171,15 @@ private:
         }
         model_.up.receive(reporters, cohort_size);
         meter_.measure(reporters);
-        model_.down.update(
-            round, [&](Batch x) { vectors.take_step(server_.step(model_.up.mean(), x, rate, accounts_.totals().updates + 1)); });
- accounts_.record_update(parts_);
+        const Link& link = model_.up.link();
+        for (const Channel& channel : link.channels()) {
+            leakage_.look(link.step(channel), channel, link.senders(), reporters.front().place);
+        }
+        leakage_.compare(model_.up.messages().row(reporters.front().place));
+        model_.down.update(round, [&](Batch x) {
+            vectors.take_step(server_.step(model_.up.mean(), x, rate, accounts_.totals().updates + 1));
+        });
+        accounts_.record_update(parts_);
     }
 
     Backend& backend_;
@@ -166,7 +187,7 @@ private:
     Schedule schedule_;
     Roster roster_;
     Accounts accounts_;
- bool two_way_;
+    bool two_way_;
     Batch weights_;
     Rows<double> weight_squares_;
     std::list<Part> parts_;
@@ -174,6 +195,7 @@ private:
     Part* control_ = nullptr;
     Part* statistics_ = nullptr;
     MeanMeter meter_;
+    LeakageMeter leakage_;
     LocalTraining local_;
     ServerRule server_;
     std::uint64_t evaluated_examples_ = 0;
@@ -182,6 +204,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Rounds> make_federated_rounds(const RoundsContext& context) { return std::make_unique<Federation>(context); }
+std::unique_ptr<Rounds> make_federated_rounds(const RoundsContext& context) {
+    return std::make_unique<Federation>(context);
+}
 
 }  // namespace gradwire

@@ -9,27 +9,31 @@ Link::Link(const Setup& setup, std::size_t senders, RunMemory& memory)
     : backend_(memory.backend()),
       seed_(setup.seed),
       start_round_(setup.compresses ? setup.settings.count_or("compression.start_round", 1) : 1),
-      senders_(setup.name, {setup.compresses ? setup.feedback : Feedback::none}, memory, senders, total_length(setup.tensors)),
+      senders_(setup.name, {setup.compresses ? setup.feedback : Feedback::none}, memory, senders,
+               total_length(setup.tensors)),
       overflows_(memory.state<std::uint64_t>(setup.name + ".overflows", senders, 1)) {
     std::vector<Tensor> tensors = setup.tensors;
     for (Tensor& tensor : tensors) {  // Codecs name their state after the tensor.
         tensor.name = setup.name + '.' + tensor.name;
     }
     const Settings options = setup.settings.section("compression");
-    channels_ = make_channels(setup.compresses ? options.text("compressor") : "none", options, tensors, memory, senders);
+    channels_ = setup.compresses ? make_sender_channels(setup.settings, tensors, memory, senders)
+                                 : make_channels("none", options, tensors, memory, senders);
     if (start_round_ > 1) {
         early_channels_ = make_channels("none", options, tensors, memory, senders);
     }
     for (const Channel& channel : channels_) {
         const std::size_t floats = channel.traits.proposal_floats;
-        proposals_.push_back(floats == 0 ? Packets{} : memory.packets(senders, 4 * floats, channel.packets.tensor, channel.length));
+        proposals_.push_back(floats == 0 ? Packets{}
+                                         : memory.packets(senders, 4 * floats, channel.packets.tensor, channel.length));
     }
 }
 
-void Link::begin_round(std::size_t round) {
+void Link::begin_round(std::size_t round, std::span<const float> weights) {
     round_ = round;
     is_early_ = round < start_round_;
     for (const Channel& channel : channels()) {
+        channel.codec->before_round(step(channel), weights);
         channel.codec->begin_round(step(channel));
     }
 }
@@ -60,7 +64,8 @@ void Link::send(Group group, Batch values) const {
 void Link::conclude(Group group, Batch values) const {
     for (const Channel& channel : channels()) {
         if (channel.traits.proposal_floats != 0) {
-            senders_.conclude(step(channel, group), channel, {.gradients = values, .keep = true}, group.own(channel.packets));
+            senders_.conclude(step(channel, group), channel, {.gradients = values, .keep = true},
+                              group.own(channel.packets));
         }
     }
 }
@@ -69,7 +74,8 @@ std::vector<double> Link::bytes(std::size_t count) const {
     std::vector<double> lengths(count);
     for (const Channel& channel : channels()) {
         const CodecTraits& traits = channel.traits;
-        const std::size_t proposal = traits.proposal_floats == 0 ? 0 : sizeof(PacketHeader) + (4 * traits.proposal_floats);
+        const std::size_t proposal =
+            traits.proposal_floats == 0 ? 0 : sizeof(PacketHeader) + (4 * traits.proposal_floats);
         for (std::size_t sender = 0; sender < count; ++sender) {
             PacketHeader header{.payload_bytes = static_cast<std::uint32_t>(traits.capacity)};
             if (traits.varies) {  // Reading back makes a GPU wait, so only these are read.

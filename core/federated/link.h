@@ -21,8 +21,8 @@ public:
 
     Link(const Setup& setup, std::size_t senders, RunMemory& memory);
 
-    /// The calls below are about this round until the next call.
-    void begin_round(std::size_t round);
+    /// The calls below are about this round until the next call. `weights` are as in Codec::before_round().
+    void begin_round(std::size_t round, std::span<const float> weights = {});
 
     [[nodiscard]] const std::vector<Channel>& channels() const { return is_early_ ? early_channels_ : channels_; }
     [[nodiscard]] bool is_lossy() const;
@@ -42,6 +42,8 @@ public:
     [[nodiscard]] Work encode_work() const;
     [[nodiscard]] Work decode_work() const;
     [[nodiscard]] std::uint64_t overflows() const;
+    /// Only a masked vector has more than its packets, and it has one channel.
+    [[nodiscard]] const Channel& first_channel() const { return channels().front(); }
 
 private:
     Backend& backend_;

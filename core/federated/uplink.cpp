@@ -5,22 +5,6 @@
 
 namespace gradwire {
 
-void weighted_mean(VectorOps& vectors, std::span<const Reporter> reporters, Batch mean,
-                   FunctionRef<void(std::size_t, const Target&)> add) {
-    vectors.fill(mean, 0);
-    double total = 0;
-    for (const Reporter& reporter : reporters) {
-        add(reporter.place, Target::add(mean, reporter.weight));
-        total += reporter.weight;
-    }
-    vectors.combine(static_cast<float>(1 / total), mean, 0, mean, mean);
-}
-
-void weighted_mean(VectorOps& vectors, std::span<const Reporter> reporters, Batch mean, ConstBatch rows) {
-    weighted_mean(vectors, reporters, mean,
-                  [&](std::size_t place, const Target& target) { vectors.add_rows(rows.row(place), target); });
-}
-
 Uplink::Uplink(const Link::Setup& setup, std::size_t clients, std::size_t per_round, RunMemory& memory)
     : backend_(memory.backend()),
       link_(setup, per_round, memory),
@@ -70,9 +54,7 @@ void Uplink::decode_mean(const Channel& channel, std::span<const Reporter> repor
         // The server keeps each client's estimate too, from the same packets.
         weighted_mean(vectors, reporters, channel.part(mean_), channel.part(link_.senders().kept()));
     } else {
-        weighted_mean(vectors, reporters, channel.part(mean_), [&](std::size_t place, const Target& target) {
-            channel.codec->decode(step, channel.packets.rows(place, 1), target);
-        });
+        channel.codec->decode_mean(step, channel.packets, reporters, channel.part(mean_));
     }
 }
 
@@ -91,7 +73,12 @@ void Uplink::receive(std::span<const Reporter> reporters, std::size_t cohort_siz
 
 void Uplink::add_decoded(std::size_t place, Batch into) const {
     for (const Channel& channel : link_.channels()) {
-        channel.codec->decode(link_.step(channel), channel.packets.rows(place, 1), Target::add(channel.part(into), 1));
+        if (channel.traits.on_host) {  // Nobody can decode one packet, but its sender knows what went in.
+            backend_.vectors().add_rows(channel.part(messages_.row(place)), Target::add(channel.part(into), 1));
+        } else {
+            channel.codec->decode(link_.step(channel), channel.packets.rows(place, 1),
+                                  Target::add(channel.part(into), 1));
+        }
     }
 }
 

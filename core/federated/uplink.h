@@ -6,19 +6,6 @@
 
 namespace gradwire {
 
-/// A client whose report the server uses.
-struct Reporter {
-    std::size_t place;  ///< In the cohort.
-    std::uint32_t client;
-    float weight;
-};
-
-/// mean = Σ weight·(what add(place, target) adds) / Σ weight. Whole-number weights come first and the division last,
-/// so that a tied vote is exactly 0.
-void weighted_mean(VectorOps& vectors, std::span<const Reporter> reporters, Batch mean,
-                   FunctionRef<void(std::size_t place, const Target&)> add);
-void weighted_mean(VectorOps& vectors, std::span<const Reporter> reporters, Batch mean, ConstBatch rows);
-
 /// One vector's way from the clients of a round to its weighted mean on the server.
 class Uplink {
 public:
@@ -52,7 +39,8 @@ private:
     Batch mean_;
     Batch kept_;  // [clients, length]: residuals or EF21's estimates, also of those who sit the round out.
     Rows<double> kept_squares_;
-    std::vector<Packets> mean_packets_;  // Per channel with a first exchange: the mean proposal, and then the mean packet.
+    std::vector<Packets>
+        mean_packets_;  // Per channel with a first exchange: the mean proposal, and then the mean packet.
 };
 
 }  // namespace gradwire

@@ -50,8 +50,9 @@ LinkBytes NetworkModel::bytes(const Traffic& traffic) const {
         const double sent = (machines - 1) * ((2 * summable / machines) + gathered);
         return {sent, sent, sent};
     }
-    const double down = machines * static_cast<double>(traffic.replies);
-    return {summable + gathered, down, summable + gathered + down};
+    const double up = summable + gathered + traffic.protocol_up;
+    const double down = (machines * static_cast<double>(traffic.replies)) + traffic.protocol_down;
+    return {up, down, up + down};
 }
 
 double NetworkModel::wire_seconds(const Traffic& traffic, const Load& load) const {
@@ -92,12 +93,14 @@ std::string NetworkModel::describe(const Settings& settings) {
         text += fmt::format(", {} workers per machine at {}", network.count("workers_per_node"),
                             network.text("intra_bandwidth"));
     }
-    for (const auto& [key, title] : {std::pair("network.client_bandwidths", "clients' links"), std::pair("network.client_speeds", "clients' speeds"),
-                                     std::pair("federated.deadline", "deadline")}) {
+    for (const auto& [key, title] :
+         {std::pair("network.client_bandwidths", "clients' links"),
+          std::pair("network.client_speeds", "clients' speeds"), std::pair("federated.deadline", "deadline")}) {
         text += settings.has(key) ? fmt::format(", {} {}", title, settings.text(key)) : "";
     }
     text += network.has("compute_time")
-                ? fmt::format("; compute set to {} a {}, codec time ", network.text("compute_time"), settings.has("federated.algorithm") ? "step" : "round")
+                ? fmt::format("; compute set to {} a {}, codec time ", network.text("compute_time"),
+                              settings.has("federated.algorithm") ? "step" : "round")
                 : "; compute and codec time ";
     return text + (network.is("device", measured_device)
                        ? "measured on the machine that ran it"

@@ -15,6 +15,8 @@ struct Traffic {
     std::uint64_t gathered = 0;  ///< From machines, in packets that it cannot.
     std::uint64_t replies = 0;   ///< From the server, each counted once.
     std::uint64_t intra = 0;     ///< From workers to their machines.
+    double protocol_up = 0;      ///< Secure aggregation's keys and shares.
+    double protocol_down = 0;
 };
 
 /// What rounds ask of links and devices, apart from bytes. It follows from the settings alone.
@@ -41,9 +43,9 @@ struct PhaseSeconds {
     double decode = 0;
 
     [[nodiscard]] double total() const { return compute + encode + wire + decode; }
- PhaseSeconds& operator+=(const PhaseSeconds& more) {
- return *this = {compute + more.compute, encode + more.encode, wire + more.wire, decode + more.decode};
-}
+    PhaseSeconds& operator+=(const PhaseSeconds& more) {
+        return *this = {compute + more.compute, encode + more.encode, wire + more.wire, decode + more.decode};
+    }
 };
 
 struct LinkBytes {

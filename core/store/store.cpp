@@ -188,7 +188,7 @@ Store::Claim Store::claim(RunId id, const std::string& backend) {
         "UPDATE run SET status = 'running', owner = ?, backend = ?, version = ?, message = '' WHERE id = ?",
         this_process(), history(current.backend, backend), history(current.version, program_version()), id);
     TensorTable(database_, id, "weights").clear();
- database_.execute("DELETE FROM client WHERE run = ?", id);
+    database_.execute("DELETE FROM client WHERE run = ?", id);
     database_.execute(
         "DELETE FROM metric WHERE run = ?1 AND round > ifnull((SELECT evaluated_round FROM checkpoint WHERE run = ?1), "
         "0)",
@@ -209,6 +209,9 @@ Position Store::restore(RunId id, const RunMemory& memory) {
     const std::vector<TensorTable::Stored> saved = table.list();
     for (const RunMemory::State& state : memory.states()) {
         const auto tensor = std::ranges::find(saved, state.name, &TensorTable::Stored::name);
+        if (tensor == saved.end() && state.may_be_absent) {
+            continue;
+        }
         if (tensor == saved.end() || tensor->bytes != state.bytes) {
             throw std::runtime_error(
                 fmt::format("its checkpoint lacks a fitting {}. --rerun starts it again.", state.name));

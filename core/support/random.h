@@ -26,6 +26,7 @@ enum class Purpose : std::uint8_t {
     sampling = 11,
     absence = 12,
     local_step = 13,
+    mask = 14,
 };
 
 /// A counter-based random stream. A number depends only on these fields and its position, so results do not depend

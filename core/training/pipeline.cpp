@@ -19,7 +19,7 @@ Pipeline::Pipeline(const Settings& settings, const Size& size, std::uint64_t see
       meter_(exchange_, memory),
       optimizer_(RegisteredOptimizer::factory(settings.text("optimizer.name"))(settings.section("optimizer"), memory,
                                                                                weights_.length)) {
-notes_ = setting_notes(settings, size.rounds, exchange_.is_lossless());
+    notes_ = setting_notes(settings, size.rounds, exchange_.is_lossless());
 }
 
 float Pipeline::carry(std::size_t round) const {
@@ -32,12 +32,16 @@ void Pipeline::step(std::size_t round, bool keep, LocalWork local_work) {
 }
 
 void Pipeline::train(std::size_t round, bool measured, LocalWork local_work) {
+    exchange_.before_round(round);
     const auto whole_round = [&] {
         meter_.before_round(carry(round));
-        step(round, meter_.needs_wanted(measured), local_work);
+        step(round, measured || meter_.needs_wanted(measured), local_work);
         meter_.after_round(measured);
+        if (measured) {
+            exchange_.measure_leakage(round);
+        }
     };
-    if (exchange_.clock().is_enabled()) {  // Timing the phases waits for each.
+    if (exchange_.waits()) {
         whole_round();
     } else {
         backend_.run_round(whole_round);
@@ -45,6 +49,7 @@ void Pipeline::train(std::size_t round, bool measured, LocalWork local_work) {
 }
 
 double Pipeline::replay(std::size_t round) {
+    exchange_.before_round(round);
     meter_.before_round(carry(round));
     backend_.synchronize();
     const Stopwatch stopwatch;
@@ -52,6 +57,7 @@ double Pipeline::replay(std::size_t round) {
     backend_.synchronize();
     const double seconds = stopwatch.seconds();
     meter_.after_round(true);
+    exchange_.measure_leakage(round);
     return seconds;
 }
 
@@ -63,6 +69,7 @@ Metrics Pipeline::metrics(std::size_t round, double flops_per_round, const Phase
     backend_.vectors().sum_squares(weights_, weight_squares_);
     metrics["weight_norm"] = std::sqrt(backend_.download(weight_squares_).front());
     metrics["learning_rate"] = schedule_.rate(round);
+    exchange_.report(metrics);
     if (traffic.intra != 0) {
         metrics["bytes_intra"] = static_cast<double>(traffic.intra);
     }
@@ -87,7 +94,7 @@ std::vector<std::string> setting_notes(const Settings& settings, std::size_t rou
     note_if(settings.count("optimizer.schedule.warmup") > rounds, "the warm-up outlasts the run");
     note_if(std::ranges::any_of(settings.list("optimizer.schedule.rounds"), comes_late),
             "the run ends before a step of its schedule");
-return notes;
+    return notes;
 }
 
 Metrics exchange_metrics(const LinkBytes& bytes, const Recovery& recovery, const PhaseSeconds& seconds) {
@@ -105,6 +112,10 @@ Metrics exchange_metrics(const LinkBytes& bytes, const Recovery& recovery, const
 }
 
 std::string overflow_warning(const Metrics& metrics) {
+    if (metrics.contains("clipped") && metrics.at("clipped") != 0) {
+        return counted(static_cast<std::size_t>(metrics.at("clipped")), "value") +
+               " lay beyond aggregation.bound and had to be clipped";
+    }
     if (!metrics.contains("overflows")) {
         return "";
     }

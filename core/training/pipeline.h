@@ -57,7 +57,7 @@ std::vector<std::string> setting_notes(const Settings& settings, std::size_t rou
 
 Metrics exchange_metrics(const LinkBytes& bytes, const Recovery& recovery, const PhaseSeconds& seconds);
 
-/// What to tell the user if the metrics count overflows; else empty.
+/// What to tell the user if the metrics count overflows or clipped values; else empty.
 std::string overflow_warning(const Metrics& metrics);
 
 }  // namespace gradwire

@@ -71,7 +71,17 @@ void apply_signs(Stream& stream, Matrix signs, Matrix matrix) {
 
 class CudaMatrixOps final : public MatrixOps {
 public:
-    explicit CudaMatrixOps(Stream& stream) : stream_(stream) {}
+    CudaMatrixOps(Stream& stream, Blas& blas) : stream_(stream), blas_(blas) {}
+
+    void widen(ConstBatch from, Matrix to) override {
+        generate(stream_, to, [=] __device__(Index row, Index i) { return from[row][i]; });
+    }
+    void narrow(Matrix from, Batch to) override {
+        generate(stream_, to, [=] __device__(Index row, Index i) { return static_cast<float>(from[row][i]); });
+    }
+    void multiply(double alpha, Matrix a, Matrix b, double beta, Matrix c) override {
+        blas_.multiply(alpha, a, b, beta, c);
+    }
 
     void decompose(Matrix matrix, const SingularValues& into) override {
         require_finite(stream_, matrix);
@@ -183,11 +193,14 @@ private:
     }
 
     Stream& stream_;
+    Blas& blas_;
     Owned<cusolverDnHandle_t, cusolverDnDestroy> handle_;
 };
 
 }  // namespace
 
-std::unique_ptr<MatrixOps> make_matrix_ops(Stream& stream) { return std::make_unique<CudaMatrixOps>(stream); }
+std::unique_ptr<MatrixOps> make_matrix_ops(Stream& stream, Blas& blas) {
+    return std::make_unique<CudaMatrixOps>(stream, blas);
+}
 
 }  // namespace gradwire::gpu

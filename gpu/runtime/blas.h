@@ -10,6 +10,7 @@ public:
     explicit Blas(Stream& stream);
 
     void gemm(const Gemm& product);
+    void multiply(double alpha, Matrix a, Matrix b, double beta, Matrix c);
 
 private:
     Stream& stream_;

@@ -118,3 +118,16 @@ cublasStatus_t cublasSgemmStridedBatched(cublasHandle_t handle, cublasOperation_
     });
     return status == cudaSuccess ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_EXECUTION_FAILED;
 }
+
+cublasStatus_t cublasDgemm(cublasHandle_t handle, cublasOperation_t op_a, cublasOperation_t op_b, int m, int n, int k,
+                           const double* alpha, const double* a, int lda, const double* b, int ldb, const double* beta,
+                           double* c, int ldc) {
+    if (op_a != CUBLAS_OP_N || op_b != CUBLAS_OP_N || !is_on_host(alpha) || !is_on_host(beta) ||
+        !is_device_matrix(a, m, k, lda) || !is_device_matrix(b, k, n, ldb) || !is_device_matrix(c, m, n, ldc)) {
+        return CUBLAS_STATUS_INVALID_VALUE;
+    }
+    const cudaError_t status = enqueue(handle->stream, [=, scale = *alpha, keep = *beta] {
+        cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, m, n, k, scale, a, lda, b, ldb, keep, c, ldc);
+    });
+    return status == cudaSuccess ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_EXECUTION_FAILED;
+}

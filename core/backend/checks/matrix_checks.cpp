@@ -53,6 +53,17 @@ void solution(Probe& probe, std::size_t n, std::size_t sides) {
     probe.backend().matrices().solve(matrix, probe.holding(sides, seeded_values(sides * n, 3)));
 }
 
+void wide_products(Probe& probe, std::size_t m, std::size_t n) {
+    MatrixOps& matrices = probe.backend().matrices();
+    const Matrix a = probe.filled<double>(m, 5, 0);
+    const Matrix b = probe.holding(5, seeded_values(5 * n, 5));
+    const Matrix c = probe.filled(m, n, std::nan(""));
+    matrices.widen(probe.floats(m, 5), a);
+    matrices.narrow(b, probe.floats(5, n));
+    matrices.multiply(2, a, b, 0, c);
+    matrices.multiply(-0.3, a, b, 0.5, c);
+}
+
 void refusals(Probe& probe) {
     MatrixOps& matrices = probe.backend().matrices();
     const auto judge_refusal = [&](FunctionRef<void()> work) {
@@ -76,6 +87,7 @@ void add_matrix_checks(std::vector<Check>& checks) {
     using Sides = std::pair<std::size_t, std::size_t>;
     for (const Sides& s : {Sides{1, 1}, Sides{1, 31}, Sides{31, 33}, Sides{33, 33}, Sides{33, 2}}) {
         const std::string size = fmt::format("{} × {}", s.first, s.second);
+        checks.push_back({"float64 products", size, 1e-12, [=](Probe& p) { wide_products(p, s.first, s.second); }});
         checks.push_back({"SVD", size, 1e-10, [=](Probe& p) { decomposition(p, s.first, s.second); }});
         checks.push_back({"LU", size, 1e-9, [=](Probe& p) { solution(p, s.first, s.second); }});
         if (s.first <= s.second) {

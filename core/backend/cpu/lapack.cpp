@@ -1,3 +1,4 @@
+#include <cblas.h>
 #include <lapack.h>
 
 #include <algorithm>
@@ -44,8 +45,17 @@ lapack_int with_workspace(const Routine& routine) {
     return checked(info);
 }
 
-class LapackMatrixOps final : public MatrixOps {
+class LapackMatrixOps final : public HostMatrixOps {
 public:
+    /// cᵀ = bᵀ·aᵀ
+    void multiply(double alpha, Matrix a, Matrix b, double beta, Matrix c) override {
+        const Transposed left(b);
+        const Transposed right(a);
+        const Transposed result(c);
+        cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, result.rows, result.columns, left.columns, alpha,
+                    left.values, left.lead, right.values, right.lead, beta, result.values, result.lead);
+    }
+
     /// Aᵀ = V·Σ·Uᵀ, and by columns V and Uᵀ are Vᵀ and U by rows.
     void decompose(Matrix matrix, const SingularValues& into) override {
         require_finite(matrix);

@@ -78,8 +78,18 @@ Vectors make_orthogonal(Vectors& vectors) {
     return rotation;
 }
 
-class ReferenceMatrixOps final : public MatrixOps {
+class ReferenceMatrixOps final : public HostMatrixOps {
 public:
+    void multiply(double alpha, Matrix a, Matrix b, double beta, Matrix c) override {
+        for_each_value(c, [&](std::size_t i, std::size_t j) {
+            double sum = 0;
+            for (std::size_t l = 0; l < a.length; ++l) {
+                sum += a[i][l] * b[l][j];
+            }
+            c[i][j] = (alpha * sum) + (beta == 0 ? 0 : beta * c[i][j]);
+        });
+    }
+
     void decompose(Matrix matrix, const SingularValues& into) override {
         const bool tall = matrix.count > matrix.length;
         Vectors vectors = read(matrix, tall);

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "core/exchange/senders.h"
+
+namespace gradwire {
+
+/// What the server can see: the cosine between one sender's true update and what the server's own decoder makes of
+/// that sender's packets alone.
+class LeakageMeter {
+public:
+    LeakageMeter(std::size_t length, RunMemory& memory);
+
+    /// At the sender in `row`, whose packets of this round are still in the channel.
+    void look(const Step& step, const Channel& channel, const Senders& senders, std::size_t row) const;
+    /// After look() at every channel.
+    void compare(ConstBatch wanted) const;
+
+    /// Adds "leakage", unless an update was 0 and so has no direction.
+    void report(std::map<std::string, double>& metrics) const;
+
+private:
+    Backend& backend_;
+    Batch seen_;
+    Rows<double> squares_;  // Of the true update, the seen one, and their difference.
+};
+
+}  // namespace gradwire

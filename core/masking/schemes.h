@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/codec/codec.h"
+
+namespace gradwire {
+
+/// The codecs for aggregation.scheme. `options` is the [aggregation] table, and the tensor is the whole model.
+std::unique_ptr<Codec> make_matrix_mask(const CodecContext& context, std::size_t senders);
+std::unique_ptr<Codec> make_secure_aggregation(const CodecContext& context, std::size_t senders);
+
+}  // namespace gradwire

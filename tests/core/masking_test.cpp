@@ -1,0 +1,200 @@
+#include <numeric>
+
+#include "core/masking/secure_sum.h"
+#include "tests/support/support.h"
+
+using namespace gradwire;
+using namespace gradwire::testing;
+
+namespace {
+
+const Words by_matrix{"aggregation.scheme=matrix-mask"};
+const Words secure{"aggregation.scheme=secure"};
+
+Floats mean_of(const Floats& gradients, std::size_t workers) {
+    Floats mean(gradients.size() / workers);
+    for (std::size_t i = 0; i < gradients.size(); ++i) {
+        mean[i % mean.size()] += gradients[i] / static_cast<float>(workers);
+    }
+    return mean;
+}
+
+/// Of 5 clients' gradients from N(0, 0.01²).
+double masking_error(const Words& words, std::size_t m, std::size_t length, std::uint64_t seed) {
+    Floats gradients = normal_values(5 * length, seed);
+    std::ranges::for_each(gradients, [](float& value) { value *= 0.01F; });
+    Rig rig(by_matrix + words + Words{"aggregation.matrix_size=" + std::to_string(m)}, {length}, 5, {}, seed);
+    const Floats exact = mean_of(gradients, 5);
+    return distance(rig.round(gradients), exact) / norm(exact);
+}
+
+double median_masking_error(const Words& words, std::size_t m) {
+    std::vector<double> errors;
+    for (std::uint64_t seed = 1; seed <= 9; ++seed) {
+        errors.push_back(masking_error(words, m, 2000, seed));
+    }
+    std::ranges::sort(errors);
+    return errors[4];
+}
+
+const Words masked_clients{"training={mode='federated', workers=12, batch_size=8, rounds=4}", "model.name=logistic",
+                           "data.partition=quantity", "data.alpha=2", "federated={clients_per_round=10, dropout=0.3}",
+                           "optimizer.learning_rate=0.01"};
+
+}  // namespace
+
+class MaskingTest : public QObject {
+    Q_OBJECT
+
+    SyntheticData data_;
+
+private slots:
+    void a_matrix_mask_takes_any_length_and_triples_the_bytes() {
+        for (const auto& [m, length] : {std::pair(1U, 1U), std::pair(1U, 7U), std::pair(10U, 3U), std::pair(7U, 50U)}) {
+            QVERIFY(masking_error({}, m, length, 1) < 1e-3);
+            QVERIFY(masking_error({"aggregation.precision=float64"}, m, length, 1) < 1e-6);
+        }
+        Rig rig(by_matrix + Words{"aggregation.matrix_size=10"}, {25}, 2);
+        rig.round(normal_values(50, 1));
+        QCOMPARE(rig.metric("bytes_up"), 2 * (16 + (4 * 3 * 30)));
+        QCOMPARE(rig.metric("bytes_down"), 2 * (16 + (4 * 25)));
+    }
+
+    void the_float32_error_grows_with_the_condition_unless_the_mixing_is_orthogonal() {
+        const double small = median_masking_error({}, 10);
+        const double large = median_masking_error({}, 100);
+        QVERIFY(small < 5e-6 && large > 2 * small && large < 6e-3);
+        QVERIFY(median_masking_error({"aggregation.mixing=orthogonal"}, 100) < 1e-6);
+        Rig rig(by_matrix + Words{"aggregation={mixing='orthogonal', matrix_size=20}"}, {20}, 2);
+        rig.round(normal_values(40, 1));
+        VERIFY_NEAR(rig.metric("mask_condition"), 1, 1e-5);
+    }
+
+    void matrices_are_drawn_anew_when_asked() {
+        Rig rig(by_matrix + Words{"aggregation={matrix_size=5, refresh_every=2}"}, {20}, 2);
+        std::vector<double> conditions;
+        for (int round = 0; round < 3; ++round) {
+            rig.round(normal_values(40, 1));
+            conditions.push_back(rig.metric("mask_condition"));
+        }
+        QVERIFY(conditions[0] == conditions[1] && conditions[1] != conditions[2]);
+    }
+
+    void only_secure_aggregation_hides_a_clients_update() {
+        constexpr std::size_t n = 10'000;
+        const auto leakage = [](const Words& words) {
+            Rig rig(words, {n}, 3);
+            rig.round(normal_values(3 * n, 1));
+            return rig.metric("leakage");
+        };
+        VERIFY_NEAR(leakage({}), 1, 1e-9);
+        VERIFY_NEAR(leakage(by_matrix), 1, 1e-6);
+        VERIFY_NEAR(leakage({"compression.compressor=onebit"}), std::sqrt(2 / std::numbers::pi), 0.02);
+        VERIFY_NEAR(leakage(secure), 0, 4 / std::sqrt(n));
+    }
+
+    void shares_recover_a_secret_only_from_the_threshold_on() {
+        const std::vector<shamir::Scalar> polynomial{{42}, {7}, {3}};  // 42 + 7x + 3x²
+        QCOMPARE(shamir::share_for(1, polynomial), shamir::Scalar{42 + 14 + 12});
+        const std::vector<std::size_t> holders{300, 2, 8};
+        std::vector<shamir::Scalar> shares;
+        std::ranges::transform(holders, std::back_inserter(shares), [&](std::size_t holder) { return shamir::share_for(holder, polynomial); });
+        QCOMPARE(shamir::Combiner(holders).secret(shares), polynomial[0]);
+        QVERIFY(shamir::Combiner(std::span(holders).first(2)).secret(shares) != polynomial[0]);
+    }
+
+    void the_secure_sum_is_exact_with_dropouts() {
+        constexpr std::size_t n = 2500;
+        const std::vector<std::size_t> survivors{1, 2, 3, 5, 6, 7, 8};
+        for (const std::size_t bytes : {1U, 3U, 4U, 6U}) {
+            const std::uint64_t low_bytes = (std::uint64_t{1} << (8 * bytes)) - 1;
+            SecureSum round(10, 6, bytes, {.seed = bytes});
+            std::vector<std::uint64_t> sum(n);
+            for (const std::size_t client : survivors) {
+                std::vector<std::uint64_t> values(n);
+                std::iota(values.begin(), values.end(), client);
+                round.mask(client, values);
+                std::ranges::transform(values, sum, sum.begin(), [&](std::uint64_t a, std::uint64_t b) { return (a & low_bytes) + b; });
+            }
+            QVERIFY_THROWS_EXCEPTION(std::runtime_error, round.unmask(std::span(survivors).first(5), sum));
+            round.unmask(survivors, sum);
+            for (std::size_t i = 0; i < n; ++i) {
+                QCOMPARE(sum[i] & low_bytes, ((7 * i) + 32) & low_bytes);
+            }
+        }
+    }
+
+    void values_beyond_the_bound_are_clipped_and_reported() {
+        Rig rig(secure, {2}, 3);
+        QVERIFY(distance(rig.round({-2.5, -0.5, -2.5, -0.5, -2.5, -0.5}), {-1, -0.5}) < 1e-7);
+        VERIFY_NEAR(rig.metric("recovery_error"), 0.588, 5e-4);
+        QCOMPARE(rig.metric("clipped"), 3);
+        // Each client: its packet; 2 keys; 2 sealed pairs of shares; 3 shares. Down: all keys; the same; a list; the mean.
+        QCOMPARE(rig.metric("bytes_up"), 3 * ((4 * 16) + 8 + 64 + (2 * 80) + (3 * 32)));
+        QCOMPARE(rig.metric("bytes_down"), 3 * ((4 * 16) + (3 * 64) + (2 * 80) + 12 + 8));
+    }
+
+    void large_weights_at_the_bound_do_not_wrap() {
+        const auto backend = make_cpu_backend(1);
+        for (const int bits : {8, 32}) {
+            RunMemory memory(*backend);
+            const Settings settings = settings_of(secure + Words{"aggregation.bits=" + std::to_string(bits)});
+            const Channel channel = std::move(make_sender_channels(settings, {{"x", {2}, 0}}, memory, 16).front());
+            const Step step{*backend, {0, 16, 0}};
+            const Batch values = memory.scratch(1, 2);
+            backend->upload(Floats{1, -1}, values);
+            channel.codec->before_round(step, Floats(16, 60'000));
+            channel.codec->encode(step, values.repeated(16), channel.packets);
+            channel.codec->decode(step, channel.packets, Target::mean(values, 16));
+            QVERIFY(distance(backend->download(values), {1, -1}) < (bits == 8 ? 0.1 : 1e-7));
+        }
+        VERIFY_CONTAINS(refusal([] { Rig(secure + Words{"aggregation.bits=8"}, {2}, 100); }), "for 100 clients at least 16");
+    }
+
+    void masked_federated_rounds_follow_plain_ones() {
+        for (const char* algorithm : {"federated.algorithm=fedavg", "federated.algorithm=scaffold"}) {
+            const Words words = masked_clients + Words{algorithm};
+            const Trained plain = train(words);
+            QVERIFY(plain.last("dropouts") > 0);
+            for (const Words& scheme : {by_matrix, by_matrix + Words{"aggregation.precision=float64"},
+                                        secure + Words{"aggregation={threshold=3, bound=50}"}}) {
+                const Trained masked = train(words + scheme);
+                QVERIFY(distance(masked.weights, plain.weights) < 1e-4 * norm(plain.weights));
+                QVERIFY(same_bits(masked.weights, train(words + scheme, *make_cpu_backend(2)).weights));
+                QVERIFY(masked.last("bytes_up") > plain.last("bytes_up"));
+                VERIFY_NEAR(masked.last("leakage"), masked.metrics.at(4).contains("clipped") ? 0 : 1, 0.05);
+            }
+        }
+    }
+
+    void a_run_stops_below_the_threshold() {
+        const Folder folder;
+        Store store(folder / "s.sqlite", Store::Open::or_create);
+        QCOMPARE(run_into(store, experiment_of(masked_clients + secure + Words{"aggregation.threshold=10"})).failures, 1);
+        VERIFY_CONTAINS(store.run(1).message, "clients reported, but secure aggregation needs 10");
+    }
+
+    void masked_runs_continue_to_the_same_bits() {
+        const Folder folder;
+        const Words small{"model={name='quadratic', dimension=30}", "training={workers=3, rounds=6}"};
+        for (const Words& words : {small + secure, small + by_matrix + Words{"aggregation={matrix_size=8, refresh_every=2}"}}) {
+            Store store(folder / words.back(), Store::Open::or_create);
+            Recorder recorder;
+            recorder.watch = [&](const Progress& progress) { recorder.stop = progress.round == 3; };
+            QVERIFY(run_into(store, experiment_of(words), recorder).interrupted);
+            run_into(store, experiment_of(words));
+            const Trained whole = train(words);
+            QVERIFY(same_bits(concatenated(store.weights(1)), whole.weights));
+            QCOMPARE(store.series(1, "bytes_total").at(6), whole.last("bytes_total"));
+            QCOMPARE(store.series(1, "leakage").at(3), whole.metrics.at(3).at("leakage"));
+        }
+    }
+
+    void masks_refuse_compression_and_rings() {
+        VERIFY_CONTAINS(refusal([] { settings_of(secure + Words{"compression.compressor=topk"}); }), "cannot be compressed");
+        VERIFY_CONTAINS(refusal([] { settings_of(by_matrix + Words{"network.topology=ring"}); }), "needs a server");
+    }
+};
+
+QTEST_GUILESS_MAIN(MaskingTest)
+#include "masking_test.moc"
