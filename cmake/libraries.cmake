@@ -14,6 +14,8 @@ if(GRADWIRE_CARRIED)
     target_compile_definitions(gradwire_plumbing INTERFACE XXH_INLINE_ALL)
     target_link_libraries(gradwire_plumbing INTERFACE
         "${GRADWIRE_CARRIED}/lib/libsqlite3.a" "${GRADWIRE_CARRIED}/lib/libz.a")
+    target_link_libraries(gradwire_plumbing INTERFACE
+        "${GRADWIRE_CARRIED}/lib/libcsv.a" "${GRADWIRE_CARRIED}/lib/libutf8proc.a")
 else()
     find_package(CLI11 REQUIRED)
     find_package(fmt REQUIRED)
@@ -22,11 +24,14 @@ else()
     find_package(tomlplusplus REQUIRED)
     find_package(ZLIB REQUIRED)
     find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
+    find_library(CSV_LIBRARY csv REQUIRED)
+    find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
     find_library(XXHASH_LIBRARY xxhash REQUIRED)
     target_include_directories(gradwire_headers SYSTEM INTERFACE "${RANDOM123_INCLUDE_DIR}")
     target_link_libraries(gradwire_formatting INTERFACE fmt::fmt)
     target_link_libraries(gradwire_plumbing INTERFACE
         nlohmann_json::nlohmann_json SQLite::SQLite3 tomlplusplus::tomlplusplus ZLIB::ZLIB "${XXHASH_LIBRARY}")
+    target_link_libraries(gradwire_plumbing INTERFACE "${CSV_LIBRARY}" "${UTF8PROC_LIBRARY}")
     target_link_libraries(gradwire_cli11 INTERFACE CLI11::CLI11)
 endif()
 
