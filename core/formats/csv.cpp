@@ -73,7 +73,7 @@ char find_separator(std::string_view text, const Path& path) {
     if (2 * rival > fits[0].even_rows && commas_stand_between_digits(sample)) {
         fits[0].even_rows = 0;
     }
-    std::ranges::stable_sort(fits, std::greater(), &SeparatorFit::even_rows);
+    std::ranges::sort(fits, std::greater(), &SeparatorFit::even_rows);
     if (fits[0].even_rows == 0) {
         if (std::ranges::all_of(fits, &SeparatorFit::faulty_line)) {
             refuse_quote(path, std::ranges::max(fits, {}, &SeparatorFit::faulty_line).faulty_line);
