@@ -1,0 +1,142 @@
+#include "core/data/table_examples.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/data/table_limits.h"
+#include "core/formats/text_file.h"
+#include "core/support/random.h"
+#include "core/support/text.h"
+
+namespace gradwire {
+namespace {
+
+/// Up to this many classes are believed however few the rows are.
+constexpr std::size_t always_plausible_classes = 20;
+
+struct TestOnly {
+    std::size_t examples = 0;
+    std::size_t first = 0;  ///< The first such example's class or client.
+};
+
+/// The test examples whose class or client no training example has.
+TestOnly only_in_test(const std::vector<std::int32_t>& numbers, std::size_t distinct, std::size_t train_count) {
+    std::vector<bool> is_trained(distinct);
+    TestOnly found;
+    for (std::size_t example = 0; example < numbers.size(); ++example) {
+        const auto number = static_cast<std::size_t>(numbers[example]);
+        if (example < train_count) {
+            is_trained[number] = true;
+        } else if (!is_trained[number] && found.examples++ == 0) {
+            found.first = number;
+        }
+    }
+    return found;
+}
+
+void check_class_count(const Settings& data, const std::string& label_source, const Dataset& table) {
+    const Place place{data.text("path")};
+    const std::string remedy = "Give every row its class there, or in a CSV file choose the column with data.label.";
+    if (table.classes == 1) {
+        throw InputError(place, fmt::format("{} is {} in every row, so there is nothing to learn. {}", label_source,
+                                            excerpt(table.class_names.front()), remedy));
+    }
+    if (table.classes > std::clamp(table.labels.size() / 2, always_plausible_classes, table_limits::classes)) {
+        throw InputError(place,
+                         fmt::format("{} has {} different values in {} rows, too many for classes (at most {}, "
+                                     "with 2 rows each on average). {}",
+                                     label_source, table.classes, table.labels.size(), table_limits::classes, remedy));
+    }
+}
+
+void check_test_examples(const Settings& data, Dataset& table) {
+    const TestOnly classes = only_in_test(table.labels, table.classes, table.train_count);
+    if (data.has("test_path") && classes.examples == table.labels.size() - table.train_count) {
+        data.refuse("test_path", fmt::format("which shares no class with data.path: it has {} where that has {}. "
+                                             "Spell the labels alike in both.",
+                                             excerpt(table.class_names[classes.first]),
+                                             excerpt(table.class_names[static_cast<std::size_t>(table.labels[0])])));
+    }
+    if (classes.examples > 0) {
+        table.notes.push_back(fmt::format("No training row has the class of {}, such as {}.",
+                                          counted(classes.examples, "test row"),
+                                          excerpt(table.class_names[classes.first])));
+    }
+    if (const TestOnly clients = only_in_test(table.clients, table.client_names.size(), table.train_count);
+        clients.examples > 0) {
+        table.notes.push_back(fmt::format("No training row has the client of {}, such as {}.",
+                                          counted(clients.examples, "test row"),
+                                          excerpt(table.client_names[clients.first])));
+    }
+}
+
+}  // namespace
+
+std::size_t put_test_examples_last(const Settings& data, const std::vector<TableFile>& files,
+                                   std::vector<TableExample>& examples) {
+    if (data.has("test_path")) {
+        const auto training = static_cast<std::size_t>(
+            std::ranges::count_if(examples, [&](const TableExample& example) { return !files[example.file].is_test; }));
+        if (training == 0 || training == examples.size()) {
+            data.refuse(training == 0 ? "path" : "test_path", "which has no row with a label. Add the labels.");
+        }
+        return training;
+    }
+    if (examples.size() < 5) {
+        data.refuse("path", fmt::format("which has {} with a label, too few to hold out a fifth. Add rows, or give "
+                                        "data.test_path.",
+                                        counted(examples.size(), "row")));
+    }
+    // The run's seed is left out, so that all runs are judged on the same rows.
+    const Permutation rank(examples.size(), RandomStream{.purpose = Purpose::validation, .round = 1}.digest());
+    const std::size_t training = examples.size() - ((examples.size() + 2) / 5);
+    std::vector<TableExample> arranged;
+    arranged.reserve(examples.size());
+    for (const bool is_test : {false, true}) {
+        for (std::size_t i = 0; i < examples.size(); ++i) {
+            if ((rank[i] >= training) == is_test) {
+                arranged.push_back(std::move(examples[i]));
+            }
+        }
+    }
+    examples = std::move(arranged);
+    return training;
+}
+
+void allocate_features(const Settings& data, std::size_t examples, std::size_t features, Dataset& table) {
+    if (features == 0) {
+        data.refuse("path", "which has no usable feature beside its labels. Add one of numbers or of repeated words.");
+    }
+    if (features > table_limits::features || examples * features > table_limits::values) {
+        data.refuse("path", fmt::format("which makes {} of {}, but the limits are {} features and {} values in all. "
+                                        "Keep fewer rows or features.",
+                                        counted(examples, "row"), counted(features, "feature"), table_limits::features,
+                                        table_limits::values));
+    }
+    table.extent = {1, 1, features};
+    table.features.assign(examples * features, 0);
+}
+
+void classify_examples(const Settings& data, const std::vector<TableExample>& examples, const std::string& label_source,
+                       Dataset& table) {
+    std::vector<std::string> labels;
+    std::vector<std::string> clients;
+    for (const TableExample& example : examples) {
+        labels.push_back(example.label);
+        if (!example.client.empty()) {
+            clients.push_back(example.client);
+        }
+    }
+    label_examples(table, labels, clients);
+    check_class_count(data, label_source, table);
+    check_test_examples(data, table);
+    table.notes.insert(
+        table.notes.begin(),
+        fmt::format("{}: {} and {}, {}, {} classes from {}{}.", data.text("path"),
+                    counted(table.train_count, "training row"), counted(labels.size() - table.train_count, "test row"),
+                    counted(table.extent.channels, "feature"), table.classes, label_source,
+                    clients.empty() ? "" : ", " + counted(table.client_names.size(), "client")));
+}
+
+}  // namespace gradwire

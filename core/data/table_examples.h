@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/data/dataset.h"
+#include "core/data/table_files.h"
+
+namespace gradwire {
+
+/// A labelled row, in either format.
+struct TableExample {
+    std::size_t file = 0;
+    std::size_t row = 0;
+    std::string label;
+    std::string client;  ///< Empty in all examples or in none.
+};
+
+/// Puts the training examples first, and returns their number. Both parts keep their order.
+std::size_t put_test_examples_last(const Settings& data, const std::vector<TableFile>& files,
+                                   std::vector<TableExample>& examples);
+
+/// Gives `table` that many features of 0 for each example, unless that is over a limit.
+void allocate_features(const Settings& data, std::size_t examples, std::size_t features, Dataset& table);
+
+/// Completes `table`, if the labels can be classes. `label_source` says where they stand, for messages.
+void classify_examples(const Settings& data, const std::vector<TableExample>& examples, const std::string& label_source,
+                       Dataset& table);
+
+}  // namespace gradwire

@@ -1,0 +1,109 @@
+#include "core/data/table_files.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "core/data/table_limits.h"
+#include "core/formats/text_file.h"
+#include "core/support/text.h"
+
+namespace gradwire {
+namespace {
+
+const std::vector<std::string>& table_extensions() {
+    static const std::vector<std::string> extensions{".csv", ".tsv", ".data", ".txt", ".libsvm", ".svm"};
+    return extensions;
+}
+
+bool is_named_like_table(const Path& path) {
+    const std::string stem = lower_case(path.stem().string());
+    return std::ranges::count(table_extensions(), lower_case(path.extension().string())) != 0 && stem != "readme" &&
+           stem != "license" && stem != "licence";
+}
+
+/// Sorted, and without the file that `other_key` names: a test file may lie beside the clients' files.
+std::vector<Path> table_paths(const Settings& data, const std::string& key, const std::string& other_key,
+                              std::vector<std::string>& notes) {
+    const Path given = data.text(key);
+    std::error_code problem;
+    if (!is_directory(given, problem)) {
+        return {given};
+    }
+    std::vector<Path> paths(std::filesystem::directory_iterator(given, problem), {});
+    if (problem) {
+        data.refuse(key, fmt::format("which cannot be read: {}.", problem.message()));
+    }
+    std::ranges::sort(paths);
+    std::vector<Path> tables;
+    std::vector<std::string> others;
+    for (const Path& path : paths) {
+        const std::string name = path.filename().string();
+        if (name.starts_with('.') || (data.has(other_key) && equivalent(path, data.text(other_key), problem))) {
+            continue;
+        }
+        if (is_named_like_table(path) && !is_directory(path, problem)) {
+            tables.push_back(path);
+        } else {
+            others.push_back(name);
+        }
+    }
+    if (tables.empty()) {
+        data.refuse(key, fmt::format("a folder without tables. Name one file, or end the tables' names in {}.",
+                                     alternatives(table_extensions())));
+    }
+    if (const std::size_t count = others.size(); count > 0) {
+        others.resize(std::min<std::size_t>(count, 5));
+        notes.push_back(fmt::format("{}: not read, as not named like a table: {}{}.", given.string(),
+                                    join(others, ", "), count > 5 ? fmt::format(" and {} more", count - 5) : ""));
+    }
+    return tables;
+}
+
+void name_clients_after_files(std::vector<TableFile>& files) {
+    std::map<std::string, Path> taken;
+    for (TableFile& file : files) {
+        file.client = file.path.stem().string();
+        if (const auto [first, is_new] = taken.emplace(file.client, file.path); !is_new && !file.is_test) {
+            throw InputError(Place{file.path.string()},
+                             fmt::format("this file and {} would both be the client {}. Rename or remove one.",
+                                         first->second.filename().string(), excerpt(file.client)));
+        }
+    }
+}
+
+}  // namespace
+
+std::vector<TableFile> read_table_files(const Settings& data, std::vector<std::string>& notes) {
+    std::vector<TableFile> files;
+    for (const Path& path : table_paths(data, "path", "test_path", notes)) {
+        files.push_back({path});
+    }
+    if (data.has("test_path")) {
+        for (const Path& path : table_paths(data, "test_path", "path", notes)) {
+            files.push_back({path, true});
+        }
+    }
+    if (std::error_code ignored; is_directory(Path(data.text("path")), ignored)) {
+        name_clients_after_files(files);
+    }
+    std::size_t bytes = 0;
+    for (const TableFile& file : files) {
+        const InputFile input(file.path);
+        bytes += input.size();
+        if (bytes > table_limits::bytes) {
+            input.refuse(fmt::format("with this file the table has {}, but the limit is {}. Keep a sample of the rows.",
+                                     bytes_text(static_cast<double>(bytes)), bytes_text(table_limits::bytes)));
+        }
+    }
+    for (TableFile& file : files) {
+        file.text = read_text_file(file.path);
+        if (file.text.find_first_not_of(" \t\n") == std::string::npos) {
+            throw InputError(Place{file.path.string()}, "the file is empty. Export or copy the table again.");
+        }
+    }
+    return files;
+}
+
+}  // namespace gradwire

@@ -1,0 +1,262 @@
+#include "core/data/table.h"
+
+#include <fmt/core.h>
+
+#include <numeric>
+
+#include "core/support/text.h"
+#include "tests/support/support.h"
+
+using namespace gradwire;
+using namespace gradwire::testing;
+
+namespace {
+
+using Classes = std::vector<std::int32_t>;
+
+std::string notes_of(const Dataset& table) { return join(table.notes, "\n"); }
+
+Dataset table_at(const Path& path, const Words& assignments = {}) {
+    return load_table(settings_of(Words{"data.path=" + path.string()} + assignments).section("data"));
+}
+
+/// One line for each i below `count`: {0} is i, {1} is i mod 2, and {2} is i².
+std::string counting_rows(int count, const std::string& pattern) {
+    std::string rows;
+    for (int i = 0; i < count; ++i) {
+        rows += fmt::format(fmt::runtime(pattern), i, i % 2, i * i) + '\n';
+    }
+    return rows;
+}
+
+}  // namespace
+
+class TableTest : public QObject {
+    Q_OBJECT
+
+    Folder folder_;
+
+    [[nodiscard]] Dataset load(const std::string& train, const std::string& test, const Words& more = {}) const {
+        return table_at(folder_.write("train", train),
+                        Words{"data.test_path=" + folder_.write("test", test).string()} + more);
+    }
+    /// The text is its own test set.
+    [[nodiscard]] Dataset load_twice(const std::string& text, const Words& more = {}) const {
+        return load(text, text, more);
+    }
+    [[nodiscard]] Floats features(const std::string& text, const Words& more = {}) const {
+        Dataset table = load_twice(text, more);
+        table.features.resize(table.features.size() / 2);
+        return table.features;
+    }
+    [[nodiscard]] std::string fault(const std::string& text, const Words& more = {}) const {
+        return refusal([&] { static_cast<void>(load_twice(text, more)); });
+    }
+
+private slots:
+    void categories_are_one_hot_in_place_and_sorted() {
+        const Dataset table = load("a,colour,b,y\n1,red,2,yes\n3,blue,4,no\n", "a,colour,b,y\n5,red,6,no\n");
+        QCOMPARE(table.extent, (Extent{1, 1, 4}));
+        QCOMPARE(table.train_count, 2U);
+        QCOMPARE(table.features, (Floats{1, 0, 1, 2, 3, 1, 0, 4, 5, 0, 1, 6}));
+        QCOMPARE(table.labels, (Classes{1, 0, 0}));
+        VERIFY_CONTAINS(notes_of(table), "2 training rows and 1 test row, 4 features, 2 classes from column 4 (\"y\")");
+    }
+
+    void the_way_a_file_is_saved_changes_nothing() {
+        const std::string plain = load_twice("x,kind,y\n-1.5,é,0\n2,b,1\n").fingerprint;
+        for (const char* text : {
+                 "-1.5,é,0\n2,b,1",
+                 "-1.5, é, 0\n\n2, b, 1\n  \n",
+                 "\uFEFF\"x\";\"kind\";\"y\"\r\n\"-1.5\";\" é \";0\r\n2;b;1\r\n;;\r\n",
+                 "x\tkind\ty\r-1.5\té\t0\r2\tb\t1\r",
+                 "x|kind|y\n−1.5|e\u0301|0.0\n+2e0|b\u00A0|+1\n",
+                 "-1,5;é;0\n2,0;b;1\n",
+                 "x,kind,y\n\"-1,5\",é,0\n2,b,1\n",
+                 "Report,,\n,,\n# by me, today\nx,kind,y\n-1.5,é,0\nx,kind,y\n2,b,1\n# end\n",
+                 "sep=;\nx;kind;y\n-1.5;é;0;\n2;b;1;\n",
+                 ",x,kind,y\n0,-1.5,é,0\n1,2,b,1\n",
+             }) {
+            QVERIFY2(load_twice(text).fingerprint == plain, text);
+        }
+    }
+
+    void quotes_hold_separators_and_line_ends() {
+        const std::string text = "x,y\n1,\"a,b\"\n2,\"c\n\"\"d\"\"\"\n";
+        QCOMPARE(load_twice(text).class_names, (Words{"a,b", "c\n\"d\""}));
+        VERIFY_CONTAINS(fault(text + "3,e,4\n"), "train:5: the row that begins \"3\" has 3 cells, but most have 2");
+        VERIFY_CONTAINS(fault(text + "3,\"e\n4,f\n"), "train:5: this row has a quote");
+        VERIFY_CONTAINS(fault("\"x,y\n1,2\n"), "train:1: this row has a quote");
+    }
+
+    void columns_are_chosen_by_name_or_number() {
+        const std::string text = "Class,Site Name,x\n10,north,1\n9,east,2\n";
+        const Dataset table = load_twice(text, {"data.label=class", "data.client=site_name"});
+        QCOMPARE(table.features, (Floats{1, 2, 1, 2}));
+        QCOMPARE(table.class_names, (Words{"9", "10"}));
+        QCOMPARE(table.client_names, (Words{"east", "north"}));
+        QCOMPARE(table.clients, (Classes{1, 0, 1, 0}));
+        QCOMPARE(load_twice(text, {"data.label=1", "data.client=2"}).fingerprint, table.fingerprint);
+        VERIFY_CONTAINS(fault(text, {"data.label=clas"}), "Did you mean \"Class\"?");
+        VERIFY_CONTAINS(fault(text, {"data.label=4"}), "has only 3 columns");
+        VERIFY_CONTAINS(fault(text, {"data.client=x"}), "also the label's column");
+        VERIFY_CONTAINS(fault(text + "9,,3\n", {"data.client=2"}), "train:4: the client in column 2");
+        VERIFY_CONTAINS(fault("1,0\n2,1\n", {"data.label=y"}), "has no header");
+        VERIFY_CONTAINS(fault("y,y\n1,0\n2,1\n", {"data.label=y"}), "both columns 1 and 2");
+    }
+
+    void an_unclear_header_is_asked_about() {
+        const std::string years = "2019,2020,y\n1,2,0\n3,4,1\n";
+        VERIFY_CONTAINS(fault(years), "train:1: the row that begins \"2019\" could be data or the columns' names");
+        QCOMPARE(features(years, {"data.header=yes"}), (Floats{1, 2, 3, 4}));
+        QCOMPARE(features(years, {"data.label=y"}), (Floats{1, 2, 3, 4}));
+        VERIFY_CONTAINS(fault("0,1,2\n5,6,0\n7,8,1\n"), "data.header");
+        VERIFY_CONTAINS(fault("a,b\nc,d\n"), "data.header");
+        QCOMPARE(features("a,b\nc,d\n", {"data.header=no"}), (Floats{1, 0, 0, 1}));
+        QCOMPARE(load_twice("kind,y\n" + counting_rows(8, "k{1},c{1}")).train_count, 8U);
+        QCOMPARE(load_twice("k0,c1\n" + counting_rows(8, "k{1},c{1}")).train_count, 9U);
+        VERIFY_CONTAINS(fault(counting_rows(8, "k{1},c{1}")), "data.header");
+    }
+
+    void files_are_matched_by_column_name() {
+        const std::string train = "a,b,y\n1,2,0\n3,4,1\n";
+        QCOMPARE(load(train, "Y,B,A\n1,6,5\n").features, (Floats{1, 2, 3, 4, 5, 6}));
+        QCOMPARE(load(train, "5,6,1\n").features, (Floats{1, 2, 3, 4, 5, 6}));
+        const auto against = [&](const std::string& test) {
+            return refusal([&] { static_cast<void>(load(train, test)); });
+        };
+        VERIFY_CONTAINS(against("a,c,y\n5,6,1\n"), "test: it lacks the column \"b\"");
+        VERIFY_CONTAINS(against("a,b,c,y\n5,6,7,1\n"), "has the column \"c\"");
+        VERIFY_CONTAINS(against("5,1\n"), "has 2 columns, not the 3");
+        VERIFY_CONTAINS(against("a,b,y\n5,6,?\n"), "no row with a label");
+        VERIFY_CONTAINS(against("a,b,y\n5,6,yes\n"), "shares no class");
+    }
+
+    void missing_values_come_from_training_rows_alone() {
+        const Dataset table = load("x\tk\ty\n1\tb\t0\n\tb\t1\n5\t?\t0\nNA\ta\t1\n", "x,k,y\n99,a,0\n-,a,1\nnan,,1\n");
+        QCOMPARE(table.features, (Floats{1, 0, 1, 3, 0, 1, 5, 0, 1, 3, 1, 0, 99, 1, 0, 3, 1, 0, 3, 0, 1}));
+        VERIFY_CONTAINS(notes_of(table), "Imputed 6 missing values in 2 columns");
+        QCOMPARE(features("k,x,y\nnone,1,+\nsome,2,-\n"), (Floats{1, 0, 1, 0, 1, 2}));
+    }
+
+    void what_only_the_test_set_has_adds_no_feature() {
+        const Dataset table = load("x,e,k,y\n1,,a,0\n2,,b,1\n", "x,e,k,y\n3,7,c,1\n4,8,b,2\n");
+        QCOMPARE(table.features, (Floats{1, 1, 0, 2, 0, 1, 3, 0, 0, 4, 0, 1}));
+        VERIFY_CONTAINS(notes_of(table), "Left out column 2 (\"e\"): no training row has a value");
+        VERIFY_CONTAINS(notes_of(table), "all 0 in 1 test row");
+        VERIFY_CONTAINS(notes_of(table), "No training row has the class of 1 test row, such as \"2\"");
+    }
+
+    void rows_without_a_label_are_left_out() {
+        const Dataset table = load("x,y\n1,0\n100,?\n,1\n", "x,y\n2,0\n");
+        QCOMPARE(table.features, (Floats{1, 1, 2}));
+        VERIFY_CONTAINS(notes_of(table), "Left out 1 row without a label");
+        QCOMPARE(features("x,y\n-,-\n1,0\n2,1\n"), (Floats{1, 2}));
+        VERIFY_CONTAINS(notes_of(load_twice("x,y\n1,0\n2,l\n")), "train:3: the label \"l\" is a class");
+    }
+
+    void words_among_numbers_are_slips_or_categories() {
+        VERIFY_CONTAINS(fault("x,y\n1,0\n2,1\nl0,0\n" + counting_rows(20, "3,{1}")),
+                        "train:4: column 1 (\"x\") has \"l0\", a word among");
+        VERIFY_CONTAINS(fault("x,y\n" + counting_rows(12, "{0},{1}\nunknown,0")), "train:3: column 1");
+        QCOMPARE(features("x,y\n2,0\nmore,1\n4,0\nmore,1\n", {"data.header=yes"}),
+                 (Floats{1, 0, 0, 0, 0, 1, 0, 1, 0, 0, 0, 1}));
+    }
+
+    void doubtful_numbers_are_refused() {
+        VERIFY_CONTAINS(fault("x;y\n1,234;0\n5;1\n"), "train:2: column 1 (\"x\") has \"1,234\", whose comma");
+        QCOMPARE(features("x;y\n1,250;0\n0,125;1\n"), (Floats{1.25F, 0.125F}));
+        VERIFY_CONTAINS(fault("x;y\n1.250;0\n2,5;1\n"), "decimal commas");
+        VERIFY_CONTAINS(fault("x,y\n5%,0\n6%,1\n"), "a formatted number");
+        VERIFY_CONTAINS(fault("x,y\n1,0\n1e39,1\n"), "not a finite float32");
+        VERIFY_CONTAINS(fault("x,y\n1,0\n-inf,1\n"), "not a finite float32");
+    }
+
+    void ids_and_odd_spellings_are_pointed_out() {
+        const Dataset table = load_twice("name,row,y\n" + counting_rows(30, "p{0},{0},{1}"));
+        QCOMPARE(table.extent.channels, 1U);
+        VERIFY_CONTAINS(notes_of(table), "Left out column 1 (\"name\"): its 30 different texts");
+        VERIFY_CONTAINS(notes_of(table), "column 2 (\"row\") rise from row to row");
+        VERIFY_CONTAINS(notes_of(load_twice("x,y\n1,yes\n2,no\n3,Yes.\n")), "train:4: \"Yes.\" in column 2");
+    }
+
+    void a_fixed_fifth_is_held_out() {
+        const Path path = folder_.write("all.csv", counting_rows(50, "{0},{1}"));
+        const Dataset table = table_at(path);
+        QCOMPARE(table.train_count, 40U);
+        QVERIFY(std::ranges::is_sorted(std::span(table.features).first(40)));
+        QVERIFY(!std::ranges::is_sorted(table.features));
+        Floats rows(50);
+        std::iota(rows.begin(), rows.end(), 0.0F);
+        QVERIFY(std::ranges::is_permutation(table.features, rows));
+        for (std::size_t i = 0; i < rows.size(); ++i) {
+            QCOMPARE(table.labels[i], static_cast<std::int32_t>(table.features[i]) % 2);
+        }
+        QCOMPARE(table_at(path, {"seeds=[7]"}).fingerprint, table.fingerprint);
+        QCOMPARE(table_at(folder_.write("all.svm", counting_rows(50, "{1} 1:{0}"))).fingerprint, table.fingerprint);
+        VERIFY_CONTAINS(refusal([&] { table_at(folder_.write("few.csv", "1,0\n2,1\n")); }), "too few to hold out");
+    }
+
+    void each_file_of_a_folder_is_a_client() {
+        folder_.write("sites/b.data", counting_rows(5, "20,{1}"));
+        folder_.write("sites/a.CSV", counting_rows(5, "10,{1}"));
+        folder_.write("sites/README.txt", "About");
+        folder_.write("sites/sites.names", "About");
+        const Dataset table = table_at(folder_ / "sites");
+        QCOMPARE(table.client_names, (Words{"a", "b"}));
+        QCOMPARE(table.clients.size(), 10U);
+        for (std::size_t i = 0; i < table.clients.size(); ++i) {
+            QCOMPARE(table.features[i], table.clients[i] == 0 ? 10.0F : 20.0F);
+        }
+        VERIFY_CONTAINS(notes_of(table), "README.txt, sites.names");
+        const Path test = folder_.write("sites/test.csv", "30,1\n");
+        QCOMPARE(table_at(folder_ / "sites", {"data.test_path=" + test.string()}).train_count, 10U);
+        folder_.write("sites/b.csv", "30,1\n");
+        VERIFY_CONTAINS(refusal([&] { table_at(folder_ / "sites"); }), "would both be the client \"b\"");
+        VERIFY_CONTAINS(refusal([&] { table_at(folder_.write("bare/a.names", "").parent_path()); }), "without tables");
+    }
+
+    void libsvm_is_as_wide_as_its_highest_index() {
+        const std::string narrow = "# made up\n-1 \r\n\n+1 qid:4 2:0.5\t1:-2 # note";
+        const Dataset table = load(narrow, "1 3:7\n");
+        QCOMPARE(table.features, (Floats{0, 0, 0, -2, 0.5F, 0, 0, 0, 7}));
+        QCOMPARE(table.labels, (Classes{0, 1, 1}));
+        QCOMPARE(load("1 3:7\n", narrow).features, (Floats{0, 0, 7, 0, 0, 0, -2, 0.5F, 0}));
+        QCOMPARE(load(narrow, "1\n").features, (Floats{0, 0, -2, 0.5F, 0, 0}));
+        QCOMPARE(features("0 1:5\n1 0:6\n"), (Floats{0, 5, 6, 0}));
+    }
+
+    void libsvm_faults_name_their_line() {
+        VERIFY_CONTAINS(fault("0 1:1\n1 2:x\n"), "train:2: \"2:x\" is not a LIBSVM feature");
+        VERIFY_CONTAINS(fault("0 1:1\n1 2:1 2:3\n"), "train:2: index 2 appears twice");
+        VERIFY_CONTAINS(fault("0,1 1:1\n"), "train:1: this LIBSVM row begins with \"0,1\"");
+        VERIFY_CONTAINS(fault("0 1:nan\n"), "not a finite float32");
+        VERIFY_CONTAINS(fault("0 1:1\n1 1:2\n", {"data.label=1"}), "Leave the key out");
+        VERIFY_CONTAINS(fault("0 1:1\n1 1:2\n", {"data.format=csv"}), "only one column");
+    }
+
+    void what_is_no_table_is_refused() {
+        VERIFY_CONTAINS(fault(" \n"), "the file is empty");
+        VERIFY_CONTAINS(fault("x,y\n"), "no rows of data");
+        VERIFY_CONTAINS(fault("x,y\n1,caf\xE9\n"), "train:2: this line is not UTF-8");
+        VERIFY_CONTAINS(fault(std::string("x\0,\0y\0", 6)), "train:1: this line has a NUL byte");
+        VERIFY_CONTAINS(fault("a;b,c\nd;e,f\n"), "both commas and semicolons");
+        VERIFY_CONTAINS(fault("x,y\n1,a\n2,a\n"), "is \"a\" in every row");
+        VERIFY_CONTAINS(fault("x,y\n?,a\n?,b\n", {"data.header=yes"}), "no usable feature");
+        VERIFY_CONTAINS(refusal([&] { table_at(folder_ / "absent.csv"); }), "absent.csv: cannot be read");
+    }
+
+    void limits_are_refused() {
+        VERIFY_CONTAINS(fault("0 99999999999999999999:1\n"), "over the limit of 1000000");
+        VERIFY_CONTAINS(fault(counting_rows(126, "{1} 1000000:1")), "252 rows of 1000000 features");
+        VERIFY_CONTAINS(fault(counting_rows(1001, "{0},{2}")), "1001 different values");
+        VERIFY_CONTAINS(refusal([&] { table_at(folder_.write("prices.csv", counting_rows(30, "{0},{2}.5"))); }),
+                        "too many for classes");
+        const Path huge = folder_.write("huge.csv", "");
+        resize_file(huge, 600'000'000);
+        VERIFY_CONTAINS(refusal([&] { table_at(huge); }), "the limit is 500 MB");
+    }
+};
+
+QTEST_GUILESS_MAIN(TableTest)
+#include "table_test.moc"
