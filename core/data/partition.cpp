@@ -78,14 +78,14 @@ void deal_shards(const Settings& settings, const Shares& classes, const RandomSt
                                                                ceil_div(classes.size(), shares.size())));
     }
     std::vector<std::vector<std::size_t>> owners(classes.size());
-    std::vector<std::size_t> order(classes.size());
+    std::vector<std::pair<std::size_t, std::size_t>> order(classes.size());  // Owners, and a random rank.
     for (std::size_t worker = 0; worker < shares.size(); ++worker) {
         const Permutation shuffled(classes.size(), random.for_row(worker).digest());
-        for (std::size_t i = 0; i < order.size(); ++i) {
-            order[i] = shuffled[i];
+        for (std::size_t rank = 0; rank < order.size(); ++rank) {
+            order[rank] = {owners[shuffled[rank]].size(), rank};
         }
-        std::ranges::stable_sort(order, {}, [&](std::size_t label) { return owners[label].size(); });
-        std::for_each_n(order.begin(), each, [&](std::size_t label) { owners[label].push_back(worker); });
+        std::ranges::sort(order);
+        std::for_each_n(order.begin(), each, [&](const auto& entry) { owners[shuffled[entry.second]].push_back(worker); });
     }
     for (std::size_t label = 0; label < classes.size(); ++label) {
         deal_evenly(classes[label], owners[label], shares);

@@ -41,7 +41,7 @@ std::vector<Option> general_options() {
                            R"(with "secure")"};
     const Condition own_data{[](const Settings& settings) { return settings.has("data.path"); }, "with data.path"};
     return {
-        Option::path("data.path", "Your own data: a table, or a folder of recordings."),
+        Option::path("data.path", "Your own data: a table, a folder of tables, or a folder of recordings."),
         Option::choice("data.name", {"fashion-mnist", "synthetic-words"}, "A ready data set.")
             .only({[](const Settings& settings) { return !settings.has("data.path"); }, "without data.path"}),
         Option::path("data.test_path", "Its test set. Without one, a fifth of a table's rows is held out.")

@@ -20,7 +20,7 @@ std::string accuracy_text(std::size_t correct, std::size_t examples) {
 
 std::string frequent_labels(const ClientReport& client) {
     std::vector<std::pair<std::string, std::size_t>> counts(client.label_counts.begin(), client.label_counts.end());
-    std::ranges::stable_sort(counts, std::greater(), [](const auto& count) { return count.second; });
+    std::ranges::sort(counts, {}, [](const auto& count) { return std::pair(~count.second, count.first); });
     std::vector<std::string> parts;
     for (std::size_t i = 0; i < std::min<std::size_t>(counts.size(), 3); ++i) {
         parts.push_back(fmt::format("{}: {}", counts[i].first, counts[i].second));
@@ -33,7 +33,7 @@ std::string frequent_labels(const ClientReport& client) {
 TextTable client_table(std::vector<ClientReport> clients) {
     const std::size_t all = clients.size();
     std::erase_if(clients, [](const ClientReport& client) { return client.examples == 0; });
-    std::ranges::stable_sort(clients, {}, [](const ClientReport& client) { return share_of(client.correct, client.examples); });
+    std::ranges::sort(clients, {}, [](const ClientReport& client) { return std::pair(share_of(client.correct, client.examples), client.name); });
     TextTable table{{{"client"}, {"examples", true}, {"accuracy on them", true}, {"on its test examples", true}, {"labels"}}};
     for (std::size_t i = 0; i < clients.size(); ++i) {
         const ClientReport& client = clients[i];
