@@ -16,7 +16,10 @@ public:
     }
 
     [[nodiscard]] CodecTraits traits() const override {
-        return {.capacity = dithering_.capacity(length_), .encode = passes(6, length_), .decode = passes(2, length_), .varies = true};
+        return {.capacity = dithering_.capacity(length_),
+                .encode = passes(6, length_),
+                .decode = passes(2, length_),
+                .varies = true};
     }
     void encode(const Step& step, ConstBatch values, const Packets& packets) const override {
         step.backend.codecs().pack_dithered(values, dithering_, step.random, packets);

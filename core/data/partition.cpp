@@ -85,7 +85,8 @@ void deal_shards(const Settings& settings, const Shares& classes, const RandomSt
             order[rank] = {owners[shuffled[rank]].size(), rank};
         }
         std::ranges::sort(order);
-        std::for_each_n(order.begin(), each, [&](const auto& entry) { owners[shuffled[entry.second]].push_back(worker); });
+        std::for_each_n(order.begin(), each,
+                        [&](const auto& entry) { owners[shuffled[entry.second]].push_back(worker); });
     }
     for (std::size_t label = 0; label < classes.size(); ++label) {
         deal_evenly(classes[label], owners[label], shares);

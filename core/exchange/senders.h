@@ -38,8 +38,8 @@ public:
     [[nodiscard]] Feedback feedback() const { return rules_.feedback; }
     /// [count, all weights]; empty without vanilla feedback.
     [[nodiscard]] ConstBatch residuals() const { return residuals_; }
- /// [count, all weights]: the residuals or EF21's estimates, for rows that change hands between rounds.
- [[nodiscard]] Batch kept() const { return rules_.feedback == Feedback::ef21 ? estimates_ : residuals_; }
+    /// [count, all weights]: the residuals or EF21's estimates, for rows that change hands between rounds.
+    [[nodiscard]] Batch kept() const { return rules_.feedback == Feedback::ef21 ? estimates_ : residuals_; }
 
 private:
     [[nodiscard]] Feedback feedback_on(const Channel& channel) const {

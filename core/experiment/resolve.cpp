@@ -14,8 +14,10 @@ namespace gradwire {
 namespace {
 
 /// Two ways to say one thing. A table may give only one, and that drops the other from the tables below it.
-constexpr std::array<std::pair<const char*, const char*>, 3> rivals{{{"training.rounds", "training.epochs"},
- {"federated.local_epochs", "federated.local_steps"}, {"data.name", "data.path"}}};
+constexpr std::array<std::pair<const char*, const char*>, 3> rivals{
+    {{"training.rounds", "training.epochs"},
+     {"federated.local_epochs", "federated.local_steps"},
+     {"data.name", "data.path"}}};
 
 /// An option that a key may mean, and the method that has it, if it is not a common one.
 struct Meaning {

@@ -64,7 +64,6 @@ void Downlink::update(std::size_t round, FunctionRef<void(Batch)> step) {
     vectors.combine(1, decoded_, -1, change_, decoded_);
     vectors.sum_squares(decoded_, squares_.row(0));
     vectors.sum_squares(change_, squares_.row(1));
-    
 }
 
 double Downlink::reply_error() const {

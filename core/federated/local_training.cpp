@@ -35,7 +35,9 @@ LocalTraining::LocalTraining(const RoundsContext& context, const Roster& roster)
     }
 }
 
-void LocalTraining::seat(std::span<const std::uint32_t> cohort) { backend_.upload(cohort, cohort_.columns(0, cohort.size())); }
+void LocalTraining::seat(std::span<const std::uint32_t> cohort) {
+    backend_.upload(cohort, cohort_.columns(0, cohort.size()));
+}
 
 void LocalTraining::find_gradients(const Round& round, LocalBatch batch) const {
     batch.cohort = round.cohort;

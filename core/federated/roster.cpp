@@ -5,7 +5,8 @@
 
 namespace gradwire {
 
-Roster::Roster(const Settings& settings, std::vector<std::size_t> share_sizes, std::size_t smallest_batch, std::uint64_t seed)
+Roster::Roster(const Settings& settings, std::vector<std::size_t> share_sizes, std::size_t smallest_batch,
+               std::uint64_t seed)
     : shares_(std::move(share_sizes)),
       batching_(Batching::of(settings, smallest_batch)),
       per_round_(settings.count_or("federated.clients_per_round", shares_.size())),

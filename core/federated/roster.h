@@ -16,7 +16,8 @@ struct Cohort {
 /// The clients, how much each trains in a round, and who is sampled.
 class Roster {
 public:
-    Roster(const Settings& settings, std::vector<std::size_t> share_sizes, std::size_t smallest_batch, std::uint64_t seed);
+    Roster(const Settings& settings, std::vector<std::size_t> share_sizes, std::size_t smallest_batch,
+           std::uint64_t seed);
 
     [[nodiscard]] std::size_t clients() const { return shares_.size(); }
     [[nodiscard]] std::size_t per_round() const { return per_round_; }

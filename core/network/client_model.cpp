@@ -39,7 +39,8 @@ PhaseSeconds ClientModel::seconds(const Round& round) const {
     if (deadline_ && round.has_absentees) {  // The server waits for them.
         parts.wire += *deadline_ - parts.total();
     }
-    parts.wire = std::max(parts.wire, (2 * round.round_trips * latency_) + (round.bytes / servers_ / server_bytes_per_second_));
+    parts.wire =
+        std::max(parts.wire, (2 * round.round_trips * latency_) + (round.bytes / servers_ / server_bytes_per_second_));
     parts.decode += server_seconds(round.serve);
     return parts;
 }

@@ -34,7 +34,7 @@ public:
         Work serve;
     };
     [[nodiscard]] PhaseSeconds seconds(const Round& round) const;
- [[nodiscard]] double server_seconds(const Work& work) const { return device_.seconds(work) / servers_; }
+    [[nodiscard]] double server_seconds(const Work& work) const { return device_.seconds(work) / servers_; }
 
 private:
     DeviceProfile device_{};

@@ -33,18 +33,23 @@ std::string frequent_labels(const ClientReport& client) {
 TextTable client_table(std::vector<ClientReport> clients) {
     const std::size_t all = clients.size();
     std::erase_if(clients, [](const ClientReport& client) { return client.examples == 0; });
-    std::ranges::sort(clients, {}, [](const ClientReport& client) { return std::pair(share_of(client.correct, client.examples), client.name); });
-    TextTable table{{{"client"}, {"examples", true}, {"accuracy on them", true}, {"on its test examples", true}, {"labels"}}};
+    std::ranges::sort(clients, {}, [](const ClientReport& client) {
+        return std::pair(share_of(client.correct, client.examples), client.name);
+    });
+    TextTable table{
+        {{"client"}, {"examples", true}, {"accuracy on them", true}, {"on its test examples", true}, {"labels"}}};
     for (std::size_t i = 0; i < clients.size(); ++i) {
         const ClientReport& client = clients[i];
         if (i < clients_at_each_end || i + clients_at_each_end >= clients.size()) {
-            table.rows.push_back({client.name, std::to_string(client.examples), accuracy_text(client.correct, client.examples),
+            table.rows.push_back({client.name, std::to_string(client.examples),
+                                  accuracy_text(client.correct, client.examples),
                                   accuracy_text(client.test_correct, client.test_examples), frequent_labels(client)});
         }
     }
     if (table.rows.size() < all) {
-        table.notes.push_back(fmt::format("The worst and best of {} with examples. The store's views `clients` and `client_labels` have all {}.",
-                                          counted(clients.size(), "client"), all));
+        table.notes.push_back(fmt::format(
+            "The worst and best of {} with examples. The store's views `clients` and `client_labels` have all {}.",
+            counted(clients.size(), "client"), all));
     }
     return table;
 }

@@ -19,7 +19,7 @@ void require_precision(const Settings& settings, const Backend& backend) {
 }
 
 PlannedRun plan_setup(const Setup& setup, Plan& plan, Backend& backend, Aim aim, std::uint64_t seed) {
- RunMemory memory(backend, RunMemory::Mode::count_only);
+    RunMemory memory(backend, RunMemory::Mode::count_only);
     const Trainer trainer(setup.settings, seed, plan.inputs, memory);
     const auto add_note = [&](const std::string& note) {
         if (std::ranges::count(plan.notes, one_line(note)) == 0) {
@@ -87,7 +87,8 @@ Plan make_plan(const Experiment& experiment, Backend& backend, Aim aim) {
             // Only unequal shares make a run's needs depend on its seed.
             for (const std::uint64_t seed : std::span(experiment.seeds).subspan(1)) {
                 if (setup.changed.contains("data.partition") && aim != Aim::identify) {
-                    run.memory_bytes = std::max(run.memory_bytes, plan_setup(setup, plan, backend, aim, seed).memory_bytes);
+                    run.memory_bytes =
+                        std::max(run.memory_bytes, plan_setup(setup, plan, backend, aim, seed).memory_bytes);
                 }
             }
             if (const auto [first, is_new] = label_of.try_emplace(run.record.identity, run.label); is_new) {

@@ -80,7 +80,8 @@ public:
     std::size_t check(const Setup& setup) const {
         try {
             if (setup.settings.is("training.mode", "federated")) {
-                setup.settings.refuse("training.mode", "but replay sends recorded gradients through data-parallel rounds.");
+                setup.settings.refuse("training.mode",
+                                      "but replay sends recorded gradients through data-parallel rounds.");
             }
             RunMemory memory(backend_, RunMemory::Mode::count_only);
             const Pipeline pipeline(setup.settings, size_, 0, memory);

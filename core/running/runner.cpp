@@ -188,7 +188,7 @@ private:
             return Status::diverged;
         }
         store_.save_clients(id, trainer.client_reports());
- store_.release(id, Status::finished, overflow, trainer.weights());
+        store_.release(id, Status::finished, overflow, trainer.weights());
         listener_.on_event(fmt::format("[{}/{}] {}: finished in {}{}", run_number_, run_count_, title(run),
                                        seconds_text(position.wall_seconds), headline(latest)));
         return Status::finished;

@@ -9,7 +9,9 @@ void Store::save_clients(RunId id, const std::vector<ClientReport>& clients) {
     Statement add_label(database_, "INSERT INTO client_label VALUES (?, ?, ?, ?)");
     std::size_t number = 0;
     for (const ClientReport& client : clients) {
-        add_client.with(id, ++number, client.name, client.examples, client.correct, client.test_examples, client.test_correct).next();
+        add_client
+            .with(id, ++number, client.name, client.examples, client.correct, client.test_examples, client.test_correct)
+            .next();
         for (const auto& [label, examples] : client.label_counts) {
             add_label.with(id, number, label, examples).next();
         }

@@ -42,9 +42,9 @@ public:
     [[nodiscard]] std::vector<NamedArray> weights(RunId id) const;
 
     /// Empty until a federated run has finished.
- [[nodiscard]] std::vector<ClientReport> clients(RunId id) const;
+    [[nodiscard]] std::vector<ClientReport> clients(RunId id) const;
 
- /// Adds the runs that are new, and returns all of them as stored.
+    /// Adds the runs that are new, and returns all of them as stored.
     std::vector<RunRecord> enqueue(const std::vector<RunRecord>& runs);
     /// Stores the record's variant name.
     void rename(const RunRecord& renamed);
@@ -60,7 +60,7 @@ public:
     void add_metrics(RunId id, std::size_t round, const Metrics& metrics);
     void save_checkpoint(RunId id, const Position& position, const RunMemory& memory);
     void save_clients(RunId id, const std::vector<ClientReport>& clients);
- /// Gives up the claim. A complete run keeps its weights and drops its checkpoint.
+    /// Gives up the claim. A complete run keeps its weights and drops its checkpoint.
     void release(RunId id, Status status, const std::string& message, const std::vector<NamedArray>& weights);
 
 private:

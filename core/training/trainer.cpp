@@ -31,7 +31,8 @@ Trainer::Trainer(const Settings& settings, std::uint64_t seed, Inputs& inputs, R
       rounds_(count_rounds(settings, facts_)),
       evaluate_every_(settings.count_or("training.evaluate_every", ceil_div(rounds_, 20))),
       is_federated_(is_federated(settings)),
- method_((is_federated_ ? make_federated_rounds : make_data_parallel_rounds)({settings, *task_, facts_, rounds_, seed, memory})) {
+      method_((is_federated_ ? make_federated_rounds
+                             : make_data_parallel_rounds)({settings, *task_, facts_, rounds_, seed, memory})) {
     if (settings.has("model.initial_weights")) {
         const std::string file = settings.text("model.initial_weights");
         try {
@@ -71,7 +72,7 @@ std::optional<Metrics> Trainer::evaluate(const StopFlag& stop) {
         return std::nullopt;
     }
     metrics->merge(method_->metrics(position_.round, position_.timed));
- position_.evaluated_round = position_.round;
+    position_.evaluated_round = position_.round;
     position_.wall_seconds += stopwatch.seconds();
     (*metrics)["wall_seconds"] = position_.wall_seconds;
     return metrics;
@@ -82,7 +83,7 @@ std::vector<NamedArray> Trainer::weights() {
 }
 
 std::vector<ClientReport> Trainer::client_reports() {
- return is_federated_ ? task_->client_reports(method_->weights()) : std::vector<ClientReport>{};
+    return is_federated_ ? task_->client_reports(method_->weights()) : std::vector<ClientReport>{};
 }
 
 bool has_diverged(const Metrics& metrics) {

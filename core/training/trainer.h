@@ -10,9 +10,9 @@ namespace gradwire {
 class Trainer {
 public:
     Trainer(const Settings& settings, std::uint64_t seed, Inputs& inputs, RunMemory& memory);
- Trainer(const Trainer&) = delete;
- Trainer& operator=(const Trainer&) = delete;
- ~Trainer() = default;
+    Trainer(const Trainer&) = delete;
+    Trainer& operator=(const Trainer&) = delete;
+    ~Trainer() = default;
 
     [[nodiscard]] std::size_t rounds() const { return rounds_; }
     [[nodiscard]] std::size_t workers() const { return facts_.share_sizes.size(); }
@@ -35,8 +35,8 @@ public:
     std::optional<Metrics> evaluate(const StopFlag& stop);
 
     std::vector<NamedArray> weights();
- /// Empty except in federated mode.
- std::vector<ClientReport> client_reports();
+    /// Empty except in federated mode.
+    std::vector<ClientReport> client_reports();
 
 private:
     [[nodiscard]] bool is_evaluated(std::size_t round) const {
@@ -50,7 +50,7 @@ private:
     std::size_t rounds_;
     std::size_t evaluate_every_;
     bool is_federated_;
- std::unique_ptr<Rounds> method_;
+    std::unique_ptr<Rounds> method_;
     Position position_;
 };
 

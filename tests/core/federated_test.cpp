@@ -205,7 +205,8 @@ private slots:
     void clients_in_one_group_train_as_they_would_alone() {
         const Words words =
             busy_round + Words{"federated={algorithm='scaffold', local_epochs=2}", "optimizer.momentum=0.5",
-                               "model.name=custom", "model.layers=[{type='conv', channels=2, kernel=5, stride=4}, {type='flatten'}, "
+                               "model.name=custom",
+                               "model.layers=[{type='conv', channels=2, kernel=5, stride=4}, {type='flatten'}, "
                                "{type='dropout'}, {type='linear', units=10}]"};
         const Floats alone = train(words).weights;
         QVERIFY(distance(train(words, *make_reference_backend()).weights, alone) < 1e-4 * norm(alone));
@@ -386,11 +387,12 @@ private slots:
     void what_has_no_meaning_here_is_refused() {
         const std::map<std::string, std::string> cases{{"optimizer.name=adam", "fedadam"},
                                                        {"network.topology=ring", "need a server"},
-                                                       {"training.epochs=1", "local_epochs"},
+                                                       
                                                        {"federated.clients_per_round=21", "only 20 clients"},
                                                        {"data.partition=natural", "names no clients"},
                                                        {"network.device=measured", "declared speeds"}};
-        for (const auto& entry : cases) {
+        VERIFY_CONTAINS(refusal([] { settings_of(federated + Words{"training.epochs=1"}); }), "local_epochs");
+ for (const auto& entry : cases) {
             VERIFY_CONTAINS(
                 refusal([&] { make_plan(experiment_of(busy_round + Words{entry.first}), *make_cpu_backend(1)); }),
                 entry.second);

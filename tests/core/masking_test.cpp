@@ -37,8 +37,11 @@ double median_masking_error(const Words& words, std::size_t m) {
     return errors[4];
 }
 
-const Words masked_clients{"training={mode='federated', workers=12, batch_size=8, rounds=4}", "model.name=logistic",
-                           "data.partition=quantity", "data.alpha=2", "federated={clients_per_round=10, dropout=0.3}",
+const Words masked_clients{"training={mode='federated', workers=12, batch_size=8, rounds=4}",
+                           "model.name=logistic",
+                           "data.partition=quantity",
+                           "data.alpha=2",
+                           "federated={clients_per_round=10, dropout=0.3}",
                            "optimizer.learning_rate=0.01"};
 
 }  // namespace
@@ -98,7 +101,8 @@ private slots:
         QCOMPARE(shamir::share_for(1, polynomial), shamir::Scalar{42 + 14 + 12});
         const std::vector<std::size_t> holders{300, 2, 8};
         std::vector<shamir::Scalar> shares;
-        std::ranges::transform(holders, std::back_inserter(shares), [&](std::size_t holder) { return shamir::share_for(holder, polynomial); });
+        std::ranges::transform(holders, std::back_inserter(shares),
+                               [&](std::size_t holder) { return shamir::share_for(holder, polynomial); });
         QCOMPARE(shamir::Combiner(holders).secret(shares), polynomial[0]);
         QVERIFY(shamir::Combiner(std::span(holders).first(2)).secret(shares) != polynomial[0]);
     }
@@ -114,7 +118,8 @@ private slots:
                 std::vector<std::uint64_t> values(n);
                 std::iota(values.begin(), values.end(), client);
                 round.mask(client, values);
-                std::ranges::transform(values, sum, sum.begin(), [&](std::uint64_t a, std::uint64_t b) { return (a & low_bytes) + b; });
+                std::ranges::transform(values, sum, sum.begin(),
+                                       [&](std::uint64_t a, std::uint64_t b) { return (a & low_bytes) + b; });
             }
             QVERIFY_THROWS_EXCEPTION(std::runtime_error, round.unmask(std::span(survivors).first(5), sum));
             round.unmask(survivors, sum);
@@ -129,7 +134,8 @@ private slots:
         QVERIFY(distance(rig.round({-2.5, -0.5, -2.5, -0.5, -2.5, -0.5}), {-1, -0.5}) < 1e-7);
         VERIFY_NEAR(rig.metric("recovery_error"), 0.588, 5e-4);
         QCOMPARE(rig.metric("clipped"), 3);
-        // Each client: its packet; 2 keys; 2 sealed pairs of shares; 3 shares. Down: all keys; the same; a list; the mean.
+        // Each client: its packet; 2 keys; 2 sealed pairs of shares; 3 shares. Down: all keys; the same; a list; the
+        // mean.
         QCOMPARE(rig.metric("bytes_up"), 3 * ((4 * 16) + 8 + 64 + (2 * 80) + (3 * 32)));
         QCOMPARE(rig.metric("bytes_down"), 3 * ((4 * 16) + (3 * 64) + (2 * 80) + 12 + 8));
     }
@@ -148,7 +154,8 @@ private slots:
             channel.codec->decode(step, channel.packets, Target::mean(values, 16));
             QVERIFY(distance(backend->download(values), {1, -1}) < (bits == 8 ? 0.1 : 1e-7));
         }
-        VERIFY_CONTAINS(refusal([] { Rig(secure + Words{"aggregation.bits=8"}, {2}, 100); }), "for 100 clients at least 16");
+        VERIFY_CONTAINS(refusal([] { Rig(secure + Words{"aggregation.bits=8"}, {2}, 100); }),
+                        "for 100 clients at least 16");
     }
 
     void masked_federated_rounds_follow_plain_ones() {
@@ -170,14 +177,16 @@ private slots:
     void a_run_stops_below_the_threshold() {
         const Folder folder;
         Store store(folder / "s.sqlite", Store::Open::or_create);
-        QCOMPARE(run_into(store, experiment_of(masked_clients + secure + Words{"aggregation.threshold=10"})).failures, 1);
+        QCOMPARE(run_into(store, experiment_of(masked_clients + secure + Words{"aggregation.threshold=10"})).failures,
+                 1);
         VERIFY_CONTAINS(store.run(1).message, "clients reported, but secure aggregation needs 10");
     }
 
     void masked_runs_continue_to_the_same_bits() {
         const Folder folder;
         const Words small{"model={name='quadratic', dimension=30}", "training={workers=3, rounds=6}"};
-        for (const Words& words : {small + secure, small + by_matrix + Words{"aggregation={matrix_size=8, refresh_every=2}"}}) {
+        for (const Words& words :
+             {small + secure, small + by_matrix + Words{"aggregation={matrix_size=8, refresh_every=2}"}}) {
             Store store(folder / words.back(), Store::Open::or_create);
             Recorder recorder;
             recorder.watch = [&](const Progress& progress) { recorder.stop = progress.round == 3; };
@@ -191,7 +200,8 @@ private slots:
     }
 
     void masks_refuse_compression_and_rings() {
-        VERIFY_CONTAINS(refusal([] { settings_of(secure + Words{"compression.compressor=topk"}); }), "cannot be compressed");
+        VERIFY_CONTAINS(refusal([] { settings_of(secure + Words{"compression.compressor=topk"}); }),
+                        "cannot be compressed");
         VERIFY_CONTAINS(refusal([] { settings_of(by_matrix + Words{"network.topology=ring"}); }), "needs a server");
     }
 };

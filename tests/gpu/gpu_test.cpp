@@ -129,9 +129,9 @@ private slots:
                             "data.partition=dirichlet", "federated={clients_per_round=4, dropout=0.2}"};
         for (const Words& words :
              {small_mlp + clients + Words{"aggregation={scheme='matrix-mask', matrix_size=10, precision='float64'}"},
- small_mlp + clients + Words{"aggregation={scheme='secure', threshold=2}"},
- small_mlp + Words{"aggregation={scheme='matrix-mask', matrix_size=10, refresh_every=5}"},
- every_layer + clients + Words{"federated.algorithm=scaffold", "optimizer.momentum=0.5"},
+              small_mlp + clients + Words{"aggregation={scheme='secure', threshold=2}"},
+              small_mlp + Words{"aggregation={scheme='matrix-mask', matrix_size=10, refresh_every=5}"},
+              every_layer + clients + Words{"federated.algorithm=scaffold", "optimizer.momentum=0.5"},
               small_mlp + clients +
                   Words{"federated.algorithm=fedprox", "compression={compressor='powersgd', two_way=true}"},
               small_mlp + clients +
