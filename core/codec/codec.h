@@ -58,9 +58,10 @@ struct CodecTraits {
     Work decode;
     /// Set if decoding is nothing but an operation that CodecOps::add_and_step() can take over.
     std::optional<Format> steps_from;
-    bool varies = false;   ///< Else every payload is as long as `capacity`.
-    Work finish;           ///< Of the server, once for all packets.
-    bool on_host = false;  ///< It reads values back and has messages of its own, so a round cannot be a graph.
+    bool varies = false;            ///< Else every payload is as long as `capacity`.
+    Work finish;                    ///< Of the server, once for all packets.
+    bool on_host = false;           ///< It reads values back and has messages of its own, so a round cannot be a graph.
+    std::size_t least_senders = 1;  ///< With fewer, a round cannot begin.
 };
 
 /// Turns one tensor of several senders into packets and back. Its state lives in the run's memory.
@@ -91,6 +92,11 @@ public:
     /// The most that the server can make of one packet.
     virtual void peek(const Step& step, const Packets& packet, Batch into) const {
         decode(step, packet, Target::sum(into));
+    }
+
+    /// Adds what the server's mean gets from the one sender of `step`, who wanted to send `values`.
+    virtual void add_sent(const Step& step, const Packets& packet, ConstBatch /*values*/, Batch into) const {
+        decode(step, packet, Target::add(into, 1));
     }
 
     /// For schemes that mask. It comes before the round, so it may wait and allocate. `weights` are those of the

@@ -61,6 +61,9 @@ std::vector<ClientLoad> Accounts::loads_of(const std::vector<std::uint32_t>& mem
 }
 
 std::vector<Reporter> Accounts::settle(const Cohort& cohort, const std::list<Part>& parts) {
+    std::vector<std::uint64_t> held_before;
+    std::ranges::transform(cohort.members, std::back_inserter(held_before),
+                           [&](std::uint32_t client) { return held_[client]; });
     std::vector<ClientLoad> loads = loads_of(cohort.members, parts);
     ClientModel::Round round;
     std::vector<Reporter> reporters;
@@ -70,6 +73,8 @@ std::vector<Reporter> Accounts::settle(const Cohort& cohort, const std::list<Par
             reporters.push_back({place, client, static_cast<float>(roster_.share(client))});
             round.slowest = seconds.total() > round.slowest.total() ? seconds : round.slowest;
             std::ranges::for_each(parts, [&](const Part& part) { round.serve += part.up.link().decode_work(); });
+        } else {
+            held_[client] = held_before[place];
         }
     }
     std::ranges::for_each(cohort.dropouts, [&](std::uint32_t client) { loads.push_back(join_round(client, parts)); });

@@ -49,7 +49,7 @@ void Downlink::send_change() {
     }
 }
 
-void Downlink::update(std::size_t round, FunctionRef<void(Batch)> step) {
+void Downlink::update(std::size_t round, float rate, FunctionRef<void(Batch)> step) {
     reply_.begin_round(round);
     if (!reply_.is_lossy()) {
         step(shared_);
@@ -59,8 +59,9 @@ void Downlink::update(std::size_t round, FunctionRef<void(Batch)> step) {
     vectors.copy(shared_, change_);
     step(change_);
     vectors.combine(1, change_, -1, shared_, change_);
+    vectors.combine(1 / rate, change_, 0, change_, change_);
     send_change();
-    vectors.combine(1, shared_, 1, decoded_, shared_);
+    vectors.combine(1, shared_, rate, decoded_, shared_);
     vectors.combine(1, decoded_, -1, change_, decoded_);
     vectors.sum_squares(decoded_, squares_.row(0));
     vectors.sum_squares(change_, squares_.row(1));

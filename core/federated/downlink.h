@@ -16,8 +16,9 @@ public:
     [[nodiscard]] double whole_bytes() const { return whole_.bytes(1).front(); }
 
     /// Has `step` move the vector. With two_way it then moves only by what the compressed change decodes to, so that
-    /// server and clients stay equal.
-    void update(std::size_t round, FunctionRef<void(Batch)> step);
+    /// server and clients stay equal. The change is sent in multiples of `rate`, which a codec without a scale would
+    /// lose.
+    void update(std::size_t round, float rate, FunctionRef<void(Batch)> step);
 
     [[nodiscard]] const Link& reply() const { return reply_; }
     /// ‖decoded − change‖ / ‖change‖ of the last compressed change.

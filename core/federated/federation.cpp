@@ -53,7 +53,10 @@ public:
     [[nodiscard]] const std::vector<std::string>& notes() const override { return notes_; }
 
     void train(std::size_t round, bool /*measured*/, PhaseSeconds& /*timed*/) override {
-        const Cohort cohort = roster_.draw(round);
+        Cohort cohort = roster_.draw(round);
+        if (cohort.members.size() + cohort.dropouts.size() < model_.up.link().first_channel().traits.least_senders) {
+            cohort = {};
+        }
         const auto rate = static_cast<float>(schedule_.rate(round));
         std::vector<float> weights;
         for (const auto* clients : {&cohort.members, &cohort.dropouts}) {
@@ -119,8 +122,19 @@ private:
         };
         const Link::Setup up{name + ".up", settings, tensors, feedback.has_value(), feedback.value_or(Feedback::none),
                              seed_of(0)};
-        const Link::Setup down{name + ".down",        settings,  tensors, feedback && two_way_,
-                               feedback_of(settings), seed_of(1)};
+        // Random-k's shared coordinates are the only ones that the mean has, and its gain is already in it.
+        const bool shares_coordinates = settings.flag("compression.shared_seed");
+        Settings of_reply = settings;
+        if (shares_coordinates) {
+            of_reply.set("compression.unbiased", Value{false});
+        }
+        // Whatever the reply lost of c would never be made up for, so the server always keeps a residual of that.
+        const Link::Setup down{name + ".down",
+                               of_reply,
+                               tensors,
+                               feedback && two_way_,
+                               name == "control" ? Feedback::vanilla : feedback_of(settings),
+                               seed_of(shares_coordinates ? 0 : 1)};
         return parts_.emplace_back(
             Part{{up, roster_.clients(), roster_.per_round(), context.memory}, {down, shared, context.memory}});
     }
@@ -158,7 +172,7 @@ private:
 
         if (statistics_ != nullptr) {
             statistics_->up.receive(reporters, cohort_size);
-            statistics_->down.update(round, [&](Batch all) { vectors.copy(statistics_->up.mean(), all); });
+            statistics_->down.update(round, 1, [&](Batch all) { vectors.copy(statistics_->up.mean(), all); });
         }
         if (control_ != nullptr) {  // SCAFFOLD's means are unweighted, and c += ΣΔcᵢ/N.
             std::ranges::for_each(reporters, [](Reporter& reporter) { reporter.weight = 1; });
@@ -167,7 +181,7 @@ private:
                 control_->up.add_decoded(reporter.place, local_.control_of(reporter.client));
             }
             const float share = static_cast<float>(reporters.size()) / static_cast<float>(roster_.clients());
-            control_->down.update(round, [&](Batch c) { vectors.combine(1, c, share, control_->up.mean(), c); });
+            control_->down.update(round, share, [&](Batch c) { vectors.combine(1, c, share, control_->up.mean(), c); });
         }
         model_.up.receive(reporters, cohort_size);
         meter_.measure(reporters);
@@ -176,9 +190,11 @@ private:
             leakage_.look(link.step(channel), channel, link.senders(), reporters.front().place);
         }
         leakage_.compare(model_.up.messages().row(reporters.front().place));
-        model_.down.update(round, [&](Batch x) {
-            vectors.take_step(server_.step(model_.up.mean(), x, rate, accounts_.totals().updates + 1));
-        });
+        const auto step_of = [&](Batch x) {
+            return server_.step(model_.up.mean(), x, rate, accounts_.totals().updates + 1);
+        };
+        const float descent = std::visit([](const auto& rule) { return rule.descent.rate; }, step_of(weights_));
+        model_.down.update(round, -descent, [&](Batch x) { vectors.take_step(step_of(x)); });
         accounts_.record_update(parts_);
     }
 

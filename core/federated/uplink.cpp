@@ -73,12 +73,8 @@ void Uplink::receive(std::span<const Reporter> reporters, std::size_t cohort_siz
 
 void Uplink::add_decoded(std::size_t place, Batch into) const {
     for (const Channel& channel : link_.channels()) {
-        if (channel.traits.on_host) {  // Nobody can decode one packet, but its sender knows what went in.
-            backend_.vectors().add_rows(channel.part(messages_.row(place)), Target::add(channel.part(into), 1));
-        } else {
-            channel.codec->decode(link_.step(channel), channel.packets.rows(place, 1),
-                                  Target::add(channel.part(into), 1));
-        }
+        channel.codec->add_sent(link_.step(channel, {place}), channel.packets.rows(place, 1),
+                                channel.part(messages_.row(place)), channel.part(into));
     }
 }
 

@@ -43,7 +43,8 @@ public:
         return {.capacity = length_ * bits_ / 8,
                 .encode = passes(static_cast<double>(senders_), length_),
                 .decode = passes(2, length_),
-                .on_host = true};
+                .on_host = true,
+                .least_senders = std::max<std::size_t>(threshold_, 2)};
     }
 
     void before_round(const Step& step, std::span<const float> weights) const override {
@@ -59,7 +60,8 @@ public:
     void encode(const Step& step, ConstBatch values, const Packets& packets) const override {
         for (std::size_t row = 0; row < values.count; ++row) {
             const std::size_t client = step.senders.first + row;
-            std::vector<std::uint64_t> levels = quantize(step.backend.download(values.row(row)), weights_[client]);
+            std::vector<std::uint64_t> levels(length_);
+            std::atomic_ref(clipped_) += quantize(step.backend.download(values.row(row)), weights_[client], levels);
             round_->mask(client, levels);
             std::vector<std::byte> payload(length_ * bits_ / 8);
             for (std::size_t i = 0; i < length_; ++i) {
@@ -99,6 +101,13 @@ public:
         step.backend.upload(dequantize(levels, weights_.front()), into);
     }
 
+    void add_sent(const Step& step, const Packets& /*packet*/, ConstBatch values, Batch into) const override {
+        std::vector<std::uint64_t> levels(length_);
+        quantize(step.backend.download(values), weights_[step.senders.first], levels);
+        step.backend.upload(dequantize(levels, weights_[step.senders.first]), mean_);
+        step.backend.vectors().add_rows(mean_, Target::add(into, 1));
+    }
+
     [[nodiscard]] ProtocolBytes protocol_bytes() const override { return round_ ? round_->bytes() : ProtocolBytes{}; }
     void report(std::map<std::string, double>& metrics) const override {
         metrics["clipped"] += static_cast<double>(clipped_);
@@ -113,17 +122,17 @@ private:
         return range / bound_ / std::accumulate(weights_.begin(), weights_.end(), 0.0);
     }
 
-    [[nodiscard]] std::vector<std::uint64_t> quantize(const std::vector<float>& values, double weight) const {
+    /// Returns how many values were clipped.
+    std::uint64_t quantize(const std::vector<float>& values, double weight, std::vector<std::uint64_t>& levels) const {
         const double scale = weight * unit();
-        std::vector<std::uint64_t> levels(values.size());
+
         std::uint64_t clipped = 0;
         for (std::size_t i = 0; i < values.size(); ++i) {
             const double value = std::isnan(values[i]) ? 0 : std::clamp<double>(values[i], -bound_, bound_);
             clipped += value == values[i] ? 0U : 1U;
             levels[i] = static_cast<std::uint64_t>(std::llrint(value * scale));
         }
-        std::atomic_ref(clipped_) += clipped;
-        return levels;
+        return clipped;
     }
 
     [[nodiscard]] std::vector<float> dequantize(const std::vector<std::uint64_t>& levels, double weight) const {

@@ -178,6 +178,42 @@ private slots:
         QVERIFY(train(words + Words{"federated.algorithm=scaffold"}).last("distance_to_optimum") < 1e-3);
     }
 
+    void scaffold_stays_exact_under_a_lossy_reply_and_under_clipping() {
+        const Words words =
+            federated + Words{"model={name='quadratic', dimension=10}", "training={workers=5, rounds=600}",
+                              "federated={algorithm='scaffold', local_steps=2}", "optimizer.learning_rate=0.05"};
+        QVERIFY(
+            train(words + Words{"compression={compressor='topk', k=0.5, two_way=true}"}).last("distance_to_optimum") <
+            0.05);
+        const Trained clipped = train(words + Words{"aggregation={scheme='secure', bound=0.2}"});
+        QVERIFY(clipped.last("clipped") > 0 && clipped.last("distance_to_optimum") < 0.05);
+    }
+
+    void a_majority_vote_moves_each_weight_by_the_rate() {
+        const Words words{"model={name='quadratic', dimension=10}", "training={workers=5, rounds=7}",
+                          "optimizer.learning_rate=0.01",
+                          "compression={compressor='onebit', scaling=false, two_way=true}"};
+        QVERIFY(distance(train(words + federated + Words{"federated.algorithm=fedsgd"}).weights, train(words).weights) <
+                1e-6);
+    }
+
+    void a_shared_random_k_reply_loses_nothing() {
+        const Words words =
+            federated + Words{"model.name=quadratic", "training.rounds=5", "optimizer.learning_rate=0.1",
+                              "compression={compressor='randomk', k=0.1, unbiased=true}"};
+        const Floats one_way = train(words).weights;
+        QVERIFY(distance(train(words + Words{"compression.two_way=true"}).weights, one_way) < 1e-5 * norm(one_way));
+    }
+
+    void late_clients_download_again_and_a_lone_client_starts_no_secure_round() {
+        const Words late{"model={name='quadratic', dimension=21}", "training={workers=1, rounds=5}",
+                         "federated.deadline='1 ms'"};
+        QCOMPARE(train(federated + late).last("bytes_down"), 5 * 100);
+        const Trained lone = train(federated + Words{"model.name=logistic", "data.train_limit=1",
+                                                     "training={workers=3, rounds=2}", "aggregation.scheme=secure"});
+        QCOMPARE(lone.last("empty_rounds"), 2);
+    }
+
     void every_algorithm_works_with_every_compressor_on_any_threads() {
         for (const std::string algorithm : {"fedsgd", "fedavg", "fedprox", "scaffold", "fedavgm", "fedadam"}) {
             const Words base =
@@ -387,12 +423,12 @@ private slots:
     void what_has_no_meaning_here_is_refused() {
         const std::map<std::string, std::string> cases{{"optimizer.name=adam", "fedadam"},
                                                        {"network.topology=ring", "need a server"},
-                                                       
+
                                                        {"federated.clients_per_round=21", "only 20 clients"},
                                                        {"data.partition=natural", "names no clients"},
                                                        {"network.device=measured", "declared speeds"}};
         VERIFY_CONTAINS(refusal([] { settings_of(federated + Words{"training.epochs=1"}); }), "local_epochs");
- for (const auto& entry : cases) {
+        for (const auto& entry : cases) {
             VERIFY_CONTAINS(
                 refusal([&] { make_plan(experiment_of(busy_round + Words{entry.first}), *make_cpu_backend(1)); }),
                 entry.second);
