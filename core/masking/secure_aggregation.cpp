@@ -74,9 +74,9 @@ public:
 
     /// Only the sum of all senders can be decoded.
     void decode(const Step& step, const Packets& packets, const Target& target) const override {
-        std::vector<Reporter> everyone;
+        std::vector<Reporter> everyone(packets.count());
         for (std::size_t place = 0; place < packets.count(); ++place) {
-            everyone.push_back({place, 0, weights_[place]});
+            everyone[place] = {place, 0, weights_[place]};
         }
         decode_mean(step, packets, everyone, mean_);
         step.backend.vectors().add_rows(mean_,

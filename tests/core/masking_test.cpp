@@ -11,7 +11,7 @@ namespace {
 const Words by_matrix{"aggregation.scheme=matrix-mask"};
 const Words secure{"aggregation.scheme=secure"};
 
-Floats mean_of(const Floats& gradients, std::size_t workers) {
+Floats mean_over_workers(const Floats& gradients, std::size_t workers) {
     Floats mean(gradients.size() / workers);
     for (std::size_t i = 0; i < gradients.size(); ++i) {
         mean[i % mean.size()] += gradients[i] / static_cast<float>(workers);
@@ -24,7 +24,7 @@ double masking_error(const Words& words, std::size_t m, std::size_t length, std:
     Floats gradients = normal_values(5 * length, seed);
     std::ranges::for_each(gradients, [](float& value) { value *= 0.01F; });
     Rig rig(by_matrix + words + Words{"aggregation.matrix_size=" + std::to_string(m)}, {length}, 5, {}, seed);
-    const Floats exact = mean_of(gradients, 5);
+    const Floats exact = mean_over_workers(gradients, 5);
     return distance(rig.round(gradients), exact) / norm(exact);
 }
 
