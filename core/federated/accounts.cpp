@@ -49,12 +49,15 @@ std::vector<ClientLoad> Accounts::loads_of(const std::vector<std::uint32_t>& mem
     for (const Part& part : parts) {
         const Link& link = part.up.link();
         const std::vector<double> bytes = link.bytes(loads.size());
+        const double guidance = part.up.guidance_bytes();
+        const Work encoding = link.encode_work();
+        const bool proposes = link.proposes();
         for (std::size_t place = 0; place < loads.size(); ++place) {
             ClientLoad& load = loads[place];
             load.bytes_up += bytes[place];
-            load.bytes_down += part.up.guidance_bytes();
-            load.encode += link.encode_work();
-            load.round_trips = link.proposes() ? 2 : load.round_trips;
+            load.bytes_down += guidance;
+            load.encode += encoding;
+            load.round_trips = proposes ? 2 : load.round_trips;
         }
     }
     return loads;

@@ -8,6 +8,7 @@
 #include "core/formats/npy.h"
 #include "core/running/plan.h"
 #include "core/support/text.h"
+#include "core/training/batching.h"
 #include "core/training/pipeline.h"
 
 namespace gradwire {
@@ -79,7 +80,7 @@ public:
     /// Returns the memory that it needs.
     std::size_t check(const Setup& setup) const {
         try {
-            if (setup.settings.is("training.mode", "federated")) {
+            if (is_federated(setup.settings)) {
                 setup.settings.refuse("training.mode",
                                       "but replay sends recorded gradients through data-parallel rounds.");
             }

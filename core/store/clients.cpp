@@ -1,3 +1,4 @@
+#include "core/store/schema.h"
 #include "core/store/store.h"
 
 namespace gradwire {
@@ -19,10 +20,9 @@ void Store::save_clients(RunId id, const std::vector<ClientReport>& clients) {
     transaction.commit();
 }
 
-/// A store from before federated mode lacks the tables until it is opened for writing.
 std::vector<ClientReport> Store::clients(RunId id) const {
     std::vector<ClientReport> clients;
-    if (database_.integer("SELECT count(*) FROM sqlite_schema WHERE name = 'client'") == 0) {
+    if (lacks_client_tables(database_)) {
         return clients;
     }
     Statement row = database_.query(

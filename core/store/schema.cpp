@@ -85,13 +85,13 @@ CREATE VIEW IF NOT EXISTS client_labels AS
     SELECT run, name AS client, label, l.examples FROM client JOIN client_label l USING (run, number);
 )";
 
-bool lacks_client_tables(const Database& database) {
-    return database.integer("SELECT count(*) FROM sqlite_schema WHERE name = 'client'") == 0;
-}
-
 bool is_empty(const Database& database) { return database.integer("SELECT count(*) FROM sqlite_schema") == 0; }
 
 }  // namespace
+
+bool lacks_client_tables(const Database& database) {
+    return database.integer("SELECT count(*) FROM sqlite_schema WHERE name = 'client'") == 0;
+}
 
 void open_schema(const Database& database, bool create) {
     const Place place{database.path().string()};
