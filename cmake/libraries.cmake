@@ -36,6 +36,11 @@ else()
     target_link_libraries(gradwire_cli11 INTERFACE CLI11::CLI11)
 endif()
 
+if(GRADWIRE_NPZ)
+    find_library(ZIP_LIBRARY zip REQUIRED)  # Its CMake package demands programs that the library does not need.
+    target_link_libraries(gradwire_plumbing INTERFACE "${ZIP_LIBRARY}")
+endif()
+
 if(GRADWIRE_SPEECH)
     find_library(SNDFILE_LIBRARY sndfile REQUIRED)
     find_library(SOXR_LIBRARY soxr REQUIRED)

@@ -3,7 +3,7 @@
 # only put the files into compile_commands.json.
 set(lint_folder "${PROJECT_BINARY_DIR}/lint")
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}"
-    app/*.cpp core/*.cpp gpu/*.cpp gpu/*.cu tests/*.cpp widgets/*.cpp)
+    app/*.cpp core/*.cpp gpu/*.cpp gpu/*.cu mpi/*.cpp examples/*.cpp tests/*.cpp widgets/*.cpp)
 set(groups "")
 set(lint_files "")
 foreach(source IN LISTS sources)
@@ -40,9 +40,13 @@ target_link_libraries(gradwire_lint_stand_in PRIVATE stand_in_settings)
 target_link_libraries(gradwire_lint PRIVATE
     gradwire_core gradwire_plumbing gradwire_cli11 gradwire_test_support gradwire_window stand_in_runtime
     OpenMP::OpenMP_CXX Qt6::Svg Qt6::PrintSupport QCustomPlotQt6::QCustomPlotQt6)
+if(TARGET gradwire-mpi)
+    target_link_libraries(gradwire_lint PRIVATE MPI::MPI_CXX)
+endif()
 find_package(Qt6 REQUIRED COMPONENTS Test)
 get_property(suites DIRECTORY tests PROPERTY TESTS)
+list(FILTER suites INCLUDE REGEX "_test$")
 foreach(target IN LISTS suites)
     target_include_directories(gradwire_lint SYSTEM PRIVATE "$<TARGET_PROPERTY:${target},BINARY_DIR>/${target}_autogen/include")
 endforeach()
-target_compile_definitions(gradwire_lint PRIVATE GRADWIRE_PROGRAM="" GRADWIRE_STAND_INS="" QCUSTOMPLOT_USE_LIBRARY)
+target_compile_definitions(gradwire_lint PRIVATE  GRADWIRE_STAND_INS="" QCUSTOMPLOT_USE_LIBRARY)

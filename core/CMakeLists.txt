@@ -4,7 +4,7 @@ file(GLOB_RECURSE digested CONFIGURE_DEPENDS *.cpp *.h ../gpu/*.cpp ../gpu/*.h .
 # A backend's module has its own copy, so that the program can tell whether the two were built together.
 set(version_source "${CMAKE_CURRENT_BINARY_DIR}/version.cpp")
 add_custom_command(
-    OUTPUT "${version_source}"
+    OUTPUT "${version_source}" "${CMAKE_CURRENT_BINARY_DIR}/plugin_stamp.cpp"
     COMMAND "${CMAKE_COMMAND}" "-DROOT=${PROJECT_SOURCE_DIR}" "-DRELEASE=${PROJECT_VERSION}"
             "-DCOMPILER=${CMAKE_CXX_COMPILER_ID}-${CMAKE_CXX_COMPILER_VERSION}" "-DOUTPUT=${version_source}"
             -P "${PROJECT_SOURCE_DIR}/cmake/write_version.cmake"
@@ -12,6 +12,7 @@ add_custom_command(
     VERBATIM)
 add_library(gradwire_version STATIC "${version_source}")
 target_link_libraries(gradwire_version PRIVATE gradwire_headers)
+set_target_properties(gradwire_version PROPERTIES CXX_VISIBILITY_PRESET hidden)
 
 if(NOT GRADWIRE_CPU)
     list(FILTER sources EXCLUDE REGEX "/backend/cpu/|/core/lessons/")
@@ -22,11 +23,27 @@ if(NOT GRADWIRE_SPEECH)
     set_source_files_properties(data/speech.cpp PROPERTIES COMPILE_DEFINITIONS GRADWIRE_WITHOUT_SPEECH)
 endif()
 
+if(NOT GRADWIRE_NPZ)
+    set_source_files_properties(formats/npz.cpp PROPERTIES COMPILE_DEFINITIONS GRADWIRE_WITHOUT_ZIP)
+endif()
+
 # Methods register themselves, so nothing refers to their files, and a static library would lose them.
 add_library(gradwire_core OBJECT ${sources})
 target_link_libraries(gradwire_core
     PUBLIC gradwire_headers gradwire_formatting gradwire_version
     PRIVATE gradwire_plumbing)
+compile_by_folder(gradwire_core)
+# GCC objects to its private types wherever it is included.
+set_source_files_properties(backend/cpu/onednn.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+# The same code for the tests and for other people's programs. gradwire's own programs hold it themselves.
+add_library(gradwire_library SHARED)
+target_link_libraries(gradwire_library PRIVATE gradwire_core)
+target_link_libraries(gradwire_library INTERFACE
+    "$<BUILD_INTERFACE:gradwire_headers;gradwire_formatting;gradwire_version>")
+target_link_options(gradwire_library PRIVATE "LINKER:--no-undefined")
+set_target_properties(gradwire_library PROPERTIES
+    OUTPUT_NAME gradwire LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 
 if(GRADWIRE_CPU)
     target_link_libraries(gradwire_core PRIVATE hwy::hwy OpenMP::OpenMP_CXX "${DNNL_LIBRARY}" gradwire_lapack)

@@ -39,7 +39,8 @@ void style_table(QTableView& table) {
     table.verticalHeader()->setDefaultSectionSize(table.fontMetrics().height() + 6);
 }
 
-TextTableView::TextTableView(const QString& name) : model_(new TableModel(this)) {
+TextTableView::TextTableView(const QString& name, std::size_t rows_in_view)
+    : model_(new TableModel(this)), rows_in_view_(rows_in_view) {
     named(this, name)->setModel(model_);
     style_table(*this);
     setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
@@ -54,7 +55,7 @@ void TextTableView::display(TextTable table) {
 }
 
 QSize TextTableView::sizeHint() const {
-    const auto rows = static_cast<int>(std::min<std::size_t>(table_.rows.size(), 6));
+    const auto rows = static_cast<int>(std::min(table_.rows.size(), rows_in_view_));
     return {400, horizontalHeader()->sizeHint().height() + (rows * verticalHeader()->defaultSectionSize()) +
                      (2 * frameWidth()) + 2};
 }

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "core/experiment/experiment.h"
+#include "core/results/text_table.h"
 #include "core/store/store.h"
 
 namespace gradwire::cli {
@@ -21,8 +23,10 @@ struct Arguments {
     bool bench = false;
     bool quick = false;
     bool skip_checks = false;
+    std::string distribute;
 
     std::string store = Store::default_path();
+    bool names_store = false;
     std::vector<std::string> conditions;
     std::optional<RunId> run;
     bool json = false;
@@ -35,7 +39,10 @@ struct Arguments {
     std::string clients;
     std::string weights;
     std::string exported_experiment;
-    std::string gradients;
+    std::vector<std::string> gradients;
+    bool stacked = false;
+    bool shapes_only = false;
+    std::map<std::string, std::string> answers;  ///< By the keys of question_options().
     std::string touches;
     std::string initial;
     std::string out;
@@ -46,9 +53,19 @@ struct Arguments {
     double smoothing = 0;
 };
 
+void print_notes(const std::vector<std::string>& notes);
+Experiment load_noting(const Arguments& arguments);
+/// Says which it is before anything can be refused for its sake.
+std::unique_ptr<Backend> open_backend(const Arguments& arguments);
+bool names_a_store(const std::string& file);
+TableFormat table_format(const std::string& name);
+/// Prints it, and returns the status that it calls for.
+ExitStatus report_failure(const std::exception_ptr& failed, const std::string& speaker = "gradwire");
+
 ExitStatus run(const Arguments& arguments);
 ExitStatus check(const Arguments& arguments);
 ExitStatus replay(const Arguments& arguments);
+ExitStatus advise(const Arguments& arguments);
 
 /// The runs that the experiment file and the --where conditions leave.
 std::vector<RunRecord> selected_runs(const Store& store, const Arguments& arguments);

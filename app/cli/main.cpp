@@ -3,8 +3,10 @@
 #include <CLI/CLI.hpp>
 
 #include "app/cli/commands.h"
+#include "core/advice/question.h"
 #include "core/backend/choice.h"
 #include "core/results/figure_request.h"
+#include "core/settings/plugins.h"
 #include "core/support/text.h"
 #include "core/support/version.h"
 
@@ -20,6 +22,7 @@ public:
         app_.require_subcommand(0, 1);
         app_.footer("`gradwire COMMAND --help` lists a command's options.");
         add_training_commands();
+        add_recording_commands();
         add_store_commands();
         CLI::App& reference =
             add("methods", "List keys, models, compressors and metrics, with their options.", methods);
@@ -52,7 +55,7 @@ public:
             fmt::print(stderr, "{}", app_.help());
             return bad_input;
         }
-        if (arguments_.experiment.ends_with(".sqlite") || arguments_.experiment.ends_with(".db")) {
+        if (names_a_store(arguments_.experiment)) {
             throw InputError(Place{arguments_.experiment}, "an experiment file belongs here. Name a store with --db.");
         }
         return commands_.at(app_.get_subcommands().front()->get_name())(arguments_);
@@ -90,7 +93,8 @@ private:
     }
 
     void add_store(CLI::App& command) {
-        add_file(command, "--db", arguments_.store, "The store; by default " + arguments_.store + '.');
+        add_file(command, "--db", arguments_.store, "The store; by default " + arguments_.store + '.')
+            ->each([this](const std::string& /*name*/) { arguments_.names_store = true; });
     }
 
     void add_selection(CLI::App& command) {
@@ -112,20 +116,65 @@ private:
         add_store(training);
         training.add_flag("--rerun", arguments_.rerun, "Redo runs that are already stored.");
         training.add_flag("--quiet", arguments_.quiet, "Show no progress.");
+        training
+            .add_option("--distribute", arguments_.distribute,
+                        "Under mpirun or srun: deal the workers of each run, or whole runs, over the ranks.")
+            ->transform(CLI::IsMember({"workers", "runs"}, CLI::ignore_case));
 
         add_experiment(add("check", "Validate an experiment, and list its runs and their memory.", check));
+    }
 
+    void add_replay_options(CLI::App& command) {
+        add_store(command);
+        command.add_flag("--stacked", arguments_.stacked,
+                         "Every array of a safetensors or .npz file is [steps, workers, ...].");
+        command.add_flag("--rerun", arguments_.rerun, "Redo replays that are already stored.");
+        command.add_flag("--quiet", arguments_.quiet, "Show no progress.");
+    }
+
+    void add_recording_commands() {
         CLI::App& recorded =
             add("replay", "Send recorded gradients through an experiment's codec and optimizer.", replay);
         add_experiment(recorded);
-        add_file(recorded, "--gradients", arguments_.gradients,
-                 ".npy of [rounds, workers, n] or [rounds, workers, rows, columns].")
+        add_repeated(
+            recorded, "--gradients", arguments_.gradients, "PATH",
+            "A recording; .npy of [rounds, workers, ...]; or one step as safetensors or .npz, or a folder of such.")
             ->required();
+        add_replay_options(recorded);
         add_file(recorded, "--touches", arguments_.touches,
                  ".npy of [touches, 3]: round, worker and row. The gradients are then [touches, length].");
-        recorded.add_flag("--quiet", arguments_.quiet, "Do not name the backend.");
         add_file(recorded, "--initial", arguments_.initial, ".npy of the first weights; zero by default.");
-        add_file(recorded, "--out", arguments_.out, "The folder for the results.")->type_name("FOLDER")->required();
+        add_file(recorded, "--out", arguments_.out,
+                 "For one .npy file's aggregates and weights, or else for tensors.csv.")
+            ->type_name("FOLDER");
+
+        CLI::App& advising =
+            add("advise", "Rank codecs by their modelled step time for your model on your network.", advise);
+        advising
+            .add_option(
+                "source", arguments_.gradients,
+                "A recording; files of gradients; a JSON file of shapes; a store; or an experiment that --db holds.")
+            ->type_name("PATH");
+        for (const Option& option : question_options()) {
+            const std::string preset =
+                option.preset.empty() ? "" : fmt::format(" By default {}.", option.preset.text());
+            const bool has_unit = option.kind == Option::Kind::bandwidth || option.kind == Option::Kind::time;
+            advising
+                .add_option_function<std::string>(
+                    "--" + option.key,
+                    [this, key = option.key](const std::string& text) { arguments_.answers[key] = text; },
+                    option.help + preset)
+                ->option_text(option.choices.empty() ? (has_unit ? "AMOUNT" : "N") : join(option.choices, "|"));
+        }
+        add_file(advising, "--codecs", arguments_.experiment,
+                 "An experiment whose variants are compared, in place of the usual codecs.");
+        advising.add_flag("--shapes-only", arguments_.shapes_only,
+                          "Read no values, as for a checkpoint in place of gradients.");
+        add_repeated(advising, "--where", arguments_.conditions, "KEY=VALUE", "Only these stored runs.");
+        add_replay_options(advising);
+        add_backend(advising, "Where to replay and time the codecs.");
+        add_format(advising, {"text", "markdown", "latex", "csv"});
+        advising.add_flag("--json", arguments_.json, "Print JSON.");
     }
 
     void add_store_commands() {
@@ -182,29 +231,19 @@ private:
     std::map<std::string, Command> commands_;
 };
 
-int fail(const char* message, ExitStatus status) {
-    static_cast<void>(std::fprintf(stderr, "gradwire: %s\n", message));
-    return status;
-}
-
 }  // namespace
 }  // namespace gradwire::cli
 
 int main(int argc, char** argv) {
     using namespace gradwire::cli;
     try {
+        gradwire::load_plugins();
         const int status = CommandLine().execute(argc, argv);
-        return std::fflush(stdout) == 0 ? status : fail("standard output cannot be written.", failure);
-    } catch (const gradwire::InputError& error) {
-        return fail(error.what(), bad_input);
-    } catch (const gradwire::OutOfMemory& error) {
-        return fail(
-            ("out of memory: a block of " + gradwire::bytes_text(static_cast<double>(error.bytes)) + " was refused.")
-                .c_str(),
-            failure);
-    } catch (const std::bad_alloc&) {
-        return fail("out of memory.", failure);
-    } catch (const std::exception& error) {
-        return fail(error.what(), failure);
+        if (std::fflush(stdout) != 0) {
+            throw std::runtime_error("standard output cannot be written.");
+        }
+        return status;
+    } catch (const std::exception&) {
+        return report_failure(std::current_exception());
     }
 }

@@ -47,13 +47,6 @@ double parse_target(const std::string& text) {
     return target;
 }
 
-TableFormat table_format(const std::string& name) {
-    if (name == "text") {
-        return TableFormat::text;
-    }
-    return name == "markdown" ? TableFormat::markdown : TableFormat::latex;
-}
-
 }  // namespace
 
 std::vector<RunRecord> selected_runs(const Store& store, const Arguments& arguments) {

@@ -4,26 +4,14 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/terminal.h"
-#include "core/backend/choice.h"
+
 #include "core/results/comparison.h"
-#include "core/running/replay.h"
+#include "core/running/company.h"
+#include "core/running/lockstep.h"
 #include "core/support/text.h"
-#include "core/training/pipeline.h"
 
 namespace gradwire::cli {
 namespace {
-
-void print_notes(const std::vector<std::string>& notes) {
-    for (const std::string& note : notes) {
-        fmt::print(stderr, "note: {}\n", note);
-    }
-}
-
-Experiment load(const Arguments& arguments) {
-    Experiment experiment = load_experiment(arguments.experiment, arguments.assignments);
-    print_notes(experiment.notes);
-    return experiment;
-}
 
 std::string runs_text(const Experiment& experiment, const Plan& plan) {
     std::vector<std::string> variants;
@@ -32,30 +20,17 @@ std::string runs_text(const Experiment& experiment, const Plan& plan) {
     return counted(run_count(experiment, variants), "run");
 }
 
-/// Says which it is before anything can be refused for its sake.
-std::unique_ptr<Backend> open_backend(const Arguments& arguments) {
-    BackendChoice choice = choose_backend(arguments.backend, arguments.threads);
-    if (!arguments.quiet || choice.missed_a_gpu) {
-        fmt::print(stderr, "{}\n", choice.explained_text());
-    }
-    return std::move(choice.backend);
-}
-
-}  // namespace
-
-ExitStatus run(const Arguments& arguments) {
-    const StopFlag& stop = stop_on_signals();
-    const Experiment experiment = load(arguments);
-    const auto backend = open_backend(arguments);
-    Plan plan = make_plan(experiment, *backend);
-    Store store(arguments.store, Store::Open::or_create);
+ExitStatus run_into_store(const Arguments& arguments, const Experiment& experiment, Plan& plan, Store& store,
+                          Backend& backend, Ranks* ranks, const StopFlag& stop) {
+    RunOptions options{.rerun = arguments.rerun};
+    (arguments.distribute == "workers" ? options.workers_on : options.runs_on) = ranks;
     RunOutcome outcome;
     {
         TerminalListener listener(arguments.quiet);
-        listener.on_event(fmt::format("{}: {} on the {} backend, stored in {}", one_line(experiment.name),
-                                      runs_text(experiment, plan), backend->name(), store.path().string()));
-
-        outcome = run_plan(plan, store, *backend, {.rerun = arguments.rerun}, listener, stop);
+        listener.on_event(fmt::format(
+            "{}: {} on the {} backend{}, stored in {}", one_line(experiment.name), runs_text(experiment, plan),
+            backend.name(), ranks == nullptr ? "" : " of " + counted(ranks->size(), "rank"), store.path().string()));
+        outcome = run_plan(plan, store, backend, options, listener, stop);
     }
     if (outcome.interrupted) {
         fmt::print(stderr, "Interrupted. The same command{} continues from here.\n",
@@ -68,8 +43,75 @@ ExitStatus run(const Arguments& arguments) {
     return outcome.failures == 0 ? done : failure;
 }
 
+/// What each rank makes for itself. Only the leader speaks, and only it opens the store.
+struct Preparation {
+    void make(Arguments arguments, const Ranks& ranks) {
+        const bool leads = ranks.rank() == 0;
+        arguments.threads = arguments.threads == 0 ? threads_per_rank(ranks) : arguments.threads;
+        experiment = leads ? load_noting(arguments) : load_experiment(arguments.experiment, arguments.assignments);
+        backend = leads ? open_backend(arguments) : make_backend(arguments.backend, arguments.threads);
+        plan = make_plan(experiment, *backend);
+        if (ranks.size() == 1) {
+            plan.notes.emplace_back("there is only one rank. Start several with mpirun -n 4, or with srun --mpi=pmix.");
+        }
+        if (arguments.distribute == "workers") {
+            check_for_ranks(plan, ranks.size());
+        }
+        if (leads) {
+            store = std::make_unique<Store>(arguments.store, Store::Open::or_create);
+        }
+    }
+
+    Experiment experiment;
+    std::unique_ptr<Backend> backend;
+    Plan plan;
+    std::unique_ptr<Store> store;
+};
+
+ExitStatus run_on_ranks(const Arguments& arguments, const StopFlag& stop) {
+    const std::unique_ptr<Ranks> ranks = join_ranks();
+    Preparation own;
+    std::exception_ptr problem;
+    try {
+        own.make(arguments, *ranks);
+    } catch (const std::exception&) {
+        problem = std::current_exception();
+    }
+    try {
+        problem = compare_plans(*ranks, own.plan, own.backend.get(), problem);
+        if (ranks->rank() != 0) {
+            return static_cast<ExitStatus>(await_orders(*ranks, own.plan, own.backend.get(), stop));
+        }
+        const ExitStatus status =
+            problem ? report_failure(problem)
+                    : run_into_store(arguments, own.experiment, own.plan, *own.store, *own.backend, ranks.get(), stop);
+        // A launcher ends the whole job as soon as one rank has left with a failure.
+        own.store.reset();
+        static_cast<void>(std::fflush(stdout));
+        send_home(*ranks, status);
+        return status;
+    } catch (const std::exception&) {
+        ranks->abort(report_failure(std::current_exception(), fmt::format("gradwire, rank {}", ranks->rank())));
+    }
+    return failure;
+}
+
+}  // namespace
+
+ExitStatus run(const Arguments& arguments) {
+    const StopFlag& stop = stop_on_signals();
+    if (!arguments.distribute.empty()) {
+        return run_on_ranks(arguments, stop);
+    }
+    const Experiment experiment = load_noting(arguments);
+    const auto backend = open_backend(arguments);
+    Plan plan = make_plan(experiment, *backend);
+    Store store(arguments.store, Store::Open::or_create);
+    return run_into_store(arguments, experiment, plan, store, *backend, nullptr, stop);
+}
+
 ExitStatus check(const Arguments& arguments) {
-    const Experiment experiment = load(arguments);
+    const Experiment experiment = load_noting(arguments);
     const auto backend = open_backend(arguments);
     const Plan plan = make_plan(experiment, *backend, Aim::check);
     print_notes(plan.notes);
@@ -96,36 +138,6 @@ ExitStatus check(const Arguments& arguments) {
         experiment.name, runs_text(experiment, plan), bytes_text(static_cast<double>(peak)), backend->name()));
     fmt::print("{}", table.render(TableFormat::text));
     return done;
-}
-
-ExitStatus replay(const Arguments& arguments) {
-    const StopFlag& stop = stop_on_signals();
-    const Experiment experiment = load(arguments);
-    const auto backend = open_backend(arguments);
-    const std::vector<std::string> columns =
-        arguments.touches.empty()
-            ? std::vector<std::string>{"bytes_up", "bytes_down", "recovery_error", "accumulated_error"}
-            : std::vector<std::string>{"bytes_total", "bytes_intra", "recovery_error", "underflows"};
-    TextTable table{{{"variant"}, {"seed", true}}};
-    for (const std::string& metric : columns) {
-        table.columns.push_back({std::string(metric_info(metric).title), true});
-    }
-    table.columns.insert(table.columns.end(), {{"measured time", true}, {"folder"}});
-    gradwire::replay(experiment, {arguments.gradients, arguments.initial, arguments.out, arguments.touches}, *backend,
-                     stop, [&](const ReplayResult& result) {
-                         std::vector<std::string>& row =
-                             table.rows.emplace_back(std::vector{result.label, std::to_string(result.seed)});
-                         print_notes(result.notes);
-                         for (const std::string& metric : columns) {
-                             row.push_back(metric_text(result.metrics, metric));
-                         }
-                         row.insert(row.end(), {seconds_text(result.seconds), result.folder.string()});
-                         if (const std::string warning = overflow_warning(result.metrics); !warning.empty()) {
-                             fmt::print(stderr, "{}: {}.\n", one_line(result.label), warning);
-                         }
-                     });
-    fmt::print("{}", table.render(TableFormat::text));
-    return stop ? interrupted : done;
 }
 
 }  // namespace gradwire::cli

@@ -8,6 +8,7 @@
 #include "app/desktop/main_window.h"
 #include "core/backend/choice.h"
 #include "core/results/figure_request.h"
+#include "core/settings/plugins.h"
 #include "core/support/stop.h"
 #include "core/support/text.h"
 #include "core/support/version.h"
@@ -120,7 +121,7 @@ int show_window(const QCommandLineParser& options, const Path& file, const StopF
 int run_program(int argc, char** argv) {
     QCommandLineParser options;
     options.setApplicationDescription("Trains experiments and plots their results.");
-    options.addPositionalArgument("file", "An experiment (.toml), a lesson (.md) or a store.", "[file]");
+    options.addPositionalArgument("file", "An experiment (.toml), a lesson (.md), a recording or a store.", "[file]");
     options.addOptions(
         {{"db", "The store that experiments go into.", "file", QString::fromStdString(Store::default_path())},
          {"backend", "Where to compute: auto, cuda or cpu.", "name", "auto"},
@@ -174,6 +175,7 @@ int run_program(int argc, char** argv) {
 
 int main(int argc, char** argv) {
     try {
+        gradwire::load_plugins();
         return gradwire::run_program(argc, argv);
     } catch (const std::exception& error) {
         static_cast<void>(std::fprintf(stderr, "gradwire: %s\n", error.what()));

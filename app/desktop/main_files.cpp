@@ -5,6 +5,7 @@
 #include <QSplitter>
 #include <QTabWidget>
 
+#include "app/desktop/advice_page.h"
 #include "app/desktop/compare_page.h"
 #include "app/desktop/design/design_page.h"
 #include "app/desktop/lesson_page.h"
@@ -40,6 +41,10 @@ bool MainWindow::try_open(const Path& file) {
         } else if (ending == ".md") {
             lessons_->open(absolute(file));
             pages_->setCurrentWidget(lessons_);
+        } else if (is_directory(file) || ending == ".safetensors" || ending == ".npz" || ending == ".npy" ||
+                   ending == ".json") {
+            advice_->open(absolute(file));
+            pages_->setCurrentWidget(advice_);
         } else {
             compare_->show_store(absolute(Store(file).path()));
             pages_->setCurrentWidget(compare_);

@@ -11,6 +11,7 @@
 #include <QTabBar>
 #include <QTabWidget>
 
+#include "app/desktop/advice_page.h"
 #include "app/desktop/backend_picker.h"
 #include "app/desktop/compare_page.h"
 #include "app/desktop/design/design_page.h"
@@ -42,6 +43,7 @@ MainWindow::MainWindow(Path working_store, std::size_t threads, const std::strin
       what_if_(new WhatIfPage),
       inspect_(new InspectPage(threads)),
       lessons_(new LessonPage(threads)),
+      advice_(new AdvicePage(working_store_, backend_->follower(), [this] { return compare_->shown(); })),
       banner_(new QWidget),
       warnings_(plain_label("warnings")),
       status_(plain_label("status")),
@@ -84,6 +86,7 @@ void MainWindow::build_body() {
     pages_->addTab(what_if_, "What if");
     pages_->addTab(inspect_, "Inspect");
     pages_->addTab(lessons_, "Lessons");
+    pages_->addTab(advice_, "Advice");
     auto* body = new QWidget;
     auto* layout = new QVBoxLayout(body);
     layout->setContentsMargins(0, 0, 0, 0);

@@ -14,6 +14,7 @@ class QTabWidget;
 
 namespace gradwire {
 
+class AdvicePage;
 class BackendPicker;
 class ComparePage;
 class DesignPage;
@@ -33,8 +34,8 @@ public:
     /// Remembers the layout, the design and the queue. A running job then saves its checkpoint.
     ~MainWindow() override;
 
-    /// An experiment if the name ends in .toml, a lesson if in .md, else a store. A file that cannot be opened
-    /// changes nothing.
+    /// An experiment if the name ends in .toml, a lesson if in .md, a model to advise on if it is a folder or a file of
+    /// arrays or shapes, else a store. A file that cannot be opened changes nothing.
     void open(const Path& file);
     /// Queues the design as it stands.
     void start();
@@ -92,6 +93,7 @@ private:
     WhatIfPage* what_if_;
     InspectPage* inspect_;
     LessonPage* lessons_;
+    AdvicePage* advice_;
     QWidget* banner_;
     QLabel* warnings_;
     QLabel* status_;

@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "core/backend/choice.h"
+#include "core/support/files.h"
 #include "core/support/version.h"
 
 namespace gradwire {
@@ -45,11 +46,8 @@ std::unique_ptr<Backend> make_cuda_backend() {
     if (dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL) == nullptr) {
         throw BackendUnavailable("cuda", "no NVIDIA driver is installed (libcuda.so.1 cannot be loaded).", true);
     }
-    std::error_code ignored;
-    const std::filesystem::path library =
-        std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path().parent_path() /
-        "lib/gradwire/libgradwire-cuda.so";
-    if (!exists(library, ignored)) {
+    const Path library = installation_folder() / "lib/gradwire/libgradwire-cuda.so";
+    if (std::error_code ignored; !exists(library, ignored)) {
         refuse(
             fmt::format("there is no {}. Build gradwire where CUDA Toolkit 13 is installed, and keep its bin/ and lib/ "
                         "together, or name the library in GRADWIRE_CUDA_MODULE.",

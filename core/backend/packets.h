@@ -25,6 +25,7 @@ enum class Format : std::uint32_t {  // NOLINT(performance-enum-size): its width
     masked64 = 10,
     secure = 11,
     rows = 12,
+    own = 13,  ///< Of a HostCodec, which alone knows it.
 };
 
 struct PacketHeader {

@@ -2,12 +2,20 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <string>
 #include <vector>
 
 #include "core/backend/backend.h"
 
 namespace gradwire {
+
+/// Where a state is when the run's senders are dealt over several processes.
+enum class Holding : std::uint8_t {
+    alike,      ///< The leader has all of it.
+    by_sender,  ///< Each has its own senders' rows.
+    tally,      ///< It is the sum of what all have.
+};
 
 /// Owns every buffer of one run, and knows which of them make up its checkpoint.
 ///
@@ -23,6 +31,10 @@ public:
         std::size_t bytes;
         bool on_host = false;
         bool may_be_absent = false;
+        Holding holding = Holding::alike;
+        std::size_t rows = 1;
+        /// For a tally: sum += more, value by value.
+        void (*add)(std::span<const std::byte> more, std::span<std::byte> sum) = nullptr;
 
         [[nodiscard]] Site site() const { return on_host ? Site::host : Site::device; }
     };
@@ -58,24 +70,29 @@ public:
 
     /// Zeroed rows that checkpoints save and restore under `name`.
     template <class T = float>
-    Rows<T> state(const std::string& name, std::size_t count, std::size_t length) {
+    Rows<T> state(const std::string& name, std::size_t count, std::size_t length, Holding holding = Holding::alike) {
         const Rows<T> rows = scratch<T>(count, length);
-        states_.push_back({name, reinterpret_cast<std::byte*>(rows.data), count * rows.stride * sizeof(T)});
+        states_.push_back({name, reinterpret_cast<std::byte*>(rows.data), count * rows.stride * sizeof(T), false, false,
+                           holding, count, add_values<T>});
         return rows;
     }
 
     /// The same for state that earlier releases did not save. It stays 0 if a checkpoint lacks it.
     template <class T = float>
-    Rows<T> late_state(const std::string& name, std::size_t count, std::size_t length) {
-        const Rows<T> rows = state<T>(name, count, length);
-        states_.back().may_be_absent = true;
+    Rows<T> late_state(const std::string& name, std::size_t count, std::size_t length,
+                       Holding holding = Holding::alike) {
+        const Rows<T> rows = state<T>(name, count, length, holding);
+        allow_absence();
         return rows;
     }
+    /// Of the state that was named last.
+    void allow_absence() { states_.back().may_be_absent = true; }
 
     /// Host values that checkpoints save and restore too. They must stay where they are.
     template <class T>
-    void keep_on_host(const std::string& name, std::span<T> values) {
-        states_.push_back({name, std::as_writable_bytes(values).data(), values.size_bytes(), true});
+    void keep_on_host(const std::string& name, std::span<T> values, Holding holding = Holding::alike) {
+        states_.push_back(
+            {name, std::as_writable_bytes(values).data(), values.size_bytes(), true, false, holding, 1, add_values<T>});
     }
 
     /// One row of host values that outlive the run, such as its data.
@@ -88,6 +105,19 @@ public:
     Packets packets(std::size_t count, std::size_t capacity, std::size_t tensor, std::size_t values);
 
 private:
+    template <class T>
+    static void add_values(std::span<const std::byte> more, std::span<std::byte> sum) {
+        if constexpr (std::is_arithmetic_v<T>) {
+            for (std::size_t at = 0; at < sum.size(); at += sizeof(T)) {  // A message's bytes are not aligned.
+                std::array<T, 2> terms{};
+                std::memcpy(terms.data(), &sum[at], sizeof(T));
+                std::memcpy(&terms[1], &more[at], sizeof(T));
+                terms[0] = static_cast<T>(terms[0] + terms[1]);
+                std::memcpy(&sum[at], terms.data(), sizeof(T));
+            }
+        }
+    }
+
     /// Returns whether the memory is really wanted.
     bool count(std::size_t bytes, Site site = Site::device);
     std::byte* take(std::size_t bytes, Site site = Site::device);

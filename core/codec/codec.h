@@ -64,6 +64,9 @@ struct CodecTraits {
     Work finish;                    ///< Of the server, once for all packets.
     bool on_host = false;           ///< It reads values back and has messages of its own, so a round cannot be a graph.
     std::size_t least_senders = 1;  ///< With fewer, a round cannot begin.
+    bool reads_back = false;        ///< It waits for values, so a round cannot be a graph.
+    /// If not 0, a payload is nothing but this many bytes for each value, so that a part can be decoded alone.
+    std::size_t bytes_per_value = 0;
 };
 
 /// Turns one tensor of several senders into packets and back. Its state lives in the run's memory.

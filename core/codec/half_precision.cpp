@@ -14,7 +14,8 @@ public:
                 .summable = true,
                 .encode = passes(1, length_),
                 .decode = passes(1, length_),
-                .steps_from = Half};
+                .steps_from = Half,
+                .bytes_per_value = 2};
     }
     void encode(const Step& step, ConstBatch values, const Packets& packets) const override {
         step.backend.codecs().pack_halves(values, Half, packets, step.overflows);

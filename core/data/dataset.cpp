@@ -8,8 +8,9 @@
 #include <map>
 #include <utility>
 
+#include "core/data/array_data.h"
 #include "core/formats/decimal.h"
-#include "core/formats/idx.h"
+
 #include "core/formats/text_file.h"
 #include "core/support/hash.h"
 #include "core/support/text.h"
@@ -28,25 +29,18 @@ Path find_file(const Path& folder, const std::string& name) {
                      "folder that holds fashion-mnist/.");
 }
 
-void append(const Path& folder, const std::string& part, Dataset& data) {
+void append(const Path& folder, const std::string& part, Dataset& data, std::vector<std::string>& labels) {
     const Path image_path = find_file(folder, part + "-images-idx3-ubyte");
-    const Path label_path = find_file(folder, part + "-labels-idx1-ubyte");
-    const IdxArray images = read_idx(image_path, 3);
-    const IdxArray labels = read_idx(label_path, 1);
-    if (labels.shape[0] != images.shape[0]) {
-        throw InputError(Place{label_path.string()}, fmt::format("it has {} for {}.", counted(labels.shape[0], "label"),
-                                                                 counted(images.shape[0], "image")));
+    const LabelledArray images = read_idx_pair(image_path, find_file(folder, part + "-labels-idx1-ubyte"));
+    if (!labels.empty() && images.extent != data.extent) {
+        throw InputError(images.place,
+                         fmt::format("its images are {} × {}, but the training images are {} × {}.",
+                                     images.extent.height, images.extent.width, data.extent.height, data.extent.width));
     }
-    const Extent extent{images.shape[1], images.shape[2], 1};
-    if (!data.labels.empty() && extent != data.extent) {
-        throw InputError(Place{image_path.string()},
-                         fmt::format("its images are {} × {}, but the training images are {} × {}.", extent.height,
-                                     extent.width, data.extent.height, data.extent.width));
-    }
-    data.extent = extent;
-    data.pixels.reserve(data.pixels.size() + images.values.size());
-    data.pixels.insert(data.pixels.end(), images.values.begin(), images.values.end());
-    data.labels.insert(data.labels.end(), labels.values.begin(), labels.values.end());
+    data.extent = images.extent;
+    data.pixels.reserve(data.pixels.size() + images.pixels.size());
+    data.pixels.insert(data.pixels.end(), images.pixels.begin(), images.pixels.end());
+    labels.insert(labels.end(), images.labels.begin(), images.labels.end());
 }
 
 void number_classes(Dataset& data, const std::vector<std::string>& labels) {
@@ -116,7 +110,8 @@ void label_examples(Dataset& data, const std::vector<std::string>& labels, const
     number_clients(data, clients);
     data.fingerprint = fingerprint(fmt::format(
         "{} {} {} {} {} {} {} {}", data.extent.height, data.extent.width, data.extent.channels, data.train_count,
-        data.validation_count, digest_of(data.features), digest_of(data.labels), digest_of(data.clients)));
+        data.validation_count, data.features.empty() ? digest_of(data.pixels) : digest_of(data.features),
+        digest_of(data.labels), digest_of(data.clients)));
 }
 
 Path data_folder() {
@@ -126,12 +121,10 @@ Path data_folder() {
 
 Dataset load_idx_folder(const Path& folder) {
     Dataset data;
-    append(folder, "train", data);
-    data.train_count = data.labels.size();
-    append(folder, "t10k", data);
     std::vector<std::string> labels;
-    std::ranges::transform(data.labels, std::back_inserter(labels),
-                           [](std::int32_t label) { return std::to_string(label); });
+    append(folder, "train", data, labels);
+    data.train_count = labels.size();
+    append(folder, "t10k", data, labels);
     number_classes(data, labels);
     data.fingerprint = fingerprint(fmt::format("{} {} {} {} {}", data.extent.height, data.extent.width,
                                                data.train_count, fingerprint(std::as_bytes(std::span(data.pixels))),

@@ -1,5 +1,6 @@
 #include "core/data/inputs.h"
 
+#include "core/data/array_data.h"
 #include "core/data/speech.h"
 #include "core/data/speech_files.h"
 #include "core/data/table.h"
@@ -46,6 +47,9 @@ const Dataset& Inputs::dataset_for(const Settings& settings) {
     }
     return cached(source, [&] {
         const Path path = data.text("path");
+        if (const std::string format = array_format(data); !format.empty()) {
+            return load_array_data(data, format);
+        }
         std::error_code ignored;
         const bool is_speech = data.is("format", "speech") ||
                                (data.is("format", "auto") &&

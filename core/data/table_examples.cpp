@@ -90,6 +90,23 @@ void check_test_examples(const Settings& data, Dataset& table) {
 
 }  // namespace
 
+HeldOut::HeldOut(const Settings& data, std::size_t count) : training(count - ((count + 2) / 5)) {
+    if (count < 5) {
+        data.refuse("path", fmt::format("which has {} with a label, too few to hold out a fifth. Add rows, or give "
+                                        "data.test_path.",
+                                        counted(count, "row")));
+    }
+    // The run's seed is left out, so that all runs are judged on the same rows.
+    const Permutation rank(count, RandomStream{.purpose = Purpose::validation, .round = 1}.digest());
+    for (const bool is_test : {false, true}) {
+        for (std::size_t i = 0; i < count; ++i) {
+            if ((rank[i] >= training) == is_test) {
+                order.push_back(i);
+            }
+        }
+    }
+}
+
 std::size_t put_test_examples_last(const Settings& data, const std::vector<TableFile>& files,
                                    std::vector<TableExample>& examples) {
     if (data.has("test_path")) {
@@ -100,25 +117,13 @@ std::size_t put_test_examples_last(const Settings& data, const std::vector<Table
         }
         return training;
     }
-    if (examples.size() < 5) {
-        data.refuse("path", fmt::format("which has {} with a label, too few to hold out a fifth. Add rows, or give "
-                                        "data.test_path.",
-                                        counted(examples.size(), "row")));
-    }
-    // The run's seed is left out, so that all runs are judged on the same rows.
-    const Permutation rank(examples.size(), RandomStream{.purpose = Purpose::validation, .round = 1}.digest());
-    const std::size_t training = examples.size() - ((examples.size() + 2) / 5);
+    const HeldOut held_out(data, examples.size());
     std::vector<TableExample> arranged;
     arranged.reserve(examples.size());
-    for (const bool is_test : {false, true}) {
-        for (std::size_t i = 0; i < examples.size(); ++i) {
-            if ((rank[i] >= training) == is_test) {
-                arranged.push_back(std::move(examples[i]));
-            }
-        }
-    }
+    std::ranges::transform(held_out.order, std::back_inserter(arranged),
+                           [&](std::size_t i) { return std::move(examples[i]); });
     examples = std::move(arranged);
-    return training;
+    return held_out.training;
 }
 
 void allocate_features(const Settings& data, std::size_t examples, std::size_t features, Dataset& table) {
@@ -151,10 +156,13 @@ void classify_examples(const Settings& data, const std::vector<TableExample>& ex
     note_classes_of_one_row(table);
     table.notes.insert(
         table.notes.begin(),
-        fmt::format("{}: {} and {}, {}, {} classes from {}{}.", data.text("path"),
-                    counted(table.train_count, "training row"), counted(labels.size() - table.train_count, "test row"),
-                    counted(table.extent.channels, "feature"), table.classes, label_source,
-                    clients.empty() ? "" : ", " + counted(table.client_names.size(), "client")));
+        fmt::format(
+            "{}: {} and {}, {}, {} classes from {}{}.", data.text("path"), counted(table.train_count, "training row"),
+            counted(labels.size() - table.train_count, "test row"),
+            table.extent.positions() == 1 ? counted(table.extent.channels, "feature")
+                                          : fmt::format("images of {} × {} with {}", table.extent.height,
+                                                        table.extent.width, counted(table.extent.channels, "channel")),
+            table.classes, label_source, clients.empty() ? "" : ", " + counted(table.client_names.size(), "client")));
 }
 
 }  // namespace gradwire

@@ -16,6 +16,14 @@ struct TableExample {
     std::string client;  ///< Empty in all examples or in none.
 };
 
+/// An order of `count` examples in which a seeded fifth comes last. Both parts keep their order.
+struct HeldOut {
+    HeldOut(const Settings& data, std::size_t count);
+
+    std::vector<std::size_t> order;
+    std::size_t training;
+};
+
 /// Puts the training examples first, and returns their number. Both parts keep their order.
 std::size_t put_test_examples_last(const Settings& data, const std::vector<TableFile>& files,
                                    std::vector<TableExample>& examples);

@@ -19,8 +19,9 @@ Senders::Rules machine_rules(const Settings& settings) {
 }  // namespace
 
 Exchange::Exchange(const Settings& settings, const std::vector<Tensor>& tensors, const NetworkModel& network,
-                   std::size_t workers, std::uint64_t seed, RunMemory& memory)
+                   std::size_t workers, std::uint64_t seed, RunMemory& memory, Courier& courier)
     : backend_(memory.backend()),
+      courier_(courier),
       seed_(seed),
       workers_(workers),
       machines_(network.machines()),
@@ -30,14 +31,17 @@ Exchange::Exchange(const Settings& settings, const std::vector<Tensor>& tensors,
       two_way_(settings.flag("compression.two_way")),
       routes_(make_routes(make_sender_channels(settings, tensors, memory, machines_), memory)),
       machine_senders_("machine", machine_rules(settings), memory, machines_, length_),
-      server_sender_("server", {two_way_ ? feedback_of(settings) : Feedback::none}, memory, 1, length_),
+      server_sender_("server",
+                     {.feedback = two_way_ ? feedback_of(settings) : Feedback::none, .holding = Holding::alike}, memory,
+                     1, length_),
       gradients_(memory.scratch(workers, length_)),
       aggregate_(memory.scratch(1, length_)),
-      byte_counts_(memory.state<std::uint64_t>("bytes", counters, 1)),
-      overflows_(memory.state<std::uint64_t>("overflows", workers + 1, 1)),
+      byte_counts_(memory.state<std::uint64_t>("bytes", counters, 1, Holding::tally)),
+      overflows_(memory.state<std::uint64_t>("overflows", workers + 1, 1, Holding::tally)),
       clock_(backend_, backend_.slot_count(workers), network.needs_measurement()),
       leakage_(length_, memory),
       equal_weights_(machines_, 1) {
+    courier.deal(machines_, !is_ring_);
     if (routes_.front().channel.traits.on_host) {
         memory.keep_on_host("protocol_bytes", std::span<double>(protocol_bytes_));
     }
@@ -60,12 +64,9 @@ std::vector<Exchange::Route> Exchange::make_routes(std::vector<Channel> channels
         const auto packets = [&](std::size_t count, std::size_t capacity) {
             return memory.packets(count, capacity, routes.size(), channel.length);
         };
-        Route route{.reply_kind = is_ring_ ? Reply::none : Reply::dense};
-        if (channel.traits.linear || two_way_) {
-            route.reply_kind = channel.traits.linear ? Reply::mean_packet : Reply::compressed;
-            route.reply = packets(1, channel.traits.capacity);
-        } else if (!is_ring_) {
-            route.reply = packets(1, 4 * channel.length);
+        Route route{.reply_kind = reply_for(channel.traits, is_ring_, two_way_)};
+        if (route.reply_kind != Reply::none) {
+            route.reply = packets(1, route.reply_kind == Reply::dense ? 4 * channel.length : channel.traits.capacity);
         }
         if (const std::size_t floats = channel.traits.proposal_floats; floats != 0) {
             route.proposals = packets(machines_, 4 * floats);
@@ -82,6 +83,12 @@ void Exchange::before_round(std::size_t round) const {
         route.channel.codec->before_round(
             RoundContext{backend_, seed_, round, overflows_}.step(route.channel, server_group()), equal_weights_);
     }
+}
+
+bool Exchange::waits() const {
+    return clock_.is_enabled() || courier_.is_real() || std::ranges::any_of(routes_, [](const Route& route) {
+               return route.channel.traits.on_host || route.channel.traits.reads_back;
+           });
 }
 
 void Exchange::measure_leakage(std::size_t round) const {
@@ -123,7 +130,7 @@ void Exchange::run(const Round& round, LocalWork local_work) {
     if (!local_channels_.empty()) {
         gather_locally(context, round, local_work);
     }
-    backend_.for_each_group(machines_, [&](Group group) {
+    courier_.for_each_own(backend_, machines_, [&](Group group) {
         const Senders::Input input = input_of(group);
         if (local_channels_.empty()) {
             clock_.time(&PhaseSeconds::compute, group.slot, workers_, [&] { local_work(group, input.gradients); });
@@ -134,9 +141,8 @@ void Exchange::run(const Round& round, LocalWork local_work) {
         });
     });
     if (two_exchanges) {
-        clock_.time(&PhaseSeconds::decode, 0, 1,
-                    [&] { std::ranges::for_each(routes, [&](const Route& route) { agree(context, route); }); });
-        backend_.for_each_group(machines_, [&](Group group) {
+        clock_.time(&PhaseSeconds::decode, 0, 1, [&] { agree(context, routes); });
+        courier_.for_each_own(backend_, machines_, [&](Group group) {
             for (const Route& route : routes) {
                 if (const Channel& channel = route.channel; route.proposes()) {
                     encoding(group, [&] {
@@ -148,9 +154,15 @@ void Exchange::run(const Round& round, LocalWork local_work) {
         });
     }
     const OptimizerStep* fused_update = fuses_update(routes) ? &round.update : nullptr;
-    clock_.time(&PhaseSeconds::decode, 0, 1, [&] {
-        std::ranges::for_each(routes, [&](const Route& route) { serve(context, route, round.carry, fused_update); });
-    });
+    if (courier_.is_real()) {
+        serve_over_ranks(context, routes, round.carry);
+    } else {
+        clock_.time(&PhaseSeconds::decode, 0, 1, [&] {
+            std::ranges::for_each(routes,
+                                  [&](const Route& route) { serve(context, route, round.carry, fused_update); });
+        });
+    }
+    count_round(routes);
     if (fused_update == nullptr) {
         backend_.vectors().take_step(round.update);
     }
@@ -159,14 +171,15 @@ void Exchange::run(const Round& round, LocalWork local_work) {
     protocol_bytes_[1] += static_cast<double>(machines_) * (each.opening_down + each.closing_down);
 }
 
-/// EF21 changes the mean after decoding it, and a measured decoding time must not include the update.
+/// EF21 changes the mean after decoding it, a measured decoding time must not include the update, and a real server
+/// replies before it steps.
 bool Exchange::fuses_update(const std::vector<Route>& routes) const {
-    return !mean_estimate_ && !clock_.is_enabled() &&
+    return !mean_estimate_ && !clock_.is_enabled() && !courier_.is_real() &&
            std::ranges::all_of(routes, [](const Route& route) { return route.channel.traits.steps_from.has_value(); });
 }
 
 void Exchange::gather_locally(const RoundContext& context, const Round& round, LocalWork local_work) {
-    backend_.for_each_group(workers_, [&](Group group) {
+    courier_.for_each_own(backend_, workers_, [&](Group group) {
         const Batch gradients = round.keep ? group.own(gradients_) : group.borrow(gradients_);
         clock_.time(&PhaseSeconds::compute, group.slot, workers_, [&] { local_work(group, gradients); });
         clock_.time(&PhaseSeconds::encode, group.slot, workers_, [&] {
@@ -211,15 +224,19 @@ void Exchange::average_packets(const Packets& packets, const CodecTraits::Linear
                                 Target::mean(mean.floats(linear.prefix_bytes, linear.floats), machines_));
 }
 
-void Exchange::agree(const RoundContext& context, const Route& route) const {
-    if (!route.proposes()) {
-        return;
+void Exchange::agree(const RoundContext& context, const std::vector<Route>& routes) const {
+    if (courier_.is_real()) {
+        average_proposals_over_ranks(context, routes);
     }
-    const std::size_t floats = route.channel.traits.proposal_floats;
-    average_packets(route.proposals, {0, floats}, route.mean_proposal);
-    count(route.proposals, summable);
-    count(route.mean_proposal, replies);
-    route.channel.codec->agree(context.step(route.channel, server_group()), route.mean_proposal.floats(0, floats));
+    for (const Route& route : routes) {
+        if (const std::size_t floats = route.channel.traits.proposal_floats; floats != 0) {
+            if (!courier_.is_real()) {
+                average_packets(route.proposals, {0, floats}, route.mean_proposal);
+            }
+            route.channel.codec->agree(context.step(route.channel, server_group()),
+                                       route.mean_proposal.floats(0, floats));
+        }
+    }
 }
 
 void Exchange::serve(const RoundContext& context, const Route& route, float carry, const OptimizerStep* update) const {
@@ -255,16 +272,32 @@ void Exchange::serve(const RoundContext& context, const Route& route, float carr
         server_sender_.send(as_sender, channel, {.gradients = aggregate_, .carry = carry}, route.reply);
         arrive(route.reply, Target::sum(mean));
     }
+    follow_estimate(channel);
+}
+
+/// With EF21, the packets bring only the change of the mean.
+void Exchange::follow_estimate(const Channel& channel) const {
     if (channel.compressed && mean_estimate_) {
-        backend_.vectors().add_rows(mean, Target::add(channel.part(mean_estimate_), 1));
-        backend_.vectors().copy(channel.part(mean_estimate_), mean);
+        backend_.vectors().add_rows(channel.part(aggregate_), Target::add(channel.part(mean_estimate_), 1));
+        backend_.vectors().copy(channel.part(mean_estimate_), channel.part(aggregate_));
     }
-    count(channel.packets, channel.traits.summable ? summable : gathered);
-    count(route.reply, replies);
 }
 
 void Exchange::count(const Packets& packets, Counter counter) const {
-    backend_.codecs().count_bytes(packets, byte_counts_.row(counter));
+    const Group encoded =
+        counter == replies ? Group{0, courier_.leads() ? packets.count() : 0} : courier_.own(packets.count());
+    if (encoded.count != 0) {
+        backend_.codecs().count_bytes(encoded.own(packets), byte_counts_.row(counter));
+    }
+}
+
+void Exchange::count_round(const std::vector<Route>& routes) const {
+    for (const Route& route : routes) {
+        count(route.proposals, summable);
+        count(route.mean_proposal, replies);
+        count(route.channel.packets, route.channel.traits.summable ? summable : gathered);
+        count(route.reply, replies);
+    }
 }
 
 bool Exchange::is_lossless() const {

@@ -2,13 +2,22 @@
 
 #include <optional>
 
+#include "core/distributed/courier.h"
 #include "core/exchange/leakage_meter.h"
 #include "core/exchange/phase_clock.h"
+#include "core/exchange/route_load.h"
 
 namespace gradwire {
 
 /// Fills the gradients of a group of workers, which are [group, all weights].
 using LocalWork = FunctionRef<void(Group, Batch)>;
+
+/// Of one sender and one tensor.
+struct CodecSeconds {
+    double encode = 0;  ///< With error feedback.
+    double decode = 0;  ///< One packet.
+    double add = 0;     ///< Each further packet of a sum.
+};
 
 /// What follows the local work in a round: encode → wire → decode and aggregate → update.
 ///
@@ -26,7 +35,7 @@ public:
     };
 
     Exchange(const Settings& settings, const std::vector<Tensor>& tensors, const NetworkModel& network,
-             std::size_t workers, std::uint64_t seed, RunMemory& memory);
+             std::size_t workers, std::uint64_t seed, RunMemory& memory, Courier& courier = Courier::none());
 
     /// What must come before a round, because it waits or allocates.
     void before_round(std::size_t round) const;
@@ -36,7 +45,7 @@ public:
     /// After that.
     void inspect(Inspection& inspection) const;
     /// Whether a round waits for the backend, and so cannot be handed over whole.
-    [[nodiscard]] bool waits() const { return clock_.is_enabled() || routes_.front().channel.traits.on_host; }
+    [[nodiscard]] bool waits() const;
     /// Adds the leakage and the codecs' own metrics.
     void report(std::map<std::string, double>& metrics) const;
 
@@ -55,16 +64,13 @@ public:
     /// Of the first `rounds` rounds, without compute.
     [[nodiscard]] Load load(std::size_t rounds) const;
     PhaseClock& clock() { return clock_; }
+    [[nodiscard]] Courier& courier() const { return courier_; }
+    /// After a round with `keep`: gives the leader every machine's wanted() and state.
+    void collect() const { courier_.collect(sent_from()); }
+    /// Measures the first tensor's codec on this backend. It spoils the state, so it comes after the last round.
+    [[nodiscard]] CodecSeconds time_codec(std::size_t round, ConstBatch weights) const;
 
 private:
-    /// How the mean of a channel gets back to the machines.
-    enum class Reply : std::uint8_t {
-        mean_packet,  ///< A linear codec's packets are averaged as they are.
-        compressed,   ///< The server decodes them and compresses the mean.
-        dense,        ///< The server decodes them and sends the mean as float32.
-        none,         ///< On a ring, every machine decodes them itself.
-    };
-
     /// A channel with its way back, and the packets of its first exchange if it has one.
     struct Route {
         Channel channel;
@@ -84,19 +90,35 @@ private:
     }
     [[nodiscard]] Batch sent_from() const { return local_channels_.empty() ? gradients_ : machine_gradients_; }
     [[nodiscard]] Group server_group() const { return {machines_, 1, 0}; }
+    /// Each rank counts what it has encoded itself.
     void count(const Packets& packets, Counter counter) const;
+    void count_round(const std::vector<Route>& routes) const;
 
     void gather_locally(const RoundContext& context, const Round& round, LocalWork local_work);
     void average_locally(const RoundContext& context, Group machines, Batch means) const;
     void send(const RoundContext& context, const Route& route, Group machines, const Senders::Input& input) const;
     void average_packets(const Packets& packets, const CodecTraits::Linear& linear, const Packets& mean) const;
-    void agree(const RoundContext& context, const Route& route) const;
+    void agree(const RoundContext& context, const std::vector<Route>& routes) const;
     [[nodiscard]] bool fuses_update(const std::vector<Route>& routes) const;
     void serve(const RoundContext& context, const Route& route, float carry, const OptimizerStep* update) const;
+    void follow_estimate(const Channel& channel) const;
+
+    // exchange_ranks.cpp
+    /// What a ring averages: into `mean` if that is a packet, and else into the channel's part of the aggregate.
+    struct Reduction {
+        Courier::Sliced sliced;
+        const Channel* channel;
+        Packets mean;
+    };
+    void average_proposals_over_ranks(const RoundContext& context, const std::vector<Route>& routes) const;
+    void serve_over_ranks(const RoundContext& context, const std::vector<Route>& routes, float carry) const;
+    void reduce_around(const RoundContext& context, const std::vector<Reduction>& reductions) const;
+    void accept_reply(const RoundContext& context, const Route& route) const;
 
     [[nodiscard]] Load round_load(const std::vector<Route>& routes) const;
 
     Backend& backend_;
+    Courier& courier_;
     std::uint64_t seed_;
     std::size_t workers_;
     std::size_t machines_;

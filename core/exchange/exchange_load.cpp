@@ -1,8 +1,9 @@
 #include <algorithm>
+#include <cmath>
 
 #include "core/exchange/exchange.h"
 
-// What an exchange asks of devices and links, for the modelled time.
+// What an exchange asks of devices and links, modelled or measured.
 namespace gradwire {
 
 Load Exchange::round_load(const std::vector<Route>& routes) const {
@@ -10,29 +11,53 @@ Load Exchange::round_load(const std::vector<Route>& routes) const {
     for (const Channel& channel : local_channels_) {
         load.encode += channel.traits.encode + channel.traits.decode;
     }
-    const auto machines = static_cast<double>(machines_);
     for (const Route& route : routes) {
-        const CodecTraits& traits = route.channel.traits;
-        Work sending = traits.encode;
-        if (route.channel.compressed && machine_senders_.feedback() != Feedback::none) {
-            sending += traits.decode + passes(1, route.channel.length);
-        }
-        load.encode += sending;
-        if (route.reply_kind == Reply::dense || route.reply_kind == Reply::compressed) {
-            load.serve += (machines * traits.decode) + traits.finish;
-        }
-        if (route.reply_kind == Reply::compressed) {
-            load.serve += sending;
-        }
-        if (route.reply_kind != Reply::dense) {
-            load.decode += (route.reply_kind == Reply::none && !traits.summable ? machines : 1) * traits.decode;
-        }
-        const double exchanges = route.proposes() ? 2 : 1;
-        load.round_trips = std::max(load.round_trips, traits.on_host ? 4 : exchanges);
-        double& collectives = traits.summable ? load.reductions : load.gathers;
-        collectives = std::max(collectives, exchanges);
+        add_route(load, route.channel.traits, modelled_work(route.channel, machine_senders_.feedback()),
+                  route.reply_kind, machines_);
     }
     return load;
+}
+
+CodecSeconds Exchange::time_codec(std::size_t round, ConstBatch weights) const {
+    const Route& route = routes_.front();
+    const Channel& channel = route.channel;
+    if (!channel.compressed) {
+        return {};
+    }
+    const auto best_seconds = [&](FunctionRef<void()> work) {
+        double best = HUGE_VAL;
+        int tries = 0;
+        for (const Stopwatch all; tries < 5 && all.seconds() < 5e-3; ++tries) {
+            backend_.synchronize();
+            const Stopwatch one;
+            work();
+            backend_.synchronize();
+            best = std::min(best, one.seconds());
+        }
+        return best;
+    };
+    const RoundContext context{backend_, seed_, round, overflows_};
+    const Step step = context.step(channel, {});
+    const Packets packet = channel.packets.rows(0, 1);
+    const Senders::Input input{sent_from().row(0), weights};
+    const double encode = best_seconds([&] {
+        send(context, route, {}, input);
+        if (route.proposes()) {
+            channel.codec->agree(step, route.proposals.floats(0, channel.traits.proposal_floats).row(0));
+            machine_senders_.conclude(step, channel, input, packet);
+        }
+    });
+    const auto decoding = [&](std::size_t packets) {
+        return best_seconds([&] {
+            channel.codec->decode(step, {packet.bytes.repeated(packets), packet.tensor, packet.values},
+                                  Target::sum(channel.part(aggregate_)));
+        });
+    };
+    // A codec whose packets cannot be added must decode them all, and is timed on enough of them to tell.
+    const std::size_t further = channel.traits.linear ? 0 : 8;
+    const double decode = decoding(1);
+    return {encode, decode,
+            further == 0 ? 0 : std::max(decoding(1 + further) - decode, 0.0) / static_cast<double>(further)};
 }
 
 Load Exchange::load(std::size_t rounds) const {

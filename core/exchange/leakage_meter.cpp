@@ -10,7 +10,7 @@ namespace gradwire {
 LeakageMeter::LeakageMeter(std::size_t length, RunMemory& memory)
     : backend_(memory.backend()),
       seen_(memory.scratch(1, length)),
-      squares_(memory.late_state<double>("leakage.squares", 3, 1)) {}
+      squares_(memory.late_state<double>("leakage.squares", 3, 1, Holding::tally)) {}
 
 void LeakageMeter::look(const Step& step, const Channel& channel, const Senders& senders, std::size_t row) const {
     if (channel.compressed && senders.feedback() == Feedback::ef21) {  // The server can follow the estimate.

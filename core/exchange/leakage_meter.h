@@ -14,6 +14,8 @@ public:
     void look(const Step& step, const Channel& channel, const Senders& senders, std::size_t row) const;
     /// After look() at every channel.
     void compare(ConstBatch wanted) const;
+    /// In their place, where the sender is another rank's.
+    void forget() const { backend_.upload(std::vector<double>(squares_.count), squares_); }
 
     /// Adds "leakage", unless an update was 0 and so has no direction.
     void report(std::map<std::string, double>& metrics) const;

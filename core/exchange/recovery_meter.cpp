@@ -15,38 +15,52 @@ RecoveryMeter::RecoveryMeter(const Exchange& exchange, RunMemory& memory)
     if (!lossless_) {
         const std::size_t length = exchange.aggregate().length;
         applied_ = memory.state("recovery.applied", 1, length);
-        missing_ = memory.state("recovery.missing", 1, length);
+        missing_ = memory.state("recovery.missing", 1, length, Holding::tally);
         owed_ = memory.scratch(1, length);
     }
 }
 
-void RecoveryMeter::find_owed() {
-    const ConstBatch residuals = exchange_.machines().residuals();
-    backend_.vectors().add_rows(residuals, Target::mean(owed_, residuals.count));
-    if (const ConstBatch server = exchange_.server().residuals()) {
+Group RecoveryMeter::machines_here(bool measured_round) const {
+    const std::size_t machines = exchange_.wanted().count;
+    return measured_round ? Group{0, machines} : exchange_.courier().own(machines);
+}
+
+void RecoveryMeter::average(ConstBatch rows, Group machines) {
+    if (machines.count == 0) {
+        backend_.vectors().fill(owed_, 0);
+    } else {
+        backend_.vectors().add_rows(machines.own(rows), Target::mean(owed_, rows.count));
+    }
+}
+
+void RecoveryMeter::find_owed(Group machines) {
+    average(exchange_.machines().residuals(), machines);
+    if (const ConstBatch server = exchange_.server().residuals(); server && exchange_.courier().leads()) {
         backend_.vectors().add_rows(server, Target::add(owed_, 1));
     }
 }
 
 void RecoveryMeter::before_round(float carry) {
     if (!lossless_ && from_residuals_ && carry != 1) {  // The residuals are about to be rescaled.
-        find_owed();
+        find_owed(machines_here(false));
         backend_.vectors().add_rows(owed_, Target::add(missing_, 1 - carry));
     }
 }
 
 void RecoveryMeter::after_round(bool measured_round) {
-    if (lossless_) {
+    if (lossless_ || (measured_round && !exchange_.courier().leads())) {
         return;
     }
     VectorOps& vectors = backend_.vectors();
+    const Group machines = machines_here(measured_round);
     vectors.add_rows(exchange_.aggregate(), Target::add(applied_, 1));
     if (needs_wanted(measured_round)) {
-        vectors.add_rows(exchange_.wanted(), Target::mean(owed_, exchange_.wanted().count));
+        average(exchange_.wanted(), machines);
         if (measured_round) {
             record(owed_, round_exact);
         }
-        vectors.add_rows(exchange_.aggregate(), Target::add(owed_, -1));
+        const float share = static_cast<float>(machines.count) / static_cast<float>(exchange_.wanted().count);
+        vectors.add_rows(exchange_.aggregate(), Target::add(owed_, -share));
         if (!from_residuals_) {
             vectors.add_rows(owed_, Target::add(missing_, 1));
         }
@@ -57,7 +71,7 @@ void RecoveryMeter::after_round(bool measured_round) {
     record(owed_, round_missing);
     if (from_residuals_) {
         vectors.sum_squares(exchange_.machines().residuals(), residual_squares_);
-        find_owed();
+        find_owed(machines);
         vectors.add_rows(missing_, Target::add(owed_, 1));
     } else {
         vectors.copy(missing_, owed_);
@@ -74,12 +88,11 @@ void RecoveryMeter::record(ConstBatch values, Sum sum) const {
 Recovery RecoveryMeter::read() const {
     const std::vector<double> squares = backend_.download(squares_);
     const std::vector<double> residuals = backend_.download(residual_squares_);
-    const auto relative = [&](Sum missing, Sum exact) {
-        return squares[missing] == 0 ? 0 : std::sqrt(squares[missing] / squares[exact]);
-    };
-    return {
-        relative(round_missing, round_exact), relative(all_missing, all_exact),
-        std::sqrt(std::accumulate(residuals.begin(), residuals.end(), 0.0) / static_cast<double>(residuals.size()))};
+    const ErrorSquares round{squares[round_missing], squares[round_exact]};
+    const ErrorSquares all{squares[all_missing], squares[all_exact]};
+    return {round.relative(), all.relative(),
+            std::sqrt(std::accumulate(residuals.begin(), residuals.end(), 0.0) / static_cast<double>(residuals.size())),
+            round, all};
 }
 
 }  // namespace gradwire

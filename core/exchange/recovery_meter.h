@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/exchange/error_squares.h"
 #include "core/exchange/exchange.h"
 
 namespace gradwire {
@@ -8,6 +9,9 @@ struct Recovery {
     double round_error = 0;        ///< ‖applied − exact‖ / ‖exact‖ in the last measured round.
     double accumulated_error = 0;  ///< The same for the sums over all rounds.
     double residual_norm = 0;      ///< The root mean square of the machines' residual norms.
+    /// What the two errors are made of. All are 0 if nothing is compressed.
+    ErrorSquares round_squares;
+    ErrorSquares accumulated_squares;
 };
 
 /// Compares what an exchange delivers with the exact mean of what the machines wanted to send.
@@ -27,8 +31,12 @@ public:
 private:
     enum Sum : std::uint8_t { round_missing, round_exact, all_missing, all_exact, sums };
 
-    /// owed_ = the mean of the machines' residuals, plus the server's.
-    void find_owed();
+    /// The machines whose rows this rank adds up: its own, but in a measured round the leader has collected all.
+    [[nodiscard]] Group machines_here(bool measured_round) const;
+    /// owed_ = those machines' part of the mean of `rows`.
+    void average(ConstBatch rows, Group machines);
+    /// owed_ = their part of the mean residual, plus the server's where that is.
+    void find_owed(Group machines);
     void record(ConstBatch values, Sum sum) const;
 
     Backend& backend_;

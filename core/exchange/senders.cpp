@@ -12,13 +12,13 @@ Feedback feedback_of(const Settings& settings) {
 Senders::Senders(const std::string& name, const Rules& rules, RunMemory& memory, std::size_t count, std::size_t length)
     : rules_(rules) {
     if (rules.momentum > 0) {
-        velocities_ = memory.state(name + ".velocity", count, length);
+        velocities_ = memory.state(name + ".velocity", count, length, rules.holding);
     }
     if (rules.feedback == Feedback::vanilla) {
-        residuals_ = memory.state(name + ".residual", count, length);
+        residuals_ = memory.state(name + ".residual", count, length, rules.holding);
     }
     if (rules.feedback == Feedback::ef21) {
-        estimates_ = memory.state(name + ".estimate", count, length);
+        estimates_ = memory.state(name + ".estimate", count, length, rules.holding);
         differences_ = memory.scratch(memory.backend().slot_count(count), length);
     }
 }

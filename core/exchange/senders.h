@@ -16,6 +16,7 @@ public:
         float coupled_decay = 0;
         float momentum = 0;
         bool nesterov = false;
+        Holding holding = Holding::by_sender;  ///< Of their state.
     };
 
     /// What one group has to send in this round.

@@ -41,18 +41,23 @@ std::vector<Option> general_options() {
                            R"(with "secure")"};
     const Condition own_data{[](const Settings& settings) { return settings.has("data.path"); }, "with data.path"};
     return {
-        Option::path("data.path", "Your own data: a table, recordings, edges, triples or ratings."),
+        Option::path("data.path", "Your own data: a table, images, recordings, edges, triples or ratings."),
         Option::choice("data.name", {"fashion-mnist", "synthetic-words", "wordnet", "synthetic-ratings"},
                        "A ready data set.")
             .only({[](const Settings& settings) { return !settings.has("data.path"); }, "without data.path"}),
         Option::path("data.test_path", "Its test set. Without one, a fifth of a table's rows is held out.")
             .only(own_data),
-        Option::choice("data.format", {"auto", "csv", "libsvm", "speech"}, "What data.path holds.").only(own_data),
+        Option::choice("data.format", {"auto", "csv", "libsvm", "speech", "idx", "npz", "cifar"},
+                       "What data.path holds.")
+            .only(own_data),
         Option::choice("data.header", {"auto", "yes", "no"}, "Whether a CSV file's first row names its columns.")
             .only(own_data),
-        Option::column("data.label", "The column of a CSV file that holds the class; by default the last.")
+        Option::column("data.label",
+                       "The column of a CSV file that holds the class; by default the last. The labels' array in a "
+                       ".npz file. \"coarse\" for CIFAR-100's 20 groups.")
             .only(own_data),
-        Option::column("data.client", "The column that says whose row it is. It is not a feature.").only(own_data),
+        Option::column("data.client", "The column or array that says whose row it is. It is not a feature.")
+            .only(own_data),
         Option::column("data.ignore", "Columns of a CSV file that are left out of its features.")
             .list("")
             .only(own_data),

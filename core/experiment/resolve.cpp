@@ -54,6 +54,15 @@ std::string key_in(const std::string& table) {
     return member == all_keys().end() ? "" : *member;
 }
 
+/// A method that is unknown, such as that of a missing plugin, is the cause of its unknown keys.
+void check_methods(const Settings::Map& given) {
+    for (const Family* family : run_families) {
+        if (const auto chosen = given.find(family->key(family->selector)); chosen != given.end()) {
+            static_cast<void>(meanings_of(chosen->first).front().option.checked(chosen->second, chosen->first));
+        }
+    }
+}
+
 [[noreturn]] void refuse_unknown(const std::string& key, const Value& value) {
     if (const std::string member = key_in(key); !member.empty()) {
         throw InputError(value.place, fmt::format("{} is {}, but must be a table. Did you mean the key {}?", key,
@@ -175,6 +184,7 @@ Settings::Map checked_overrides(const Settings::Map& given, const std::string& f
         }
         const std::vector<Meaning> meanings = meanings_of(key);
         if (meanings.empty()) {
+            check_methods(given);
             refuse_unknown(key, value);
         }
         // Methods that share a key agree on what it takes; only their defaults differ.

@@ -1,6 +1,7 @@
 #include "core/federated/downlink.h"
 
 #include <cmath>
+#include <utility>
 
 namespace gradwire {
 namespace {
@@ -21,6 +22,7 @@ void decode_all(const Link& link, Batch into) {
 
 Downlink::Downlink(const Link::Setup& setup, Batch shared, RunMemory& memory)
     : backend_(memory.backend()),
+      courier_(setup.courier),
       shared_(shared),
       whole_(uncompressed(setup), 1, memory),
       reply_(setup, 1, memory),
@@ -31,18 +33,34 @@ Downlink::Downlink(const Link::Setup& setup, Batch shared, RunMemory& memory)
 
 void Downlink::publish(std::size_t round) {
     whole_.begin_round(round);
-    whole_.send({}, shared_);
+    if (courier_.leads() || ranks_are_current_) {
+        whole_.send({}, shared_);
+    }
+    if (!std::exchange(ranks_are_current_, true)) {
+        courier_.send_down(whole_.sent_packets());
+    }
     decode_all(whole_, received_);
+    if (!courier_.leads()) {
+        backend_.vectors().copy(received_, shared_);
+    }
 }
 
 void Downlink::send_change() {
-    reply_.send({}, change_);
+    if (courier_.leads()) {
+        reply_.send({}, change_);
+    }
+    courier_.send_down(reply_.sent_packets());
     for (const Channel& channel : reply_.channels()) {  // A lone sender's proposal is the mean.
         if (const std::size_t floats = channel.traits.proposal_floats; floats != 0) {
             channel.codec->agree(reply_.step(channel), reply_.proposals(channel).floats(0, floats));
         }
     }
-    reply_.conclude({}, change_);
+    if (courier_.leads()) {
+        reply_.conclude({}, change_);
+    }
+    if (reply_.proposes()) {
+        courier_.send_down(reply_.concluded_packets());
+    }
     decode_all(reply_, decoded_);
     for (const Channel& channel : reply_.channels()) {
         channel.codec->remember(reply_.step(channel), channel.packets);
@@ -52,14 +70,19 @@ void Downlink::send_change() {
 void Downlink::update(std::size_t round, float rate, FunctionRef<void(Batch)> step) {
     reply_.begin_round(round);
     if (!reply_.is_lossy()) {
-        step(shared_);
+        if (courier_.leads()) {
+            step(shared_);
+        }
+        ranks_are_current_ = false;
         return;
     }
     VectorOps& vectors = backend_.vectors();
-    vectors.copy(shared_, change_);
-    step(change_);
-    vectors.combine(1, change_, -1, shared_, change_);
-    vectors.combine(1 / rate, change_, 0, change_, change_);
+    if (courier_.leads()) {
+        vectors.copy(shared_, change_);
+        step(change_);
+        vectors.combine(1, change_, -1, shared_, change_);
+        vectors.combine(1 / rate, change_, 0, change_, change_);
+    }
     send_change();
     vectors.combine(1, shared_, rate, decoded_, shared_);
     vectors.combine(1, decoded_, -1, change_, decoded_);

@@ -28,13 +28,15 @@ private:
     void send_change();
 
     Backend& backend_;
+    Courier& courier_;
     Batch shared_;
     Link whole_;
     Link reply_;
     Batch received_;
     Batch change_;
     Batch decoded_;
-    Rows<double> squares_;  // Of the error, and of the change.
+    Rows<double> squares_;            // Of the error, and of the change.
+    bool ranks_are_current_ = false;  // The last reply has brought them the vector as it is now.
 };
 
 }  // namespace gradwire

@@ -24,6 +24,7 @@ class Federation final : public Rounds {
 public:
     explicit Federation(const RoundsContext& context)
         : backend_(context.memory.backend()),
+          courier_(context.courier),
           facts_(context.facts),
           schedule_(context.settings, context.rounds),
           roster_(context.settings, facts_.share_sizes, facts_.smallest_batch, context.seed),
@@ -46,13 +47,14 @@ public:
                                     context.task.shared_statistics(), {});
         }
         context.memory.keep_on_host("evaluated_examples", std::span(&evaluated_examples_, 1));
+        courier_.deal(roster_.clients(), true);
         note(context);
     }
 
     [[nodiscard]] Batch weights() const override { return weights_; }
     [[nodiscard]] const std::vector<std::string>& notes() const override { return notes_; }
 
-    void train(std::size_t round, bool /*measured*/, PhaseSeconds& /*timed*/) override {
+    void train(std::size_t round, bool measured, PhaseSeconds& /*timed*/) override {
         Cohort cohort = roster_.draw(round);
         if (cohort.members.size() + cohort.dropouts.size() < model_.up.link().first_channel().traits.least_senders) {
             cohort = {};
@@ -71,10 +73,14 @@ public:
         if (!cohort.members.empty()) {
             work_locally(round, rate, cohort.members);
         }
-        const std::vector<Reporter> reporters = accounts_.settle(cohort, parts_);
+        std::vector<Reporter> reporters = courier_.leads() ? accounts_.settle(cohort, parts_) : std::vector<Reporter>();
+        courier_.announce(reporters);
         first_place_ = reporters.empty() ? std::nullopt : std::optional(reporters.front().place);
         if (!reporters.empty()) {
-            update(round, rate, reporters, cohort.members.size());
+            update(round, rate, reporters, cohort.members);
+        }
+        if (measured) {
+            courier_.collect();
         }
     }
 
@@ -136,7 +142,7 @@ private:
                 .digest();
         };
         const Link::Setup up{name + ".up", settings, tensors, feedback.has_value(), feedback.value_or(Feedback::none),
-                             seed_of(0)};
+                             seed_of(0),   courier_};
         // Random-k's shared coordinates are the only ones that the mean has, and its gain is already in it.
         const bool shares_coordinates = settings.flag("compression.shared_seed");
         Settings of_reply = settings;
@@ -149,7 +155,8 @@ private:
                                tensors,
                                feedback && two_way_,
                                name == "control" ? Feedback::vanilla : feedback_of(settings),
-                               seed_of(shares_coordinates ? 0 : 1)};
+                               seed_of(shares_coordinates ? 0 : 1),
+                               courier_};
         return parts_.emplace_back(
             Part{{up, roster_.clients(), roster_.per_round(), context.memory}, {down, shared, context.memory}});
     }
@@ -174,46 +181,62 @@ private:
             work.new_statistics = statistics_->up.messages();
         }
         local_.seat(members);
-        backend_.for_each_group(members.size(), [&](Group group) {
+        courier_.for_each_own(backend_, members, [&](Group group) {
             local_.train(work, group);
             for (const Part& part : parts_) {
                 part.up.send(group, members);
             }
         });
+        for (const Part& part : parts_) {
+            courier_.send_up(part.up.link().sent_packets(), members);
+        }
     }
 
-    void update(std::size_t round, float rate, std::vector<Reporter> reporters, std::size_t cohort_size) {
+    void measure_leakage(const Reporter& first) const {
+        if (!courier_.owns(first.client)) {
+            leakage_.forget();
+            return;
+        }
+        const Link& link = model_.up.link();
+        for (const Channel& channel : link.channels()) {
+            leakage_.look(link.step(channel), channel, link.senders(), first.place);
+        }
+        leakage_.compare(model_.up.messages().row(first.place));
+    }
+
+    void update(std::size_t round, float rate, std::vector<Reporter> reporters, std::span<const std::uint32_t> cohort) {
         VectorOps& vectors = backend_.vectors();
 
         if (statistics_ != nullptr) {
-            statistics_->up.receive(reporters, cohort_size);
+            statistics_->up.receive(reporters, cohort);
             statistics_->down.update(round, 1, [&](Batch all) { vectors.copy(statistics_->up.mean(), all); });
         }
         if (control_ != nullptr) {  // SCAFFOLD's means are unweighted, and c += ΣΔcᵢ/N.
             std::ranges::for_each(reporters, [](Reporter& reporter) { reporter.weight = 1; });
-            control_->up.receive(reporters, cohort_size);
+            control_->up.receive(reporters, cohort);
             for (const Reporter& reporter : reporters) {
-                control_->up.add_decoded(reporter.place, local_.control_of(reporter.client));
+                if (courier_.owns(reporter.client)) {
+                    control_->up.add_decoded(reporter.place, local_.control_of(reporter.client));
+                }
             }
             const float share = static_cast<float>(reporters.size()) / static_cast<float>(roster_.clients());
             control_->down.update(round, share, [&](Batch c) { vectors.combine(1, c, share, control_->up.mean(), c); });
         }
-        model_.up.receive(reporters, cohort_size);
-        meter_.measure(reporters);
-        const Link& link = model_.up.link();
-        for (const Channel& channel : link.channels()) {
-            leakage_.look(link.step(channel), channel, link.senders(), reporters.front().place);
-        }
-        leakage_.compare(model_.up.messages().row(reporters.front().place));
+        model_.up.receive(reporters, cohort);
+        meter_.measure(reporters, cohort);
+        measure_leakage(reporters.front());
         const auto step_of = [&](Batch x) {
             return server_.step(model_.up.mean(), x, rate, accounts_.totals().updates + 1);
         };
         const float descent = std::visit([](const auto& rule) { return rule.descent.rate; }, step_of(weights_));
         model_.down.update(round, -descent, [&](Batch x) { vectors.take_step(step_of(x)); });
-        accounts_.record_update(parts_);
+        if (courier_.leads()) {
+            accounts_.record_update(parts_);
+        }
     }
 
     Backend& backend_;
+    Courier& courier_;
     const TaskFacts& facts_;
     Schedule schedule_;
     Roster roster_;

@@ -3,15 +3,18 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/exchange/route_load.h"
+
 namespace gradwire {
 
 Link::Link(const Setup& setup, std::size_t senders, RunMemory& memory)
     : backend_(memory.backend()),
       seed_(setup.seed),
       start_round_(setup.compresses ? setup.settings.count_or("compression.start_round", 1) : 1),
-      senders_(setup.name, {setup.compresses ? setup.feedback : Feedback::none}, memory, senders,
-               total_length(setup.tensors)),
-      overflows_(memory.state<std::uint64_t>(setup.name + ".overflows", senders, 1)) {
+      senders_(setup.name,  // An uplink's rows change hands between rounds, and a downlink's is the server's.
+               {.feedback = setup.compresses ? setup.feedback : Feedback::none, .holding = Holding::alike}, memory,
+               senders, total_length(setup.tensors)),
+      overflows_(memory.state<std::uint64_t>(setup.name + ".overflows", senders, 1, Holding::tally)) {
     std::vector<Tensor> tensors = setup.tensors;
     for (Tensor& tensor : tensors) {  // Codecs name their state after the tensor.
         tensor.name = setup.name + '.' + tensor.name;
@@ -70,6 +73,24 @@ void Link::conclude(Group group, Batch values) const {
     }
 }
 
+std::vector<Packets> Link::sent_packets() const {
+    std::vector<Packets> all;
+    for (const Channel& channel : channels()) {
+        all.push_back(channel.traits.proposal_floats != 0 ? proposals(channel) : channel.packets);
+    }
+    return all;
+}
+
+std::vector<Packets> Link::concluded_packets() const {
+    std::vector<Packets> all;
+    for (const Channel& channel : channels()) {
+        if (channel.traits.proposal_floats != 0) {
+            all.push_back(channel.packets);
+        }
+    }
+    return all;
+}
+
 std::vector<double> Link::bytes(std::size_t count) const {
     std::vector<double> lengths(count);
     for (const Channel& channel : channels()) {
@@ -90,10 +111,7 @@ std::vector<double> Link::bytes(std::size_t count) const {
 Work Link::encode_work() const {
     Work work;
     for (const Channel& channel : channels()) {
-        work += channel.traits.encode;
-        if (channel.compressed && senders_.feedback() != Feedback::none) {
-            work += channel.traits.decode + passes(1, channel.length);
-        }
+        work += modelled_work(channel, senders_.feedback()).send;
     }
     return work;
 }

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "core/distributed/courier.h"
 #include "core/exchange/senders.h"
 
 namespace gradwire {
@@ -17,6 +18,7 @@ public:
         bool compresses;  ///< As [compression] says; else not at all.
         Feedback feedback;
         std::uint64_t seed;
+        Courier& courier = Courier::none();
     };
 
     Link(const Setup& setup, std::size_t senders, RunMemory& memory);
@@ -35,6 +37,10 @@ public:
     void send(Group group, Batch values) const;
     /// Writes the packets that send() left open, once the codec has agreed on the mean proposal.
     void conclude(Group group, Batch values) const;
+
+    /// What send() writes, and what conclude() does.
+    [[nodiscard]] std::vector<Packets> sent_packets() const;
+    [[nodiscard]] std::vector<Packets> concluded_packets() const;
 
     /// Of each of the first `count` senders' packets in this round, proposals included.
     [[nodiscard]] std::vector<double> bytes(std::size_t count) const;

@@ -21,7 +21,7 @@ LocalTraining::LocalTraining(const RoundsContext& context, const Roster& roster)
       nesterov_(context.settings.flag("optimizer.nesterov")),
       mu_(context.settings.has("federated.mu") ? context.settings.single("federated.mu") : 0),
       cohort_(context.memory.scratch<std::uint32_t>(1, roster.per_round())),
-      totals_(context.memory.state<double>("local.totals", roster.per_round(), 2)) {
+      totals_(context.memory.state<double>("local.totals", roster.per_round(), 2, Holding::tally)) {
     const std::size_t length = total_length(context.facts.weights);
     const std::size_t slot_count = backend_.slot_count(roster.per_round());
     if (!sends_gradient_) {
@@ -31,7 +31,7 @@ LocalTraining::LocalTraining(const RoundsContext& context, const Roster& roster)
         velocities_ = context.memory.scratch(slot_count, length);
     }
     if (context.settings.is("federated.algorithm", "scaffold")) {
-        controls_ = context.memory.state("local.controls", roster.clients(), length);
+        controls_ = context.memory.state("local.controls", roster.clients(), length, Holding::by_sender);
     }
 }
 

@@ -11,7 +11,7 @@ public:
     MeanMeter(const Uplink& uplink, RunMemory& memory);
 
     /// After Uplink::receive().
-    void measure(std::span<const Reporter> reporters) const;
+    void measure(std::span<const Reporter> reporters, std::span<const std::uint32_t> cohort) const;
     /// The round's error is that of the last round in which anyone reported.
     [[nodiscard]] Recovery read() const;
 

@@ -7,11 +7,12 @@ namespace gradwire {
 
 Uplink::Uplink(const Link::Setup& setup, std::size_t clients, std::size_t per_round, RunMemory& memory)
     : backend_(memory.backend()),
+      courier_(setup.courier),
       link_(setup, per_round, memory),
       messages_(memory.scratch(per_round, total_length(setup.tensors))),
       mean_(memory.scratch(1, messages_.length)) {
     if (link_.senders().feedback() != Feedback::none) {
-        kept_ = memory.state(setup.name + ".kept", clients, messages_.length);
+        kept_ = memory.state(setup.name + ".kept", clients, messages_.length, Holding::by_sender);
         kept_squares_ = memory.scratch<double>(clients, 1);
     }
     for (const Channel& channel : link_.channels()) {
@@ -30,44 +31,93 @@ void Uplink::send(Group group, std::span<const std::uint32_t> cohort) const {
     link_.send(group, group.own(messages_));
 }
 
+void Uplink::share_means() const {
+    std::vector<Packets> means;
+    std::ranges::copy_if(mean_packets_, std::back_inserter(means), &Packets::count);
+    courier_.send_down(means);
+}
+
 void Uplink::agree(std::span<const Reporter> reporters) const {
     for (const Channel& channel : link_.channels()) {
+        if (const std::size_t floats = channel.traits.proposal_floats; floats != 0 && courier_.leads()) {
+            const Packets& mean = mean_packets_[channel.packets.tensor];
+            backend_.codecs().write_headers(mean, Format::float32, 4 * floats);
+            weighted_mean(backend_.vectors(), reporters, mean.floats(0, floats),
+                          link_.proposals(channel).floats(0, floats));
+        }
+    }
+    share_means();
+    for (const Channel& channel : link_.channels()) {
         if (const std::size_t floats = channel.traits.proposal_floats; floats != 0) {
-            const Batch mean = mean_packets_[channel.packets.tensor].floats(0, floats);
-            weighted_mean(backend_.vectors(), reporters, mean, link_.proposals(channel).floats(0, floats));
-            channel.codec->agree(link_.step(channel), mean);
+            channel.codec->agree(link_.step(channel), mean_packets_[channel.packets.tensor].floats(0, floats));
+        }
+    }
+}
+
+/// The mean packet is where the next round's first exchange starts from.
+void Uplink::remember(std::span<const Reporter> reporters) const {
+    for (const Channel& channel : link_.channels()) {
+        if (channel.traits.proposal_floats != 0 && channel.traits.linear && courier_.leads()) {
+            const Packets& mean = mean_packets_[channel.packets.tensor];
+            const auto [prefix, floats] = *channel.traits.linear;
+            backend_.codecs().copy_prefix(channel.packets, prefix, mean);
+            weighted_mean(backend_.vectors(), reporters, mean.floats(prefix, floats),
+                          channel.packets.floats(prefix, floats));
+        }
+    }
+    share_means();
+    for (const Channel& channel : link_.channels()) {
+        if (channel.traits.proposal_floats != 0 && channel.traits.linear) {
+            channel.codec->remember(link_.step(channel), mean_packets_[channel.packets.tensor]);
+        }
+    }
+}
+
+/// With EF21 the server keeps each client's estimate too, from the same packets. Its own rank's are already there.
+void Uplink::follow_estimates(std::span<const Reporter> reporters) const {
+    for (const Reporter& reporter : reporters) {
+        if (!courier_.owns(reporter.client)) {
+            const Batch estimate = link_.senders().kept().row(reporter.place);
+            backend_.vectors().copy(kept_.row(reporter.client), estimate);
+            for (const Channel& channel : link_.channels()) {
+                if (channel.compressed) {
+                    channel.codec->decode(link_.step(channel, {reporter.place}),
+                                          channel.packets.rows(reporter.place, 1),
+                                          Target::add(channel.part(estimate), 1));
+                }
+            }
+            backend_.vectors().copy(estimate, kept_.row(reporter.client));
         }
     }
 }
 
 void Uplink::decode_mean(const Channel& channel, std::span<const Reporter> reporters) const {
-    VectorOps& vectors = backend_.vectors();
-    const Step step = link_.step(channel);
-    if (channel.traits.proposal_floats != 0 && channel.traits.linear) {
-        const Packets& mean = mean_packets_[channel.packets.tensor];
-        const auto [prefix, floats] = *channel.traits.linear;
-        backend_.codecs().copy_prefix(channel.packets, prefix, mean);
-        weighted_mean(vectors, reporters, mean.floats(prefix, floats), channel.packets.floats(prefix, floats));
-        channel.codec->remember(step, mean);
-    }
     if (channel.compressed && link_.senders().feedback() == Feedback::ef21) {
-        // The server keeps each client's estimate too, from the same packets.
-        weighted_mean(vectors, reporters, channel.part(mean_), channel.part(link_.senders().kept()));
+        weighted_mean(backend_.vectors(), reporters, channel.part(mean_), channel.part(link_.senders().kept()));
     } else {
-        channel.codec->decode_mean(step, channel.packets, reporters, channel.part(mean_));
+        channel.codec->decode_mean(link_.step(channel), channel.packets, reporters, channel.part(mean_));
     }
 }
 
-void Uplink::receive(std::span<const Reporter> reporters, std::size_t cohort_size) const {
+void Uplink::receive(std::span<const Reporter> reporters, std::span<const std::uint32_t> cohort) const {
     if (link_.proposes()) {
         agree(reporters);
-        backend_.for_each_group(cohort_size, [&](Group group) { link_.conclude(group, group.own(messages_)); });
+        courier_.for_each_own(backend_, cohort, [&](Group group) { link_.conclude(group, group.own(messages_)); });
+        courier_.send_up(link_.concluded_packets(), cohort);
+        remember(reporters);
     }
-    for (const Channel& channel : link_.channels()) {
-        decode_mean(channel, reporters);
+    if (courier_.leads()) {
+        if (link_.senders().feedback() == Feedback::ef21) {
+            follow_estimates(reporters);
+        }
+        for (const Channel& channel : link_.channels()) {
+            decode_mean(channel, reporters);
+        }
     }
-    for (const Reporter& reporter : kept_ ? reporters : std::span<const Reporter>()) {
-        backend_.vectors().copy(link_.senders().kept().row(reporter.place), kept_.row(reporter.client));
+    for (const Reporter& reporter : reporters) {
+        if (kept_ && courier_.owns(reporter.client)) {
+            backend_.vectors().copy(link_.senders().kept().row(reporter.place), kept_.row(reporter.client));
+        }
     }
 }
 

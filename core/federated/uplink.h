@@ -13,14 +13,15 @@ public:
 
     Link& link() { return link_; }
     [[nodiscard]] const Link& link() const { return link_; }
+    [[nodiscard]] const Courier& courier() const { return courier_; }
     /// [per round, length]: what each member of the cohort wants to send.
     [[nodiscard]] Batch messages() const { return messages_; }
-    /// [1, length], after receive().
+    /// [1, length], after receive(), on the leader.
     [[nodiscard]] ConstBatch mean() const { return mean_; }
 
     void send(Group group, std::span<const std::uint32_t> cohort) const;
     /// Only reporters keep what error feedback has made of this round; for the others it never happened.
-    void receive(std::span<const Reporter> reporters, std::size_t cohort_size) const;
+    void receive(std::span<const Reporter> reporters, std::span<const std::uint32_t> cohort) const;
     /// Adds what one member's packets decode to.
     void add_decoded(std::size_t place, Batch into) const;
 
@@ -31,9 +32,14 @@ public:
 
 private:
     void agree(std::span<const Reporter> reporters) const;
+    /// Hands the server's means of the channels with a first exchange to the other ranks.
+    void share_means() const;
+    void remember(std::span<const Reporter> reporters) const;
+    void follow_estimates(std::span<const Reporter> reporters) const;
     void decode_mean(const Channel& channel, std::span<const Reporter> reporters) const;
 
     Backend& backend_;
+    Courier& courier_;
     Link link_;
     Batch messages_;
     Batch mean_;

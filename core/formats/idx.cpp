@@ -35,7 +35,11 @@ IdxArray read_idx(const Path& path, std::size_t dimensions) {
     };
 
     std::array<std::uint8_t, 4> word{};
-    if (!read(word) || word != std::array<std::uint8_t, 4>{0, 0, 8, static_cast<std::uint8_t>(dimensions)}) {
+    const bool has_header = read(word);
+    if (dimensions == 3 && word[3] == 4) {  // Images with channels.
+        dimensions = 4;
+    }
+    if (!has_header || word != std::array<std::uint8_t, 4>{0, 0, 8, static_cast<std::uint8_t>(dimensions)}) {
         file.refuse(fmt::format("this is not an IDX file of bytes with {}.", counted(dimensions, "dimension")));
     }
     IdxArray array;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <map>
+#include <optional>
 
 #include "core/formats/float_type.h"
 #include "core/settings/value.h"
@@ -27,17 +28,17 @@ Shape sizes_of(const InputFile& file, const Entry& tensor, const std::string& ke
     return sizes;
 }
 
-FloatType type_of(const InputFile& file, const Entry& tensor) {
+std::string type_name(const Entry& tensor) {
+    const Value* name = tensor.value.find("dtype");
+    return name == nullptr ? "none" : name->text();
+}
+
+std::optional<FloatType> float_type_named(const std::string& name) {
     static const std::map<std::string, FloatType> types{{"F16", FloatType::float16},
                                                         {"BF16", FloatType::bfloat16},
                                                         {"F32", FloatType::float32},
                                                         {"F64", FloatType::float64}};
-    const Value* name = tensor.value.find("dtype");
-    if (name == nullptr || !types.contains(name->text())) {
-        file.refuse(fmt::format("{} has type {}, but must be F16, BF16, F32 or F64.", one_line(tensor.key),
-                                name == nullptr ? "none" : one_line(name->text())));
-    }
-    return types.at(name->text());
+    return types.contains(name) ? std::optional(types.at(name)) : std::nullopt;
 }
 
 Value size_list(const Shape& sizes) {
@@ -50,7 +51,7 @@ Value size_list(const Shape& sizes) {
 
 }  // namespace
 
-std::vector<NamedArray> read_safetensors(const Path& path) {
+ArrayFile open_safetensors(const Path& path) {
     const InputFile file(path);
     std::uint64_t header_length = 0;
     if (file.size() > sizeof header_length) {
@@ -63,12 +64,17 @@ std::vector<NamedArray> read_safetensors(const Path& path) {
     const Value header = parse_json(file.read_text(8, header_length), Place{path.string()});
     const std::size_t data_start = 8 + header_length;
     std::size_t unclaimed = file.size() - data_start;  // So that overlapping tensors cannot multiply the memory.
-    std::vector<NamedArray> arrays;
+    ArrayFile found;
     for (const Entry& tensor : *header.as<Value::Table>()) {
         if (tensor.key == "__metadata__" || tensor.key.ends_with("num_batches_tracked")) {
             continue;
         }
-        const FloatType type = type_of(file, tensor);
+        const std::optional<FloatType> known = float_type_named(type_name(tensor));
+        if (!known) {
+            found.others.push_back({tensor.key, type_name(tensor)});
+            continue;
+        }
+        const FloatType type = *known;
         const Shape shape = sizes_of(file, tensor, "shape");
         const Shape offsets = sizes_of(file, tensor, "data_offsets");
         const std::size_t bytes = saturating_product(element_count(shape), size_of(type));
@@ -77,9 +83,24 @@ std::vector<NamedArray> read_safetensors(const Path& path) {
                                     shape_text(shape), one_line(tensor.key)));
         }
         unclaimed -= bytes;
-        arrays.push_back({tensor.key, shape, std::vector<float>(element_count(shape))});
-        read_floats(file, data_start + offsets[0], type, arrays.back().values);
+        found.floats.push_back(
+            {tensor.key, shape,
+             [path, type, start = data_start + offsets[0]](std::size_t first, std::span<float> into) {
+                 read_floats(InputFile(path), start + (first * size_of(type)), type, into);
+             }});
     }
+    return found;
+}
+
+std::vector<NamedArray> read_safetensors(const Path& path) {
+    const ArrayFile file = open_safetensors(path);
+    if (!file.others.empty()) {
+        throw InputError(Place{path.string()},
+                         fmt::format("{} has type {}, but must be F16, BF16, F32 or F64.",
+                                     one_line(file.others.front().name), one_line(file.others.front().type)));
+    }
+    std::vector<NamedArray> arrays;
+    std::ranges::transform(file.floats, std::back_inserter(arrays), &ArraySource::whole);
     return arrays;
 }
 

@@ -8,10 +8,7 @@
 namespace gradwire {
 namespace {
 
-Path shared_folder() {
-    std::error_code ignored;
-    return std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path().parent_path() / "share/gradwire";
-}
+Path shared_folder() { return installation_folder() / "share/gradwire"; }
 
 std::vector<Path> files_in(const Path& folder, std::string_view ending) {
     std::vector<Path> files;

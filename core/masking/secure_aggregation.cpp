@@ -36,7 +36,7 @@ public:
             options.refuse("bits", fmt::format("but must be a multiple of 8, and for {} at least {}.",
                                                counted(senders, "client"), needed));
         }
-        context.memory.keep_on_host(context.tensor.name + ".clipped", std::span(&clipped_, 1));
+        context.memory.keep_on_host(context.tensor.name + ".clipped", std::span(&clipped_, 1), Holding::tally);
     }
 
     [[nodiscard]] CodecTraits traits() const override {

@@ -152,6 +152,9 @@ Comparison::Comparison(const Store& store, const std::vector<RunRecord>& runs, c
         columns_.emplace_back("weight_norm");
     }
     std::ranges::copy(cost_columns(runs, rows_), std::back_inserter(columns_));
+    if (stored("measured_seconds")) {
+        columns_.emplace_back("measured_seconds");
+    }
     for (const std::string& typed : options.extra_metrics) {
         if (const std::string name(metric_info(typed).name); std::ranges::count(columns_, name) == 0) {
             columns_.push_back(name);

@@ -3,39 +3,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
+#include <deque>
 #include <set>
 
+#include "core/running/company.h"
+#include "core/running/stored_run.h"
 #include "core/running/winners.h"
 #include "core/support/text.h"
 #include "core/support/version.h"
-#include "core/training/trainer.h"
 
 namespace gradwire {
 namespace {
-
-std::string title(const PlannedRun& run) { return fmt::format("{}, seed {}", one_line(run.label), run.record.seed); }
-
-/// ", test accuracy 84.20%", or whatever else tells best how the run is doing.
-std::string headline(const Metrics& metrics) {
-    for (const char* name : {"test_accuracy", "test_mrr", "test_rmse", "distance_to_optimum"}) {
-        if (metrics.contains(name)) {
-            const MetricInfo& info = metric_info(name);
-            return fmt::format(", {} {}", info.title, metric_text(metrics.at(name), info.unit));
-        }
-    }
-    return "";
-}
-
-/// Says so if most of a federated run's rounds changed nothing; else empty.
-std::string empty_rounds_warning(const Metrics& metrics, std::size_t rounds) {
-    if (!metrics.contains("empty_rounds") || 2 * metrics.at("empty_rounds") < static_cast<double>(rounds)) {
-        return "";
-    }
-    return fmt::format("{:.0f} of {} had no report that the server could use (late reports: {:.0f}, dropouts: {:.0f})",
-                       metrics.at("empty_rounds"), counted(rounds, "round"), metrics.at("late_clients"),
-                       metrics.at("dropouts"));
-}
 
 bool are_all_tried(const Store& store, const std::vector<RunId>& tried, RunListener& listener) {
     const bool all = std::ranges::all_of(tried, [&](RunId id) { return store.has(id) && store.run(id).is_complete(); });
@@ -75,27 +53,46 @@ public:
             outcome.runs.push_back(records[index].id);
             if (!records[index].is_complete()) {
                 pending.push_back(index);
-                rounds_to_do_ += records[index].rounds;
+                pace_.rounds += records[index].rounds;
             }
         }
-        run_count_ = pending.size();
+        pace_.runs = pending.size();
         report_stored(records);
-        for (const std::size_t index : pending) {
-            if (stop_) {
-                outcome.interrupted = true;
-                break;
+        std::deque<StoredRun> begun;
+        const auto with_status = [&](Status status) {
+            return static_cast<std::size_t>(std::ranges::count(begun, status, &StoredRun::status));
+        };
+        do_runs([&]() -> std::optional<Errand> {
+            if (begun.size() == pending.size() || stop_ || with_status(Status::interrupted) != 0) {
+                return std::nullopt;
             }
-            ++run_number_;
-            const std::size_t before = rounds_done_;
-            const Status status = run_one(runs_[index], records[index].id);
-            rounds_to_do_ -= records[index].rounds - (rounds_done_ - before);  // What it did not need to do.
-            outcome.failures += status == Status::failed ? 1 : 0;
-            outcome.interrupted = status == Status::interrupted;
-        }
+            const std::size_t index = pending[begun.size()];
+            return Errand{index_in_plan(runs_[index]),
+                          begun.emplace_back(runs_[index], records[index].id, store_, listener_, pace_)};
+        });
+        outcome.failures = with_status(Status::failed);
+        outcome.interrupted = begun.size() < pending.size() || with_status(Status::interrupted) != 0;
         return outcome;
     }
 
 private:
+    [[nodiscard]] std::size_t index_in_plan(const PlannedRun& run) const {
+        const auto is_same = [&](const PlannedRun& other) { return other.record.is_same_run(run.record); };
+        return static_cast<std::size_t>(std::ranges::find_if(plan_.runs, is_same) - plan_.runs.begin());
+    }
+
+    void do_runs(FunctionRef<std::optional<Errand>()> next) {
+        RunJob job{plan_, 0, backend_, options_.checkpoint_seconds, stop_, options_.workers_on};
+        if (options_.runs_on != nullptr) {
+            spread_runs(*options_.runs_on, job, next);
+            return;
+        }
+        while (const std::optional<Errand> errand = next()) {
+            job.index = errand->index;
+            do_run(job, errand->keeper);
+        }
+    }
+
     /// A name that the file still uses, or a run reached through --set, is left alone.
     void follow_renamed_variants(std::vector<RunRecord>& records) {
         for (std::size_t index = 0; index < records.size() && !plan_.overridden; ++index) {
@@ -111,8 +108,8 @@ private:
     }
 
     void report_stored(const std::vector<RunRecord>& records) {
-        if (run_count_ < records.size()) {
-            listener_.on_event(fmt::format("Skipping {} of {}, already in the store.", records.size() - run_count_,
+        if (pace_.runs < records.size()) {
+            listener_.on_event(fmt::format("Skipping {} of {}, already in the store.", records.size() - pace_.runs,
                                            counted(records.size(), "run")));
         }
         std::set<std::string> versions;
@@ -129,118 +126,20 @@ private:
             listener_.on_warning(fmt::format("{} came from another backend than {}. --rerun redoes them.",
                                              counted(elsewhere, "stored run"), backend_.name()));
         }
+        const auto untimed = static_cast<std::size_t>(std::ranges::count_if(records, [&](const RunRecord& run) {
+            return options_.workers_on != nullptr && run.status != Status::queued &&
+                   !store_.last_metrics(run.id).empty() && !store_.last_metrics(run.id).contains("measured_seconds");
+        }));
+        if (untimed != 0) {
+            listener_.on_warning(
+                fmt::format("{} began in a simulation, and so will have no measured time. --rerun redoes them.",
+                            counted(untimed, "stored run")));
+        }
         if (foreign != 0) {
             listener_.on_warning(fmt::format("{} came from another build ({}; this is {}). --rerun redoes them.",
                                              counted(foreign, "stored run"),
                                              join({versions.begin(), versions.end()}, "; "), program_version()));
         }
-    }
-
-    /// The memory is taken before the run is claimed, so that a lack of it leaves the stored run as it was.
-    Status run_one(const PlannedRun& run, RunId id) {
-        try {
-            RunMemory memory(backend_);
-            Trainer trainer(run.record.settings, run.record.seed, plan_.inputs, memory);
-            return claim_and_train(run, id, trainer, memory);
-        } catch (const OutOfMemory& failure) {
-            listener_.on_warning(fmt::format("{} did not start, {} Its stored results are unchanged.", title(run),
-                                             out_of_memory_text(run.memory_bytes, failure, backend_)));
-            return Status::failed;
-        }
-    }
-
-    Status claim_and_train(const PlannedRun& run, RunId id, Trainer& trainer, const RunMemory& memory) {
-        const Store::Claim claim = store_.claim(id, backend_.name());
-        if (claim == Store::Claim::gone) {
-            listener_.on_event(title(run) + ": it was deleted while it waited.");
-            return Status::queued;
-        }
-        if (claim != Store::Claim::granted) {
-            listener_.on_event(fmt::format("{}: another process {} it.", title(run),
-                                           claim == Store::Claim::taken ? "is running" : "has finished"));
-            return Status::running;
-        }
-        try {
-            return train(run, id, trainer, memory);
-        } catch (const std::exception& error) {
-            listener_.on_warning(fmt::format("{} failed: {}", title(run), error.what()));
-            store_.release(id, Status::failed, error.what(), {});
-            return Status::failed;
-        }
-    }
-
-    Status train(const PlannedRun& run, RunId id, Trainer& trainer, const RunMemory& memory) {
-        trainer.start();
-        trainer.resume(store_.restore(id, memory));
-        const Position& position = trainer.position();
-        if (position.round != 0) {
-            listener_.on_event(fmt::format("{}: continuing after round {}.", title(run), position.round));
-        }
-        const std::size_t resumed_at = position.round;
-        Metrics latest;
-        Stopwatch since_checkpoint;
-        double checkpoint_interval = options_.checkpoint_seconds;
-        while (position.evaluated_round < trainer.rounds() && !has_diverged(latest)) {
-            if (stop_ || since_checkpoint.seconds() > checkpoint_interval) {
-                const bool stopping = stop_;
-                since_checkpoint.lap();
-                store_.save_checkpoint(id, position, memory);
-                checkpoint_interval = std::max(options_.checkpoint_seconds, 100 * since_checkpoint.lap());
-                if (stopping) {
-                    release(id, Status::interrupted, "", trainer);
-                    listener_.on_event(fmt::format("{}: stopped after round {}.", title(run), position.round));
-                    return Status::interrupted;
-                }
-            }
-            if (!trainer.evaluation_due()) {
-                trainer.advance();
-                ++rounds_done_;
-            } else if (const std::optional<Metrics> metrics = trainer.evaluate(stop_)) {
-                latest = *metrics;
-                store_.add_metrics(id, position.round, latest);
-            }
-            report_progress(run, trainer, resumed_at, latest);
-        }
-        return conclude(run, id, trainer, latest);
-    }
-
-    Status conclude(const PlannedRun& run, RunId id, Trainer& trainer, const Metrics& latest) {
-        const Position& position = trainer.position();
-        std::vector<std::string> warnings{overflow_warning(latest), empty_rounds_warning(latest, position.round)};
-        std::erase(warnings, "");
-        const std::string warning = join(warnings, "; ");
-        if (!warning.empty()) {
-            listener_.on_warning(fmt::format("{}: {}.", title(run), warning));
-        }
-        if (has_diverged(latest)) {
-            const std::string message = fmt::format("the loss or the weights were no longer finite at round {}{}{}",
-                                                    position.round, warning.empty() ? "" : "; ", warning);
-            release(id, Status::diverged, message, trainer);
-            listener_.on_event(
-                fmt::format("[{}/{}] {}: diverged by round {}", run_number_, run_count_, title(run), position.round));
-            return Status::diverged;
-        }
-        store_.save_clients(id, trainer.client_reports());
-        store_.save_shards(id, trainer.shard_reports());
-        release(id, Status::finished, warning, trainer);
-        listener_.on_event(fmt::format("[{}/{}] {}: finished in {}{}", run_number_, run_count_, title(run),
-                                       seconds_text(position.wall_seconds), headline(latest)));
-        return Status::finished;
-    }
-
-    void release(RunId id, Status status, const std::string& message, Trainer& trainer) {
-        store_.save_weights(id, trainer.weight_sources());
-        store_.release(id, status, message, {});
-    }
-
-    void report_progress(const PlannedRun& run, const Trainer& trainer, std::size_t resumed_at, const Metrics& latest) {
-        const auto done = static_cast<double>(rounds_done_);
-        const auto total = static_cast<double>(std::max<std::size_t>(rounds_to_do_ - resumed_at, 1));
-        const double seconds = stopwatch_.seconds();
-        listener_.on_progress(
-            {run, run_number_, run_count_, trainer.position().round, done / total,
-             seconds > 0.5 && done > 0 ? std::optional(seconds * (total - done) / done) : std::nullopt, latest,
-             trainer.evaluation_due()});
     }
 
     Plan& plan_;
@@ -250,24 +149,10 @@ private:
     const RunOptions& options_;
     RunListener& listener_;
     const StopFlag& stop_;
-    Stopwatch stopwatch_;
-    std::size_t run_number_ = 0;
-    std::size_t run_count_ = 0;
-    std::size_t rounds_to_do_ = 0;
-    std::size_t rounds_done_ = 0;
+    Pace pace_;
 };
 
 }  // namespace
-
-std::string Progress::text() const {
-    std::string line = fmt::format("[{}/{}] {}: round {}/{}{}", run_number, run_count, title(run), round,
-                                   run.record.rounds, headline(latest));
-    if (seconds_left) {
-        line += fmt::format(", {} left", *seconds_left < 100 ? fmt::format("{:.0f} s", std::ceil(*seconds_left))
-                                                             : seconds_text(*seconds_left));
-    }
-    return line;
-}
 
 RunOutcome run_plan(Plan& plan, Store& store, Backend& backend, const RunOptions& options, RunListener& listener,
                     const StopFlag& stop) {

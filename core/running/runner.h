@@ -38,6 +38,9 @@ public:
 struct RunOptions {
     bool rerun = false;
     double checkpoint_seconds = 10;  ///< The least time between checkpoints; more if saving takes long.
+    /// At most one of these two. This process is then their leader, and the others are in await_orders().
+    Ranks* workers_on = nullptr;
+    Ranks* runs_on = nullptr;
 };
 
 struct RunOutcome {

@@ -7,6 +7,19 @@ std::map<std::string, Method>& methods_of(const Family& family) {
     return known[family.noun];
 }
 
+bool add_method(const Family& family, const Method& method) {
+    const bool is_new = methods_of(family).try_emplace(method.name, method).second;
+    if (!is_new) {
+        names_taken_twice().push_back(std::string(family.noun) + " \"" + method.name + '"');
+    }
+    return is_new;
+}
+
+std::vector<std::string>& names_taken_twice() {
+    static std::vector<std::string> names;
+    return names;
+}
+
 Option selector_of(const Family& family) {
     std::vector<std::string> names;
     for (const auto& [name, method] : methods_of(family)) {

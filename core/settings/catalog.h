@@ -40,6 +40,11 @@ struct Method {
 /// By name.
 std::map<std::string, Method>& methods_of(const Family& family);
 
+/// Adds a method. False, with a line in names_taken_twice(), if the family has one of its name.
+bool add_method(const Family& family, const Method& method);
+/// Such as: compressor "topk".
+std::vector<std::string>& names_taken_twice();
+
 /// The option that picks a method of the family.
 Option selector_of(const Family& family);
 
@@ -48,8 +53,9 @@ template <const Family& Of, class Signature>
 class Registered {
 public:
     Registered(const Method& method, Signature* factory) {
-        methods_of(Of)[method.name] = method;
-        factories()[method.name] = factory;
+        if (add_method(Of, method)) {
+            factories()[method.name] = factory;
+        }
     }
 
     static Signature& factory(const std::string& name) { return *factories().at(name); }

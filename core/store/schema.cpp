@@ -109,6 +109,42 @@ CREATE TABLE deleted_run (id INTEGER PRIMARY KEY, experiment TEXT NOT NULL, iden
 CREATE VIEW IF NOT EXISTS annotations AS SELECT run, title, tags, note FROM annotation;
 )";
 
+constexpr std::string_view replay_tables = R"(
+CREATE TABLE replay (
+    id INTEGER PRIMARY KEY,
+    identity TEXT NOT NULL UNIQUE,     -- a digest of the files, the settings, the seed, the device and the version
+    recording TEXT NOT NULL,
+    experiment TEXT NOT NULL,
+    variant TEXT NOT NULL,
+    seed INTEGER NOT NULL,
+    steps INTEGER NOT NULL,
+    workers INTEGER NOT NULL,
+    device TEXT NOT NULL,
+    config TEXT NOT NULL
+);
+CREATE TABLE replay_tensor (
+    replay INTEGER NOT NULL REFERENCES replay ON DELETE CASCADE,
+    number INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    shape TEXT NOT NULL,
+    bytes REAL NOT NULL,
+    reply_bytes REAL NOT NULL,
+    encode_seconds REAL NOT NULL,
+    decode_seconds REAL NOT NULL,
+    add_seconds REAL NOT NULL,
+    missing REAL NOT NULL,             -- these four are norms
+    exact REAL NOT NULL,
+    missing_sum REAL NOT NULL,
+    exact_sum REAL NOT NULL,
+    PRIMARY KEY (replay, number)
+) WITHOUT ROWID;
+CREATE VIEW IF NOT EXISTS replays AS SELECT id, recording, experiment, variant, seed, steps, workers, device, config FROM replay;
+CREATE VIEW IF NOT EXISTS replay_tensors AS
+    SELECT replay, name AS tensor, shape, bytes, reply_bytes, iif(missing = 0, 0.0, missing / exact) AS recovery_error,
+           iif(missing_sum = 0, 0.0, missing_sum / exact_sum) AS accumulated_error, encode_seconds, decode_seconds
+    FROM replay_tensor;
+)";
+
 bool is_empty(const Database& database) { return database.integer("SELECT count(*) FROM sqlite_schema") == 0; }
 
 }  // namespace
@@ -141,8 +177,9 @@ void open_schema(const Database& database, bool create) {
         // With a write-ahead log, readers never block a run, and a commit needs no flush to survive a killed process.
         database.enter_wal_mode();
     }
-    for (const auto& [name, script] : {std::pair("client", client_tables), std::pair("shard", shard_tables),
-                                       std::pair("annotation", annotation_tables)}) {
+    for (const auto& [name, script] :
+         {std::pair("client", client_tables), std::pair("shard", shard_tables),
+          std::pair("annotation", annotation_tables), std::pair("replay", replay_tables)}) {
         if (create && lacks_table(database, name)) {
             Transaction transaction(database);
             if (lacks_table(database, name)) {

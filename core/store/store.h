@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/advice/trial.h"
 #include "core/backend/run_memory.h"
 #include "core/store/run_record.h"
 #include "core/store/sqlite.h"
@@ -80,6 +81,11 @@ public:
     void save_weights(RunId id, const std::vector<ArraySource>& weights);
     /// Gives up the claim. A complete run keeps its weights and drops its checkpoint.
     void release(RunId id, Status status, const std::string& message, const std::vector<NamedArray>& weights);
+
+    /// The tensors of the replay with that identity; empty if there is none. Their shapes are left out.
+    [[nodiscard]] std::vector<TensorTrial> replayed(const std::string& identity) const;
+    /// In place of one with the same identity.
+    void save_replay(const Trial& trial);
 
 private:
     [[nodiscard]] RunRecord read_run(const Statement& row) const;

@@ -28,24 +28,25 @@ InputFile::InputFile(Path path) : path_(std::move(path)) {
     }
 }
 
-void InputFile::read(std::size_t offset, std::span<std::byte> into) const {
-    if (offset > size_ || into.size() > size_ - offset) {
-        refuse(
-            fmt::format("ends after {} bytes, but {} are needed. Was it copied whole?", size_, offset + into.size()));
+void ByteSource::require(std::size_t offset, std::size_t length) const {
+    if (offset > size() || length > size() - offset) {
+        refuse(fmt::format("ends after {} bytes, but {} are needed. Was it copied whole?", size(), offset + length));
     }
+}
+
+void InputFile::read(std::size_t offset, std::span<std::byte> into) const {
+    require(offset, into.size());
     if (fseeko(file_.get(), static_cast<off_t>(offset), SEEK_SET) != 0 ||
         (!into.empty() && std::fread(into.data(), 1, into.size(), file_.get()) != into.size())) {
         refuse("cannot be read: " + last_system_error());
     }
 }
 
-std::string InputFile::read_text(std::size_t offset, std::size_t length) const {
+std::string ByteSource::read_text(std::size_t offset, std::size_t length) const {
     std::string text(length, '\0');
     read(offset, std::as_writable_bytes(std::span(text)));
     return text;
 }
-
-void InputFile::refuse(const std::string& cause) const { throw InputError(Place{path_.string()}, cause); }
 
 OutputFile::OutputFile(Path path) : path_(std::move(path)) {
     std::error_code ignored;
@@ -85,6 +86,11 @@ void OutputFile::commit() {
 
 void OutputFile::fail() const {
     throw std::runtime_error(fmt::format("{}: cannot be written: {}", path_.string(), last_system_error()));
+}
+
+Path installation_folder() {
+    std::error_code ignored;
+    return std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path().parent_path();
 }
 
 void write_file(const Path& path, std::string_view content) {

@@ -19,15 +19,29 @@ struct FileCloser {
     void operator()(std::FILE* file) const;
 };
 
-/// A user's file, read at any offset. Every failure is an InputError that names it.
-class InputFile {
+/// A user's bytes, read at any offset. Every failure is an InputError that says where they are.
+class ByteSource {
+public:
+    virtual ~ByteSource() = default;
+
+    [[nodiscard]] virtual std::size_t size() const = 0;
+    virtual void read(std::size_t offset, std::span<std::byte> into) const = 0;
+    [[nodiscard]] virtual Place place() const = 0;
+
+    [[nodiscard]] std::string read_text(std::size_t offset, std::size_t length) const;
+    [[noreturn]] void refuse(const std::string& cause) const { throw InputError(place(), cause); }
+
+protected:
+    void require(std::size_t offset, std::size_t length) const;
+};
+
+class InputFile final : public ByteSource {
 public:
     explicit InputFile(Path path);
 
-    [[nodiscard]] std::size_t size() const { return size_; }
-    void read(std::size_t offset, std::span<std::byte> into) const;
-    [[nodiscard]] std::string read_text(std::size_t offset, std::size_t length) const;
-    [[noreturn]] void refuse(const std::string& cause) const;
+    [[nodiscard]] std::size_t size() const override { return size_; }
+    void read(std::size_t offset, std::span<std::byte> into) const override;
+    [[nodiscard]] Place place() const override { return {path_.string()}; }
 
 private:
     Path path_;
@@ -55,6 +69,9 @@ private:
     Path draft_;
     std::unique_ptr<std::FILE, FileCloser> file_;
 };
+
+/// The folder that holds the running program's bin/, and beside it lib/ and share/.
+Path installation_folder();
 
 void write_file(const Path& path, std::string_view content);
 

@@ -183,9 +183,10 @@ private:
         share_begins_ = memory.scratch<std::uint32_t>(1, workers_ + 1);
         chosen_ = memory.scratch<std::uint32_t>(slot_count, batch_sizes_.back());
         batch_labels_ = memory.scratch<std::int32_t>(slot_count, std::max(batch_sizes_.back(), chunk_size_));
-        statistics_ = memory.state("statistics", is_federated_ ? 1 : workers_, statistic_count);
+        statistics_ = memory.state("statistics", is_federated_ ? 1 : workers_, statistic_count,
+                                   is_federated_ ? Holding::alike : Holding::by_sender);
         mean_statistics_ = memory.scratch(1, statistic_count);
-        train_totals_ = memory.state<double>("train_totals", is_federated_ ? 0 : workers_, 2);
+        train_totals_ = memory.state<double>("train_totals", is_federated_ ? 0 : workers_, 2, Holding::tally);
         chunk_totals_ = memory.scratch<double>(chunks_at_once_, 2);
         if (is_federated_) {
             asked_ = memory.scratch<std::uint32_t>(chunks_at_once_, chunk_size_);

@@ -11,7 +11,7 @@ public:
         : task_(context.task),
           facts_(context.facts),
           pipeline_(context.settings, {facts_.weights, facts_.share_sizes.size(), context.rounds}, context.seed,
-                    context.memory) {}
+                    context.memory, context.courier) {}
 
     [[nodiscard]] Batch weights() const override { return pipeline_.weights(); }
     [[nodiscard]] const std::vector<std::string>& notes() const override { return pipeline_.notes(); }

@@ -17,7 +17,7 @@ public:
                  total_length(task_facts_.weights), task_facts_.data_fingerprint, task_facts_.notes},
           is_federated_(is_federated(context.settings)),
           method_((is_federated_ ? make_federated_rounds : make_data_parallel_rounds)(
-              {context.settings, *task_, task_facts_, facts_.rounds, context.seed, context.memory})) {
+              {context.settings, *task_, task_facts_, facts_.rounds, context.seed, context.memory, context.courier})) {
         facts_.notes = method_->notes();
         facts_.has_validation = task_facts_.has_validation;
         if (context.settings.has("model.initial_weights")) {

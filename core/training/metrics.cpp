@@ -87,6 +87,11 @@ std::span<const MetricInfo> known_metrics() {
          "The wire time holds this many of network.latency."},
         {"wire_bytes", "bytes on the busiest link", Unit::bytes, true,
          "And these bytes at network.bandwidth. Both are missing where the time has no such form."},
+        {"measured_seconds", "measured time", Unit::seconds, true,
+         "With --distribute workers: what the rounds have taken on the real ranks, without evaluations and "
+         "checkpoints."},
+        {"measured_bytes", "bytes between ranks", Unit::bytes, true, "What those ranks have sent each other in them."},
+        {"ranks", "ranks", Unit::count, false, "How many took part."},
         {"wall_seconds", "measured wall time", Unit::seconds, false, "What the simulation itself has taken so far."},
     });
     return all;

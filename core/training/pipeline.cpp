@@ -9,7 +9,7 @@
 
 namespace gradwire {
 
-Pipeline::Pipeline(const Settings& settings, const Size& size, std::uint64_t seed, RunMemory& memory)
+Pipeline::Pipeline(const Settings& settings, const Size& size, std::uint64_t seed, RunMemory& memory, Courier& courier)
     : backend_(memory.backend()),
       network_(settings, size.workers),
       schedule_(settings, size.rounds),
@@ -17,7 +17,7 @@ Pipeline::Pipeline(const Settings& settings, const Size& size, std::uint64_t see
                                                                          : settings.single("optimizer.weight_decay")),
       weights_(memory.state("weights", 1, total_length(size.tensors))),
       weight_squares_(memory.scratch<double>(1, 1)),
-      exchange_(settings, size.tensors, network_, size.workers, seed, memory),
+      exchange_(settings, size.tensors, network_, size.workers, seed, memory, courier),
       meter_(exchange_, memory),
       optimizer_(RegisteredOptimizer::factory(settings.text("optimizer.name"))(settings.section("optimizer"), memory,
                                                                                weights_.length)) {
@@ -38,8 +38,11 @@ void Pipeline::train(std::size_t round, bool measured, LocalWork local_work) {
     const auto whole_round = [&] {
         meter_.before_round(carry(round));
         step(round, measured || meter_.needs_wanted(measured), local_work);
-        meter_.after_round(measured);
         if (measured) {
+            exchange_.collect();
+        }
+        meter_.after_round(measured);
+        if (measured && exchange_.courier().leads()) {
             exchange_.measure_leakage(round);
         }
     };

@@ -18,7 +18,8 @@ public:
         std::size_t rounds;
     };
 
-    Pipeline(const Settings& settings, const Size& size, std::uint64_t seed, RunMemory& memory);
+    Pipeline(const Settings& settings, const Size& size, std::uint64_t seed, RunMemory& memory,
+             Courier& courier = Courier::none());
     Pipeline(const Pipeline&) = delete;
     Pipeline& operator=(const Pipeline&) = delete;
     ~Pipeline() = default;
@@ -35,6 +36,7 @@ public:
     [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
     [[nodiscard]] Batch weights() const { return weights_; }
     Exchange& exchange() { return exchange_; }
+    [[nodiscard]] Recovery recovery() const { return meter_.read(); }
 
 private:
     [[nodiscard]] float carry(std::size_t round) const;

@@ -31,6 +31,7 @@ struct RoundsContext {
     std::size_t rounds;
     std::uint64_t seed;
     RunMemory& memory;
+    Courier& courier = Courier::none();
 };
 
 std::unique_ptr<Rounds> make_data_parallel_rounds(const RoundsContext& context);

@@ -5,6 +5,7 @@
 
 #include "core/backend/run_memory.h"
 #include "core/data/inputs.h"
+#include "core/distributed/courier.h"
 #include "core/settings/catalog.h"
 #include "core/support/stop.h"
 #include "core/training/client_report.h"
@@ -76,6 +77,7 @@ struct TaskContext {
     std::uint64_t seed;
     Inputs& inputs;
     RunMemory& memory;
+    Courier& courier = Courier::none();
 };
 
 using RegisteredTask = Registered<models, std::unique_ptr<Task>(const TaskContext&)>;

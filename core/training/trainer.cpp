@@ -19,9 +19,10 @@ std::size_t count_rounds(const Settings& settings, double epochs_per_round) {
     return static_cast<std::size_t>(rounds);
 }
 
-Trainer::Trainer(const Settings& settings, std::uint64_t seed, Inputs& inputs, RunMemory& memory)
-    : training_(
-          (has_tables(settings) ? make_embedding_training : make_dense_training)({settings, seed, inputs, memory})),
+Trainer::Trainer(const Settings& settings, std::uint64_t seed, Inputs& inputs, RunMemory& memory, Courier& courier)
+    : courier_(courier),
+      training_((has_tables(settings) ? make_embedding_training
+                                      : make_dense_training)({settings, seed, inputs, memory, courier})),
       evaluate_every_(settings.count_or("training.evaluate_every", ceil_div(rounds(), 20))) {}
 
 void Trainer::advance() {
@@ -41,6 +42,7 @@ std::optional<Metrics> Trainer::evaluate(const StopFlag& stop) {
     position_.evaluated_round = position_.round;
     position_.wall_seconds += stopwatch.seconds();
     (*metrics)["wall_seconds"] = position_.wall_seconds;
+    courier_.report(position_.round, *metrics);
     return metrics;
 }
 

@@ -8,7 +8,8 @@ namespace gradwire {
 /// One run in progress. Building it checks the settings against the data and takes its memory; start() fills that.
 class Trainer {
 public:
-    Trainer(const Settings& settings, std::uint64_t seed, Inputs& inputs, RunMemory& memory);
+    Trainer(const Settings& settings, std::uint64_t seed, Inputs& inputs, RunMemory& memory,
+            Courier& courier = Courier::none());
     Trainer(const Trainer&) = delete;
     Trainer& operator=(const Trainer&) = delete;
     ~Trainer() = default;
@@ -28,6 +29,10 @@ public:
     [[nodiscard]] const Position& position() const { return position_; }
 
     void advance();
+    /// How many rounds there are until the next that is evaluated, that one included.
+    [[nodiscard]] std::size_t rounds_to_evaluation() const {
+        return std::min(rounds() - position_.round, evaluate_every_ - (position_.round % evaluate_every_));
+    }
     [[nodiscard]] bool evaluation_due() const {
         return position_.evaluated_round < position_.round && is_evaluated(position_.round);
     }
@@ -49,6 +54,7 @@ private:
         return round % evaluate_every_ == 0 || round == rounds();
     }
 
+    const Courier& courier_;
     std::unique_ptr<Training> training_;
     std::size_t evaluate_every_;
     Position position_;

@@ -121,6 +121,32 @@ private slots:
         QSettings::setPath(QSettings::NativeFormat, QSettings::UserScope, at("settings").c_str());
     }
 
+    void advice_follows_the_form_and_survives_bad_answers() {
+        User user(at("s.sqlite"));
+        const auto answer = [&](const char* field, const char* text) {
+            auto& line = user.find<QLineEdit>(field);
+            line.selectAll();
+            QTest::keyClicks(&line, text);
+            QTest::keyClick(&line, Qt::Key_Return);
+            User::wait();
+        };
+        user.window.open(own_->write("<b>.json", R"({"w": [512, 512]})"));
+        User::wait();
+        QCOMPARE(user.page(), "Advice");
+        const auto verdict = [&] { return user.label("advice"); };
+        VERIFY_CONTAINS(verdict(), "<b>.json: it has no step times");
+        answer("Compute time", "1 s");
+        VERIFY_CONTAINS(verdict(), "No compression is best");
+        QCOMPARE(user.cell(0, 0, "Ranking"), "no compression");
+        answer("Bandwidth", "fast");
+        VERIFY_CONTAINS(verdict(), "bandwidth");
+        QCOMPARE(user.table("Ranking").rowCount(), 0);
+        answer("Bandwidth", "1 Mbit/s");
+        VERIFY_CONTAINS(verdict(), "The fastest is PowerSGD rank 1");
+        VERIFY_CONTAINS(user.find<QPlainTextEdit>("Code").toPlainText().toStdString(), "matrix_approximation_rank=1");
+        QCOMPARE(user.figure().content().panels[0].curves.size(), 9U);
+    }
+
     void pick_change_run_compare_export_quit_and_reopen() {
         {
             User user(at("s.sqlite"));

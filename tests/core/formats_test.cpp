@@ -3,7 +3,7 @@
 #include "core/formats/idx.h"
 #include "core/formats/npy.h"
 #include "core/formats/safetensors.h"
-#include "tests/support/support.h"
+#include "tests/support/array_files.h"
 
 using namespace gradwire;
 using namespace gradwire::testing;
@@ -11,15 +11,6 @@ using namespace gradwire::testing;
 namespace {
 
 using namespace std::string_literals;
-
-std::string npy_with(const std::string& dictionary, const std::string& data) {
-    return "\x93NUMPY\x01\x00"s + static_cast<char>(dictionary.size()) + '\0' + dictionary + data;
-}
-
-std::string safetensors_with(const std::string& json, const std::string& data) {
-    const std::uint64_t length = json.size();
-    return std::string(reinterpret_cast<const char*>(&length), 8) + json + data;
-}
 
 Floats npy_values(const Path& path) {
     const NpyReader reader(path);
@@ -52,14 +43,20 @@ private slots:
         VERIFY_CONTAINS(refusal([&] { read("<i8", "12345678"); }), "a.npy: its values have type '<i8'");
     }
 
+    void npy_in_fortran_order_is_read_in_c_order() {
+        // The value at [i, j, k] is 100i + 10j + k.
+        const Floats stored{0, 100, 10, 110, 20, 120, 1, 101, 11, 111, 21, 121};
+        QCOMPARE(npy_values(folder_.write("a.npy", npy_of("<f4", {2, 3, 2}, bytes_of(stored), true))),
+                 (Floats{0, 1, 10, 11, 20, 21, 100, 101, 110, 111, 120, 121}));
+    }
+
     void npy_refuses_what_it_cannot_hold() {
         const auto attempt = [&](const std::string& bytes) {
             return refusal([&] { npy_values(folder_.write("a.npy", bytes)); });
         };
         VERIFY_CONTAINS(attempt("1,2,3\n4,5,6\n7,8,9"), "not a .npy file");
         VERIFY_CONTAINS(attempt(npy_file({1U << 31U, 1U << 31U, 4}, {1})), "only 4 bytes of values follow");
-        VERIFY_CONTAINS(attempt(npy_with("{'descr': '<f4', 'fortran_order': True, 'shape': (1,)}", "1234")),
-                        "Fortran order");
+
         VERIFY_CONTAINS(attempt(npy_with("{'descr': '<f4', 'fortran_order': False, 'shape': (1,", "1234")), "damaged");
     }
 

@@ -1,0 +1,21 @@
+# The programs find lib/gradwire and share/gradwire beside their bin/, so these folders' names are fixed.
+include(CMakePackageConfigHelpers)
+
+foreach(target gradwire gradwire-desktop gradwire-cuda gradwire-mpi)
+    if(TARGET ${target})
+        install(TARGETS ${target} RUNTIME DESTINATION bin LIBRARY DESTINATION lib/gradwire)
+        # The serial OpenBLAS and the CUDA libraries lie outside the loader's own folders.
+        set_target_properties(${target} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+    endif()
+endforeach()
+install(DIRECTORY experiments resources/lessons examples DESTINATION share/gradwire USE_SOURCE_PERMISSIONS
+    PATTERN build EXCLUDE PATTERN __pycache__ EXCLUDE)
+install(FILES python/gradwire_record.py DESTINATION share/gradwire/python)
+
+# The CMake package.
+set_target_properties(gradwire_library PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS gradwire_library gradwire_version LIBRARY DESTINATION lib ARCHIVE DESTINATION lib/gradwire)
+install(DIRECTORY core DESTINATION include/gradwire FILES_MATCHING PATTERN "*.h" PATTERN cpu EXCLUDE)
+write_basic_package_version_file(gradwire-config-version.cmake COMPATIBILITY SameMajorVersion)
+install(FILES cmake/gradwire-config.cmake "${PROJECT_BINARY_DIR}/gradwire-config-version.cmake"
+    "${PROJECT_BINARY_DIR}/core/plugin_stamp.cpp" DESTINATION lib/cmake/gradwire)

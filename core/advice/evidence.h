@@ -1,0 +1,50 @@
+#pragma once
+
+#include "core/advice/model_replay.h"
+#include "core/advice/question.h"
+#include "core/exchange/route_load.h"
+
+namespace gradwire {
+
+/// A codec that the advice may pick.
+struct Candidate {
+    struct Part {
+        TensorTrial trial;
+        CodecTraits traits;
+        CodecWork work;
+        bool is_compressed = false;
+        double state_bytes = 0;  ///< Such as its residual.
+    };
+
+    std::string label;
+    Settings settings;
+    std::vector<Part> parts;  ///< One for each of the model's tensors, or one for all.
+    bool is_baseline = false;
+    std::optional<double> accumulated_error;
+    std::optional<double> quality;  ///< Where it was trained.
+    bool diverged = false;
+};
+
+/// All that the advice needs and that takes time to find. Only the topology changes it.
+struct Evidence {
+    RecordedModel model;
+    std::vector<Candidate> candidates;  ///< Exactly one is the baseline.
+    std::string measured_on;            ///< The backend and its device.
+    bool measured_on_gpu = false;
+    std::string quality_metric;  ///< Set for a stored experiment.
+    Settings::Map known;         ///< Answers that a stored experiment gives itself.
+    std::vector<std::string> notes;
+
+    /// Of a gradient value as the user's framework would send it.
+    [[nodiscard]] double value_bytes() const { return model.dtype == "float16" || model.dtype == "bfloat16" ? 2 : 4; }
+};
+
+/// For the variants of `codecs`, or else for the usual codecs. Replays are kept in the store at `store`, which shapes
+/// alone do not touch. Empty if it was stopped.
+std::optional<Evidence> gather_evidence(const GradientFiles& files, const std::optional<Experiment>& codecs,
+                                        const Question& question, const Path& store, ReplayJob job);
+
+/// For the data-parallel runs of one stored experiment.
+std::optional<Evidence> gather_evidence(const Store& store, const std::vector<RunRecord>& runs, const ReplayJob& job);
+
+}  // namespace gradwire

@@ -1,0 +1,132 @@
+#include "core/data/array_data.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "core/data/table_examples.h"
+#include "core/support/text.h"
+
+namespace gradwire {
+namespace {
+
+std::string example_text(const LabelledArray& array) {
+    return fmt::format("{} × {} × {} {}", array.extent.height, array.extent.width, array.extent.channels,
+                       array.features.empty() ? "bytes" : "numbers");
+}
+
+/// Returns how many examples `all` has afterwards.
+std::size_t append_arrays(std::vector<LabelledArray> more, LabelledArray& all) {
+    const auto append = [](auto& from, auto& to) { to.insert(to.end(), from.begin(), from.end()); };
+    for (LabelledArray& array : more) {
+        if (all.labels.empty()) {
+            all = std::move(array);
+            continue;
+        }
+        if (example_text(array) != example_text(all)) {
+            throw InputError(array.place, fmt::format("its examples are {}, but those of {} are {}.",
+                                                      example_text(array), all.place.text(), example_text(all)));
+        }
+        append(array.pixels, all.pixels);
+        append(array.features, all.features);
+        append(array.labels, all.labels);
+        append(array.clients, all.clients);
+    }
+    return all.labels.size();
+}
+
+template <class T>
+std::vector<T> in_order(std::vector<T> values, const std::vector<std::size_t>& order) {
+    if (values.empty() || std::ranges::is_sorted(order)) {
+        return values;
+    }
+    const std::size_t each = values.size() / order.size();
+    std::vector<T> arranged(values.size());
+    for (std::size_t place = 0; place < order.size(); ++place) {
+        std::copy_n(&values[order[place] * each], each, &arranged[place * each]);
+    }
+    return arranged;
+}
+
+ArrayParts read_array_parts(const Settings& data, const std::string& format) {
+    if (data.has("client") && format != "npz") {
+        data.refuse("client", fmt::format(R"(but "{}" files do not name clients. Use data.partition.)", format));
+    }
+    for (const char* key : {"ignore", "header"}) {
+        if (data.has(key) && !data.is(key, "auto")) {
+            data.refuse(key, fmt::format(R"(which is for CSV files, not for "{}".)", format));
+        }
+    }
+    auto* const read = format == "npz" ? read_npz_parts : (format == "idx" ? read_idx_parts : read_cifar_parts);
+    ArrayParts parts = read(data.text("path"), data);
+    if (data.has("test_path")) {
+        ArrayParts other = read(data.text("test_path"), data);
+        parts.test = std::move(other.test.empty() ? other.training : other.test);
+    }
+    if (parts.training.empty() && !data.has("test_path")) {  // Its name says "test", but it is all there is.
+        parts.training = std::exchange(parts.test, {});
+    }
+    if (parts.training.empty()) {
+        data.refuse("path", "which holds only test examples. Name the training examples here.");
+    }
+    return parts;
+}
+
+}  // namespace
+
+std::vector<Path> files_at(const Path& path) {
+    std::error_code problem;
+    if (!is_directory(path, problem)) {
+        return {path};
+    }
+    std::vector<Path> files(std::filesystem::directory_iterator(path, problem), {});
+    std::erase_if(files, [](const Path& file) { return file.filename().string().starts_with('.'); });
+    std::ranges::sort(files);
+    return files;
+}
+
+std::string array_format(const Settings& data) {
+    if (!data.is("format", "auto")) {
+        return data.is("format", "idx") || data.is("format", "npz") || data.is("format", "cifar") ? data.text("format")
+                                                                                                  : "";
+    }
+    const Path path = data.text("path");
+    if (lower_case(path.extension().string()) == ".npz") {
+        return "npz";
+    }
+    const std::vector<Path> files = files_at(path);
+    if (std::ranges::any_of(files, is_named_as_idx_images)) {
+        return "idx";
+    }
+    return std::ranges::any_of(files, is_named_as_cifar) ? "cifar" : "";
+}
+
+Dataset load_array_data(const Settings& data, const std::string& format) {
+    ArrayParts parts = read_array_parts(data, format);
+    if (parts.test.empty()) {
+        parts.test = std::exchange(parts.validation, {});
+    }
+    LabelledArray all;
+    const std::size_t training = append_arrays(std::move(parts.training), all);
+    Dataset set{.extent = all.extent, .train_count = append_arrays(std::move(parts.validation), all)};
+    set.validation_count = set.train_count - training;
+    std::vector<std::size_t> order(append_arrays(std::move(parts.test), all));
+    std::iota(order.begin(), order.end(), 0);
+    if (order.size() == set.train_count) {
+        HeldOut held_out(data, order.size());
+        order = std::move(held_out.order);
+        set.train_count = held_out.training;
+    }
+    set.pixels = in_order(std::move(all.pixels), order);
+    set.features = in_order(std::move(all.features), order);
+    std::vector<TableExample> examples;
+    std::ranges::transform(order, std::back_inserter(examples), [&](std::size_t row) {
+        return TableExample{0, row, all.labels[row], all.clients.empty() ? "" : all.clients[row]};
+    });
+    classify_examples(data, examples, parts.label_source, set);
+    return set;
+}
+
+}  // namespace gradwire

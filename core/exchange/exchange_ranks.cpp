@@ -1,0 +1,110 @@
+#include "core/exchange/exchange.h"
+
+// The wire step when the machines are dealt over real ranks. The arithmetic is that of exchange.cpp, to the same bits.
+namespace gradwire {
+
+void Exchange::reduce_around(const RoundContext& context, const std::vector<Reduction>& reductions) const {
+    std::vector<Courier::Sliced> inputs;
+    std::ranges::transform(reductions, std::back_inserter(inputs), &Reduction::sliced);
+    courier_.scatter_slices(inputs);
+    std::vector<Batch> means;
+    for (const auto& [sliced, channel, mean] : reductions) {
+        const bool is_linear = mean.count() != 0;
+        means.push_back(is_linear ? mean.floats(sliced.prefix_bytes, sliced.values) : channel->part(aggregate_));
+        if (is_linear) {
+            backend_.codecs().copy_prefix(courier_.own(machines_).own(sliced.packets), sliced.prefix_bytes, mean);
+        }
+        const Group slice = courier_.own_slice(sliced.values);
+        if (slice.count == 0) {
+            continue;
+        }
+        const Target target = Target::mean(means.back().columns(slice.first, slice.count), machines_);
+        const std::size_t skipped = slice.first * sliced.value_bytes;
+        if (is_linear) {
+            backend_.vectors().add_rows(sliced.packets.floats(sliced.prefix_bytes + skipped, slice.count), target);
+        } else {
+            const Rows<std::byte> rest = sliced.packets.bytes.columns(skipped, sliced.packets.bytes.length - skipped);
+            channel->codec->decode(context.step(*channel, server_group()),
+                                   {rest, sliced.packets.tensor, static_cast<std::uint32_t>(slice.count)}, target);
+        }
+    }
+    courier_.gather_slices(means);
+}
+
+void Exchange::average_proposals_over_ranks(const RoundContext& context, const std::vector<Route>& routes) const {
+    std::vector<Reduction> reductions;
+    std::vector<Packets> proposals;
+    std::vector<Packets> means;
+    for (const Route& route : routes) {
+        if (route.proposes()) {
+            reductions.push_back(
+                {{route.proposals, 0, route.channel.traits.proposal_floats, 4}, &route.channel, route.mean_proposal});
+            proposals.push_back(route.proposals);
+            means.push_back(route.mean_proposal);
+        }
+    }
+    if (is_ring_) {
+        reduce_around(context, reductions);
+        return;
+    }
+    courier_.send_up(proposals);
+    for (std::size_t i = 0; i < reductions.size() && courier_.leads(); ++i) {
+        average_packets(proposals[i], {0, reductions[i].sliced.values}, means[i]);
+    }
+    courier_.send_down(means);
+}
+
+void Exchange::accept_reply(const RoundContext& context, const Route& route) const {
+    const Channel& channel = route.channel;
+    const Step step = context.step(channel, server_group());
+    if (route.reply_kind == Reply::dense) {
+        backend_.vectors().copy(route.reply.floats(0, channel.length), channel.part(aggregate_));
+    } else {
+        channel.codec->decode(step, route.reply, Target::sum(channel.part(aggregate_)));
+    }
+    if (route.reply_kind == Reply::mean_packet) {
+        channel.codec->remember(step, route.reply);
+    }
+    follow_estimate(channel);
+}
+
+void Exchange::serve_over_ranks(const RoundContext& context, const std::vector<Route>& routes, float carry) const {
+    std::vector<Reduction> reductions;
+    std::vector<Packets> whole;
+    std::vector<Packets> all_replies;
+    for (const Route& route : routes) {
+        const Channel& channel = route.channel;
+        if (const auto& linear = channel.traits.linear; is_ring_ && linear) {
+            reductions.push_back({{channel.packets, linear->prefix_bytes, linear->floats, 4}, &channel, route.reply});
+        } else if (is_ring_ && channel.traits.bytes_per_value != 0) {
+            reductions.push_back({{channel.packets, 0, channel.length, channel.traits.bytes_per_value}, &channel});
+        } else {
+            whole.push_back(channel.packets);
+            all_replies.push_back(route.reply);
+        }
+    }
+    if (!is_ring_) {
+        courier_.send_up(whole);
+        for (std::size_t i = 0; i < routes.size() && courier_.leads(); ++i) {
+            serve(context, routes[i], carry, nullptr);
+        }
+        courier_.send_down(all_replies);
+        for (std::size_t i = 0; i < routes.size() && !courier_.leads(); ++i) {
+            accept_reply(context, routes[i]);
+        }
+        return;
+    }
+    reduce_around(context, reductions);
+    courier_.gather_around(whole);
+    for (const Route& route : routes) {
+        if (route.channel.traits.linear) {
+            accept_reply(context, route);
+        } else if (route.channel.traits.bytes_per_value != 0) {
+            follow_estimate(route.channel);
+        } else {
+            serve(context, route, carry, nullptr);
+        }
+    }
+}
+
+}  // namespace gradwire

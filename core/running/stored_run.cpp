@@ -1,0 +1,140 @@
+#include "core/running/stored_run.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "core/support/text.h"
+#include "core/training/pipeline.h"
+
+namespace gradwire {
+namespace {
+
+std::string title(const PlannedRun& run) { return fmt::format("{}, seed {}", one_line(run.label), run.record.seed); }
+
+/// ", test accuracy 84.20%", or whatever else tells best how the run is doing.
+std::string headline(const Metrics& metrics) {
+    for (const char* name : {"test_accuracy", "test_mrr", "test_rmse", "distance_to_optimum"}) {
+        if (metrics.contains(name)) {
+            const MetricInfo& info = metric_info(name);
+            return fmt::format(", {} {}", info.title, metric_text(metrics.at(name), info.unit));
+        }
+    }
+    return "";
+}
+
+/// Says so if most of a federated run's rounds changed nothing; else empty.
+std::string empty_rounds_warning(const Metrics& metrics, std::size_t rounds) {
+    if (!metrics.contains("empty_rounds") || 2 * metrics.at("empty_rounds") < static_cast<double>(rounds)) {
+        return "";
+    }
+    return fmt::format("{:.0f} of {} had no report that the server could use (late reports: {:.0f}, dropouts: {:.0f})",
+                       metrics.at("empty_rounds"), counted(rounds, "round"), metrics.at("late_clients"),
+                       metrics.at("dropouts"));
+}
+
+}  // namespace
+
+std::string Progress::text() const {
+    std::string line = fmt::format("[{}/{}] {}: round {}/{}{}", run_number, run_count, title(run), round,
+                                   run.record.rounds, headline(latest));
+    if (seconds_left) {
+        line += fmt::format(", {} left", *seconds_left < 100 ? fmt::format("{:.0f} s", std::ceil(*seconds_left))
+                                                             : seconds_text(*seconds_left));
+    }
+    return line;
+}
+
+void StoredRun::reach(std::size_t round, bool trained) {
+    const std::size_t rounds = round - std::exchange(round_, round);
+    pace_.rounds_done += trained ? rounds : 0;
+    pace_.rounds -= trained ? 0 : rounds;
+}
+
+void StoredRun::give_up(const std::string& reason) {
+    listener_.on_warning(fmt::format("{} did not start, {} Its stored results are unchanged.", title(run_), reason));
+    status_ = Status::failed;
+    reach(run_.record.rounds, false);
+}
+
+bool StoredRun::claim(const std::string& backend) {
+    const Store::Claim claim = store_.claim(id_, backend);
+    if (claim == Store::Claim::granted) {
+        return true;
+    }
+    listener_.on_event(claim == Store::Claim::gone
+                           ? title(run_) + ": it was deleted while it waited."
+                           : fmt::format("{}: another process {} it.", title(run_),
+                                         claim == Store::Claim::taken ? "is running" : "has finished"));
+    reach(run_.record.rounds, false);
+    return false;
+}
+
+Position StoredRun::restore(const RunMemory& memory) {
+    const Position position = store_.restore(id_, memory);
+    if (position.round != 0) {
+        listener_.on_event(fmt::format("{}: continuing after round {}.", title(run_), position.round));
+    }
+    reach(position.round, false);
+    return position;
+}
+
+void StoredRun::add_metrics(std::size_t round, const Metrics& metrics) {
+    latest_ = metrics;
+    store_.add_metrics(id_, round, metrics);
+}
+
+void StoredRun::save_checkpoint(const Position& position, const RunMemory& memory) {
+    store_.save_checkpoint(id_, position, memory);
+}
+
+void StoredRun::report_progress(std::size_t round, bool evaluates_next) {
+    reach(round, true);
+    const auto done = static_cast<double>(pace_.rounds_done);
+    const auto total = static_cast<double>(std::max<std::size_t>(pace_.rounds, 1));
+    const double seconds = pace_.stopwatch.seconds();
+    listener_.on_progress({run_, number_, pace_.runs, round, done / total,
+                           seconds > 0.5 && done > 0 ? std::optional(seconds * (total - done) / done) : std::nullopt,
+                           latest_, evaluates_next});
+}
+
+std::string StoredRun::conclude(const RunEnd& end) {
+    std::vector<std::string> warnings{overflow_warning(latest_), empty_rounds_warning(latest_, end.position.round)};
+    std::erase(warnings, "");
+    std::string warning = join(warnings, "; ");
+    if (!warning.empty()) {
+        listener_.on_warning(fmt::format("{}: {}.", title(run_), warning));
+    }
+    if (end.status == Status::diverged) {
+        return fmt::format("the loss or the weights were no longer finite at round {}{}{}", end.position.round,
+                           warning.empty() ? "" : "; ", warning);
+    }
+    store_.save_clients(id_, end.clients);
+    store_.save_shards(id_, end.shards);
+    return warning;
+}
+
+void StoredRun::end(const RunEnd& end) {
+    status_ = end.status;
+    reach(std::max(round_, end.position.round), true);
+    reach(run_.record.rounds, false);
+    if (end.status == Status::failed) {
+        listener_.on_warning(fmt::format("{} failed: {}", title(run_), end.failure));
+        store_.release(id_, Status::failed, end.failure, {});
+        return;
+    }
+    const std::string message = end.status == Status::interrupted ? "" : conclude(end);
+    store_.save_weights(id_, end.weights);
+    store_.release(id_, end.status, message, {});
+    const std::string numbered = fmt::format("[{}/{}] {}", number_, pace_.runs, title(run_));
+    if (end.status == Status::interrupted) {
+        listener_.on_event(fmt::format("{}: stopped after round {}.", title(run_), end.position.round));
+    } else if (end.status == Status::diverged) {
+        listener_.on_event(fmt::format("{}: diverged by round {}", numbered, end.position.round));
+    } else {
+        listener_.on_event(
+            fmt::format("{}: finished in {}{}", numbered, seconds_text(end.position.wall_seconds), headline(latest_)));
+    }
+}
+
+}  // namespace gradwire

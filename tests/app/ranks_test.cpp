@@ -1,0 +1,273 @@
+#include <QProcess>
+#include <csignal>
+#include <fstream>
+
+#include "tests/support/support.h"
+
+using namespace gradwire;
+using namespace gradwire::testing;
+
+namespace {
+
+/// Batch norm has state per worker, the schedule rescales residuals, and 5 workers are not dealt evenly.
+constexpr const char* ranks_base = R"(
+name = "ranks"
+[model]
+layers = [{ type = "flatten" }, { type = "linear", units = 12 }, { type = "batch-norm" }, { type = "relu" },
+          { type = "linear", units = 10 }]
+[training]
+workers = 5
+batch_size = 8
+rounds = 12
+evaluate_every = 5
+[optimizer]
+learning_rate = 0.02
+momentum = 0.5
+schedule = { kind = "step", rounds = [3], factor = 0.5 }
+)";
+
+constexpr const char* for_any_topology = R"(
+[[variant]]
+name = "none"
+[[variant]]
+compression = { compressor = "fp16" }
+[[variant]]
+compression = { compressor = "bf16", error_feedback = "ef21" }
+[[variant]]
+compression = { compressor = "onebit", error_feedback = "vanilla", min_bytes = 100, start_round = 3 }
+[[variant]]
+compression = { compressor = "topk", k = 0.1, error_feedback = "ef21" }
+[[variant]]
+compression = { compressor = "randomk", k = 0.1, error_feedback = "vanilla" }
+[[variant]]
+compression = { compressor = "dithering" }
+[[variant]]
+compression = { compressor = "powersgd", rank = 2 }
+)";
+
+constexpr const char* for_servers = R"(
+[[variant]]
+compression = { compressor = "onebit", error_feedback = "vanilla", two_way = true }
+[[variant]]
+compression = { compressor = "powersgd", two_way = true }
+[[variant]]
+compression = { compressor = "dithering", two_way = true }
+[[variant]]
+aggregation = { scheme = "matrix-mask", matrix_size = 10 }
+[[variant]]
+aggregation = { scheme = "secure", bound = 0.01, threshold = 2 }
+)";
+
+constexpr const char* for_data_parallel = R"(
+[[variant]]
+training.workers = 6
+network = { workers_per_node = 2, intra_compressor = "fp16" }
+optimizer.momentum_at = "worker"
+compression = { compressor = "topk", error_feedback = "vanilla" }
+[[variant]]
+training.workers = 1
+)";
+
+constexpr const char* for_federated = R"(
+[sweep]
+"federated.algorithm" = ["fedavg", "scaffold", "fedsgd"]
+[[variant]]
+federated = { deadline = "30 ms" }
+network.client_bandwidths = ["1 Gbit/s", "1 Mbit/s"]
+compression = { compressor = "topk", error_feedback = "vanilla" }
+)";
+
+constexpr const char* as_federated =
+    " --set training.mode=federated --set federated.clients_per_round=4 --set federated.dropout=0.15";
+
+struct Launched {
+    int status;
+    std::string said;
+};
+
+}  // namespace
+
+class RanksTest : public QObject {
+    Q_OBJECT
+
+    SyntheticData data_;
+    Folder folder_;
+
+    /// Without mpirun if `ranks` is 0.
+    void start(QProcess& process, int ranks, const QString& line) const {
+        QStringList words = QStringList(GRADWIRE_PROGRAM) + QProcess::splitCommand(line + " --backend cpu");
+        if (ranks != 0) {
+            words = QStringList{GRADWIRE_MPIRUN,
+                                "--oversubscribe",
+                                "--allow-run-as-root",
+                                "--mca",
+                                "pml",
+                                "ob1",
+                                "--mca",
+                                "btl",
+                                "self,vader",
+                                "-n",
+                                QString::number(ranks)} +
+                    words;
+        }
+        process.setWorkingDirectory((folder_ / "").c_str());
+        process.setProcessChannelMode(QProcess::MergedChannels);
+        process.start(words.front(), words.mid(1));
+    }
+
+    [[nodiscard]] Launched launch(int ranks, const QString& line) const {
+        QProcess process;
+        start(process, ranks, line);
+        if (!process.waitForFinished(120'000)) {
+            process.terminate();
+            process.waitForFinished();
+        }
+        return {process.exitCode(), process.readAll().toStdString()};
+    }
+
+    /// The weights must have the same bits. A rank's part of a diagnostic sum is added in another order.
+    [[nodiscard]] std::string difference(const char* real_file, const char* simulated_file) const {
+        const Store real(folder_ / real_file);
+        const Store simulated(folder_ / simulated_file);
+        for (const RunRecord& run : simulated.runs()) {
+            std::string found;
+            if (real.run(run.id).status != Status::finished ||
+                !same_bits(concatenated(real.weights(run.id)), concatenated(simulated.weights(run.id)))) {
+                found = "weights";
+            }
+            simulated.for_each_metric(run.id, [&](std::size_t round, const std::string& name, double value) {
+                const Series series = real.series(run.id, name);
+                const bool is_exact = name.starts_with("bytes") || name.starts_with("test");
+                if (name != "wall_seconds" &&
+                    (!series.contains(round) ||
+                     !apart(series.at(round), value, is_exact ? 0 : 1e-6 + (1e-4 * std::abs(value))).empty())) {
+                    found += ' ' + name + '@' + std::to_string(round);
+                }
+            });
+            if (!found.empty() || real.clients(run.id).size() != simulated.clients(run.id).size()) {
+                return run.variant + ", run " + std::to_string(run.id) + " differs: " + found;
+            }
+        }
+        return "";
+    }
+
+    void remove_stores() const {
+        for (const char* name : {"real.sqlite", "simulated.sqlite"}) {
+            std::filesystem::remove(folder_ / name);
+        }
+    }
+
+    [[nodiscard]] bool has_begun(RunId id) const {
+        return Store::is_ready(folder_ / "real.sqlite") && !Store(folder_ / "real.sqlite").last_metrics(id).empty();
+    }
+
+    static std::vector<pid_t> children_of(const QProcess& launcher) {
+        const std::string id = std::to_string(launcher.processId());
+        std::ifstream listed("/proc/" + id + "/task/" + id + "/children");
+        return {std::istream_iterator<pid_t>(listed), {}};
+    }
+
+private slots:
+    void init() { remove_stores(); }
+
+    void ranks_give_the_simulations_bits_data() {
+        QTest::addColumn<QString>("variants");
+        QTest::addColumn<QString>("flags");
+        QTest::addColumn<int>("ranks");
+        QTest::addColumn<QString>("how");
+        const QString all = QString(for_any_topology) + for_servers;
+        QTest::newRow("server that also works") << all + for_data_parallel << "" << 2 << "workers";
+        QTest::newRow("server and ranks to spare")
+            << all + for_data_parallel << " --set training.workers=2 --set network.workers_per_node=1" << 4
+            << "workers";
+        QTest::newRow("ring") << QString(for_any_topology) + for_data_parallel << " --set network.topology=ring" << 3
+                              << "workers";
+        QTest::newRow("federated") << all + for_federated << as_federated << 3 << "workers";
+        QTest::newRow("whole runs") << all << as_federated << 3 << "runs";
+    }
+
+    void ranks_give_the_simulations_bits() {
+        QFETCH(const QString, variants);
+        QFETCH(const QString, flags);
+        QFETCH(const int, ranks);
+        QFETCH(const QString, how);
+        folder_.write("e.toml", ranks_base + variants.toStdString());
+        const Launched simulated = launch(0, "run e.toml --db simulated.sqlite" + flags);
+        QVERIFY2(simulated.status == 0, simulated.said.c_str());
+        const Launched real = launch(ranks, "run e.toml --db real.sqlite --distribute " + how + flags);
+        QVERIFY2(real.status == 0, real.said.c_str());
+        VERIFY_NO_COMPLAINT(difference("real.sqlite", "simulated.sqlite"));
+        QCOMPARE(QString::fromStdString(real.said).contains("  measured time"), how == "workers");
+    }
+
+    void the_bytes_between_ranks_are_the_modelled_ones() {
+        // One layer of 784 × 10 weights and 10 biases, with a header of 16 bytes each, for 4 rounds.
+        const auto measured = [&](int ranks, const QString& flags) {
+            remove_stores();
+            folder_.write("e.toml", "model.name = 'logistic'\ntraining = { workers = 2, rounds = 4 }");
+            const int status = launch(ranks, "run e.toml --db real.sqlite --distribute workers " + flags).status;
+            return status == 0 ? Store(folder_ / "real.sqlite").last_metrics(1).at("measured_bytes") : -1;
+        };
+        const double signs = 16 + 4 + (7840 / 8) + 16 + 4 + 4;
+        QCOMPARE(measured(3, "--set compression.compressor=onebit"), 4 * 2 * (signs + 32 + (4 * 7850)));
+        QCOMPARE(measured(2, "--set network.topology=ring"), 4 * 2 * (4 * 7850));  // Slices have no headers.
+    }
+
+    void a_broken_job_leaves_a_store_that_resumes_data() {
+        QTest::addColumn<QString>("how");
+        QTest::addColumn<bool>("loses_a_rank");
+        QTest::newRow("workers, stopped") << "workers" << false;
+        QTest::newRow("workers, a rank lost") << "workers" << true;
+        QTest::newRow("runs, a rank lost") << "runs" << true;
+    }
+
+    void a_broken_job_leaves_a_store_that_resumes() {
+        QFETCH(const QString, how);
+        QFETCH(const bool, loses_a_rank);
+        folder_.write("e.toml", std::string("seeds = [1, 2, 3]") + ranks_base +
+                                    "[compression]\ncompressor = 'topk'\nerror_feedback = 'vanilla'");
+        const QString line = QString("run e.toml --set training.rounds=3000 --set training.evaluate_every=100 ") +
+                             (how == "runs" ? "" : "--set seeds=[1] ");
+        QProcess job;
+        start(job, 3, line + "--db real.sqlite --distribute " + how);
+        QVERIFY(QTest::qWaitFor([&] { return has_begun(1); }, 60'000));
+        const std::vector<pid_t> ranks = children_of(job);
+        QCOMPARE(ranks.size(), 3);
+        for (const pid_t rank : ranks) {  // The launcher would wait a second, in which these short runs might end.
+            kill(rank, loses_a_rank && rank == ranks.back() ? SIGKILL : SIGTERM);
+        }
+        QVERIFY(job.waitForFinished());
+        QVERIFY(job.exitCode() != 0);
+        const std::vector<RunRecord> left = Store(folder_ / "real.sqlite").runs();
+        QVERIFY(std::ranges::count(left, Status::interrupted, &RunRecord::status) != 0);
+
+        const Launched again = launch(2, line + "--db real.sqlite --distribute " + how);
+        QVERIFY2(again.status == 0, again.said.c_str());
+        if (!loses_a_rank) {
+            VERIFY_CONTAINS(again.said, "continuing after round");
+            QVERIFY(Store(folder_ / "real.sqlite").last_metrics(1).contains("measured_seconds"));
+        }
+        QCOMPARE(launch(0, line + "--db simulated.sqlite").status, 0);
+        VERIFY_NO_COMPLAINT(difference("real.sqlite", "simulated.sqlite"));
+    }
+
+    void bad_input_is_reported_once() {
+        folder_.write("e.toml", "network.device = 'measured'\ntraining.workers = 2");
+        const Launched refused = launch(2, "run e.toml --db real.sqlite --distribute workers");
+        QCOMPARE(refused.status, 2);
+        QCOMPARE(QString::fromStdString(refused.said).count("e.toml:1:9: network.device"), 1);
+        QVERIFY(!exists(folder_ / "real.sqlite"));
+    }
+
+    void ranks_with_different_experiments_are_refused() {
+        folder_.write("e.toml", "training = { workers = 2, rounds = 2 }");
+        const QString line = "run e.toml --db real.sqlite --distribute runs ";
+        const Launched refused =
+            launch(1, line + "--backend cpu : -n 1 " GRADWIRE_PROGRAM " " + line + "--set training.rounds=3");
+        QCOMPARE(refused.status, 2);
+        VERIFY_CONTAINS(refused.said, "rank 1: its experiment or its data differs");
+    }
+};
+
+QTEST_GUILESS_MAIN(RanksTest)
+#include "ranks_test.moc"

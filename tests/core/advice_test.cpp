@@ -1,0 +1,241 @@
+#include "core/advice/advice.h"
+
+#include "core/advice/frameworks.h"
+#include "core/support/text.h"
+#include "tests/support/support.h"
+
+using namespace gradwire;
+using namespace gradwire::testing;
+
+namespace {
+
+using Typed = std::map<std::string, std::string>;
+
+/// Unless `typed` says otherwise: 4 machines in a ring, 100 MB/s, no latency, and the times of the evidence.
+Question question_of(Typed typed = {}) {
+    typed.insert({{"machines", "4"}, {"bandwidth", "800 Mbit/s"}, {"latency", "0 ms"}, {"device", "measured"}});
+    return Question(read_answers(typed));
+}
+
+/// Two tensors of 2 MB. In a pass of 100 ms the second is ready 50 ms early, and the update takes 10 ms.
+Evidence two_tensors() {
+    Evidence evidence{{.name = "two", .steps = 1, .workers = 1, .times = StepTimes{0.1, 0.01, 1, {0, 0.05}}}};
+    for (const char* name : {"first", "second"}) {
+        add_tensor(evidence.model, name, {500'000}, {});
+    }
+    Candidate plain{.label = "plain", .settings = settings_of({}), .is_baseline = true, .accumulated_error = 0};
+    for (const Tensor& tensor : evidence.model.tensors) {
+        plain.parts.push_back({{tensor, 2e6, 2e6}, {.summable = true, .linear = CodecTraits::Linear{}}});
+    }
+    evidence.candidates.push_back(plain);
+    return evidence;
+}
+
+/// Packets that must be gathered. Per tensor they have `bytes`, and take `encode` to make and 1 ms each to read.
+void add_codec(Evidence& evidence, const std::string& label, double bytes, double encode, double error = 0.5) {
+    Candidate codec{label, settings_of({"compression.compressor=onebit"})};
+    codec.accumulated_error = error;
+    for (const Tensor& tensor : evidence.model.tensors) {
+        codec.parts.push_back({{tensor, bytes, 2e6, encode, 1e-3, 1e-3}, {}, {}, true, 2e6});
+    }
+    evidence.candidates.push_back(codec);
+}
+
+Evidence with_small_packets() {
+    Evidence evidence = two_tensors();
+    add_codec(evidence, "small", 1e5, 5e-3);
+    return evidence;
+}
+
+Advice::Row row_of(const Evidence& evidence, const Typed& typed, const std::string& label) {
+    const Advice advice(evidence, question_of(typed));
+    return *std::ranges::find(advice.rows(), label, [](const Advice::Row& row) { return row.candidate->label; });
+}
+
+double step_seconds(const Typed& typed, const std::string& label) {
+    return row_of(with_small_packets(), typed, label).seconds;
+}
+
+std::string python_for(const Words& assignments, const Typed& typed = {}) {
+    const Settings settings = settings_of(assignments);
+    return code_for(&settings, question_of(typed)).python;
+}
+
+}  // namespace
+
+class AdviceTest : public QObject {
+    Q_OBJECT
+
+    SyntheticData data_;
+    Folder folder_;
+    std::unique_ptr<Backend> backend_ = make_cpu_backend(2);
+    StopFlag stop_ = false;
+
+    Evidence of_shapes(const std::string& json, const Question& question) {
+        return gather_evidence({{folder_.write("shapes.json", json)}}, {}, question, folder_ / "unused.sqlite",
+                               {*backend_, nullptr, false, stop_})
+            .value_or(Evidence());
+    }
+
+private slots:
+    // An all-reduce sends 2·3/4 of 4 MB in 60 ms, and an all-gather 3 × 200 kB in 6 ms.
+    void without_overlap_a_step_is_the_sum_of_its_parts() {
+        const Typed serial{{"overlap", "no"}, {"latency", "1 ms"}};
+        VERIFY_NEAR(step_seconds(serial, "plain"), 0.1 + 0.006 + 0.06 + 0.01, 1e-12);
+        VERIFY_NEAR(step_seconds(serial, "small"), 0.1 + 0.01 + 0.003 + 0.006 + 0.008 + 0.01, 1e-12);
+        const Advice::Row small = row_of(with_small_packets(), serial, "small");
+        QCOMPARE(small.step.sent_bytes(), 6e5);
+        QCOMPARE(small.step.extra_memory(), 4e6 + 2e5 + 6e5);
+    }
+
+    void an_early_bucket_travels_during_the_backward_pass() {
+        VERIFY_NEAR(step_seconds({}, "plain"), 0.1 + 0.03 + 0.01, 1e-12);
+        // At a tenth of the bandwidth the link is never idle from the first bucket on.
+        VERIFY_NEAR(step_seconds({{"bandwidth", "80 Mbit/s"}}, "plain"), 0.05 + 0.6 + 0.01, 1e-12);
+        // Both encodings delay the pass. The first decoding, 4 ms, hides the second bucket's 3 ms on the wire.
+        VERIFY_NEAR(step_seconds({}, "small"), 0.1 + 0.01 + 0.008 + 0.01, 1e-12);
+    }
+
+    void only_the_last_of_several_passes_overlaps() {
+        VERIFY_NEAR(step_seconds({{"accumulation", "3"}, {"bandwidth", "80 Mbit/s"}}, "plain"), 0.25 + 0.6 + 0.01,
+                    1e-12);
+    }
+
+    void a_given_compute_time_scales_the_recorded_ones() {
+        VERIFY_NEAR(step_seconds({{"compute-time", "10 ms"}}, "plain"), 0.005 + 0.06 + 0.001, 1e-12);
+    }
+
+    void buckets_fill_as_in_ddp() {
+        Evidence evidence = of_shapes(R"({"a": [300000], "b": [300000], "c": [300000], "d": [300000], "e": [9]})",
+                                      question_of({{"compute-time", "1 s"}}));
+        const auto buckets = [&](const char* size) {
+            return row_of(evidence, {{"compute-time", "1 s"}, {"bucket-mb", size}}, "no compression")
+                .step.bucket_count();
+        };
+        QCOMPARE(buckets("25"), 2U);  // e and d fill the first, of 1 MiB.
+        QCOMPARE(buckets("2"), 3U);
+        QCOMPARE(buckets("0.00001"), 5U);
+    }
+
+    // One server takes 4 × 200 kB in 8 ms, decodes for 8 ms, and returns 4 × 4 MB in 160 ms.
+    void servers_share_the_bytes_and_the_decoding() {
+        Typed typed{{"overlap", "no"}, {"topology", "byteps"}, {"servers", "1"}};
+        VERIFY_CONTAINS(refusal([&] { question_of(typed); }), "parameter-server");
+        typed["topology"] = "parameter-server";
+        VERIFY_NEAR(step_seconds(typed, "small"), 0.11 + 0.01 + 0.008 + 0.008 + 0.16, 1e-12);
+        typed.erase("servers");
+        VERIFY_NEAR(step_seconds(typed, "small"), 0.11 + 0.01 + ((0.008 + 0.008 + 0.16) / 4), 1e-12);
+    }
+
+    // Half of 4 MB goes to the other worker, and half comes back.
+    void workers_of_one_machine_average_first() {
+        VERIFY_NEAR(
+            step_seconds({{"overlap", "no"}, {"workers-per-machine", "2"}, {"intra-bandwidth", "1 GB/s"}}, "plain"),
+            0.11 + 0.06 + 0.004, 1e-12);
+    }
+
+    // The codec saves 6 MB − 0.6 MB on the link, and costs 18 ms.
+    void the_break_even_bandwidth_and_the_turning_time_follow() {
+        const Advice::Row small = row_of(with_small_packets(), {{"overlap", "no"}}, "small");
+        QCOMPARE(small.pays.size(), 1U);
+        QCOMPARE(small.pays[0].low, 0.0);
+        VERIFY_NEAR(small.pays[0].high, 8 * 5.4e6 / 0.018, 1);
+        VERIFY_NEAR(small.wins_below.value_or(0), (0.99 * 0.17) - 0.11 - 0.006, 1e-12);
+    }
+
+    void the_winner_changes_at_its_rivals_time() {
+        Evidence evidence = with_small_packets();
+        add_codec(evidence, "quick", 4e5, 1e-3, 0.01);  // 24 ms on the wire, and 10 ms of work.
+        const Advice advice(evidence, question_of({{"overlap", "no"}}));
+        QCOMPARE(advice.winner().candidate->label, "small");
+        VERIFY_NEAR(advice.winner().wins_below.value_or(0), 0.034 - 0.006, 1e-12);
+        VERIFY_CONTAINS(join(advice.verdicts(), " "),
+                        "If its codec time were 28.0 ms and not 18.0 ms, quick would win.");
+        VERIFY_CONTAINS(advice.code(), "PyTorch DDP lacks small. The fastest that it has is plain");
+        QCOMPARE(Advice(evidence, question_of({{"overlap", "no"}, {"max-error", "0.1"}})).winner().candidate->label,
+                 "quick");
+    }
+
+    void it_says_when_no_compression_is_best_and_what_it_cannot_prove() {
+        const Evidence evidence = with_small_packets();
+        const Advice advice(evidence, question_of({{"bandwidth", "100 Gbit/s"}}));
+        for (const TableFormat format : {TableFormat::text, TableFormat::markdown, TableFormat::latex}) {
+            VERIFY_CONTAINS(advice.render(format), "No compression is best here");
+            VERIFY_CONTAINS(advice.render(format), "does not prove final accuracy");
+        }
+        QCOMPARE(advice.json().find("winner")->text(), "plain");
+        VERIFY_CONTAINS(advice.csv(), "codec,modelled_step_seconds,bytes_sent,");
+    }
+
+    // Gathered packets that are 20 times smaller lose to an all-reduce from 40 machines on.
+    void large_clusters_are_modelled_up_to_the_limit() {
+        const Evidence evidence = with_small_packets();
+        const Advice::Row small = row_of(evidence, {{"machines", "4096"}, {"overlap", "no"}}, "small");
+        VERIFY_NEAR(small.seconds, 0.11 + 0.01 + (4095 * 0.002) + (4096 * 0.002), 1e-9);
+        QVERIFY(small.pays.empty() && !small.wins_below);
+        VERIFY_CONTAINS(refusal([] { question_of({{"machines", "1024"}, {"workers-per-machine", "8"}}); }),
+                        "8192 workers, but the limit is 4096");
+        VERIFY_CONTAINS(refusal([] { question_of({{"servers", "2"}}); }), "a ring has none");
+    }
+
+    void shapes_alone_give_real_packets_but_no_error() {
+        const std::string shapes = R"({"w": [64, 32], "b": [64]})";
+        VERIFY_CONTAINS(refusal([&] { of_shapes(shapes, question_of()); }), "--compute-time");
+        const Typed typed{{"compute-time", "1 ms"}, {"machines", "2"}};
+        const Evidence evidence = of_shapes(shapes, question_of(typed));
+        const auto sent = [&](const char* label) { return row_of(evidence, typed, label).step.sent_bytes(); };
+        constexpr double values = (64 * 32) + 64;
+        QCOMPARE(sent("no compression"), (4 * values) + (2 * 16));
+        QCOMPARE(sent("fp16"), (2 * values) + (2 * 16));
+        QCOMPARE(sent("1-bit"), (values / 8) + (2 * (16 + 4)));
+        QVERIFY(!row_of(evidence, typed, "1-bit").candidate->accumulated_error);
+        VERIFY_CONTAINS(Advice(evidence, question_of(typed)).table().notes.at(0), "nothing is known of error");
+        QVERIFY(!exists(folder_ / "unused.sqlite"));
+    }
+
+    void a_stored_experiment_without_overlap_gets_the_time_of_its_own_rounds() {
+        for (const std::string topology : {"ring", "parameter-server"}) {
+            Store store(folder_ / (topology + ".sqlite"), Store::Open::or_create);
+            run_into(store, parse_experiment(R"(
+                model.name = "logistic"
+                training = { workers = 4, batch_size = 8, rounds = 5 }
+                variant = [
+                  { name = "whole" },
+                  { name = "signs", compression = { compressor = "onebit", error_feedback = "vanilla" } },
+                  { name = "low rank", compression = { compressor = "powersgd" } },
+                  { name = "levels", compression = { compressor = "dithering" } },
+                ])",
+                                             "stored", {"network.topology=" + topology}));
+            const Evidence evidence =
+                gather_evidence(store, store.runs(), {*backend_, nullptr, false, stop_}).value_or(Evidence());
+            Typed typed{{"overlap", "no"}};
+            const Advice advice(evidence, Question(read_answers(typed), evidence.known));
+            QCOMPARE(advice.rows().size(), 4U);
+            for (const RunRecord& run : store.runs()) {
+                const Metrics last = store.last_metrics(run.id);
+                const Advice::Row& row = *std::ranges::find(
+                    advice.rows(), run.variant, [](const Advice::Row& one) { return one.candidate->label; });
+                VERIFY_NEAR(5 * row.seconds / last.at("modelled_seconds"), 1, 1e-3);
+                QCOMPARE(row.candidate->quality, last.at("test_accuracy"));
+            }
+        }
+    }
+
+    void frameworks_get_the_settings_that_match_and_no_others() {
+        VERIFY_CONTAINS(python_for({"compression.compressor=bf16"}), "default_hooks.bf16_compress_hook");
+        VERIFY_CONTAINS(python_for({"compression.compressor=powersgd", "compression.rank=3"}, {{"bucket-mb", "50"}}),
+                        "matrix_approximation_rank=3, min_compression_rate=1, use_error_feedback=True");
+        QCOMPARE(python_for({"compression.compressor=onebit"}), "");
+        QCOMPARE(python_for({"compression.compressor=fp16", "compression.error_feedback=vanilla"}), "");
+
+        const Typed servers{{"topology", "parameter-server"}};
+        const Words top_k{"compression.compressor=topk", "compression.k=0.01", "compression.error_feedback=vanilla"};
+        VERIFY_CONTAINS(python_for(top_k + Words{"compression.two_way=true"}, servers),
+                        R"({"compressor": "topk", "k": 0.01, "ef": "vanilla"})");
+        QCOMPARE(python_for(top_k, servers), "");
+        QCOMPARE(python_for({"compression.compressor=powersgd"}, servers), "");
+    }
+};
+
+QTEST_GUILESS_MAIN(AdviceTest)
+#include "advice_test.moc"

@@ -1,0 +1,9 @@
+#include <iostream>
+
+#include "core/experiment/experiment.h"
+
+int main() {
+    const gradwire::Settings settings =
+        gradwire::parse_experiment("name = 'mine'", "mine.toml").setups.front().settings;
+    std::cout << settings.count("training.workers") << " workers, " << settings.count("training.rounds") << " rounds\n";
+}
