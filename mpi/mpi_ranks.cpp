@@ -1,6 +1,7 @@
 #include <mpi.h>
 
 #include <algorithm>
+#include <cstdint>
 #include <cstdlib>
 #include <deque>
 #include <list>
@@ -12,10 +13,11 @@
 namespace gradwire {
 namespace {
 
-/// MPI counts in int, so a longer message goes in pieces. The tag says whether another follows.
-constexpr std::size_t longest_piece = std::size_t{1} << 30U;
-constexpr int last_piece = 0;
-constexpr int more_follow = 1;
+/// The tags. A long message is its length, and then its pieces.
+enum Content : std::uint8_t { whole_message, length_of_message, piece_of_message };
+
+/// Over TCP, Open MPI sends up to 64 KiB without asking the receiver, whose answer would queue behind its own data.
+std::size_t piece_bytes(std::size_t message_bytes) { return std::max<std::size_t>(60'000, message_bytes / 1024); }
 
 std::size_t size_of_group(MPI_Comm group) {
     int size = 0;
@@ -23,10 +25,15 @@ std::size_t size_of_group(MPI_Comm group) {
     return static_cast<std::size_t>(size);
 }
 
-bool is_done(MPI_Request& request) {
-    int done = 0;
-    MPI_Test(&request, &done, MPI_STATUS_IGNORE);
-    return done != 0;
+/// Drops those that are done.
+bool are_done(std::deque<MPI_Request>& requests) {
+    for (int done = 0; !requests.empty(); requests.pop_front()) {
+        MPI_Test(&requests.front(), &done, MPI_STATUS_IGNORE);
+        if (done == 0) {
+            return false;
+        }
+    }
+    return true;
 }
 
 class MpiRanks final : public Ranks {
@@ -49,12 +56,20 @@ public:
     [[nodiscard]] std::size_t size() const override { return arriving_.size(); }
     [[nodiscard]] std::size_t on_this_host() const override { return on_this_host_; }
 
-    void post(std::size_t to, std::shared_ptr<const Bytes> message) override {
-        for (std::size_t first = 0; first <= message->size(); first += longest_piece) {
-            const std::size_t length = std::min(longest_piece, message->size() - first);
-            MPI_Isend(message->data() + first, static_cast<int>(length), MPI_BYTE, static_cast<int>(to),
-                      length == longest_piece ? more_follow : last_piece, MPI_COMM_WORLD,
-                      &leaving_.emplace_back(Leaving{message}).request);
+    void post(std::size_t to, std::span<const std::byte> message) override {
+        Leaving& leaving = leaving_.emplace_back(Leaving{message.size()});
+        const auto send = [&](const void* bytes, std::size_t count, Content content) {
+            MPI_Isend(bytes, static_cast<int>(count), MPI_BYTE, static_cast<int>(to), content, MPI_COMM_WORLD,
+                      &leaving.requests.emplace_back());
+        };
+        const std::size_t piece = piece_bytes(leaving.length);
+        if (leaving.length <= piece) {
+            send(message.data(), leaving.length, whole_message);
+            return;
+        }
+        send(&leaving.length, sizeof leaving.length, length_of_message);
+        for (std::size_t first = 0; first < leaving.length; first += piece) {
+            send(&message[first], std::min(piece, leaving.length - first), piece_of_message);
         }
     }
 
@@ -67,29 +82,20 @@ public:
             if (found == 0) {
                 break;
             }
-            int length = 0;
-            MPI_Get_count(&status, MPI_BYTE, &length);
-            Piece& piece = arriving_[static_cast<std::size_t>(status.MPI_SOURCE)].emplace_back(
-                Piece{Bytes(static_cast<std::size_t>(length)), status.MPI_TAG == last_piece});
-            MPI_Imrecv(piece.bytes.data(), length, MPI_BYTE, &handle, &piece.request);
+            begin_receiving(handle, status);
         }
-        leaving_.remove_if([](Leaving& piece) { return is_done(piece.request); });
+        leaving_.remove_if([](Leaving& leaving) { return are_done(leaving.requests); });
     }
 
     [[nodiscard]] bool has_unsent() const override { return !leaving_.empty(); }
 
     std::optional<Bytes> take(std::size_t from) override {
-        std::deque<Piece>& pieces = arriving_[from];
-        const auto last = std::ranges::find_if(pieces, &Piece::is_last);
-        if (last == pieces.end() ||
-            !std::all_of(pieces.begin(), last + 1, [](Piece& piece) { return is_done(piece.request); })) {
+        std::deque<Arriving>& queue = arriving_[from];
+        if (queue.empty() || !are_done(queue.front().requests)) {
             return std::nullopt;
         }
-        Bytes message = std::move(pieces.front().bytes);
-        std::for_each(pieces.begin() + 1, last + 1, [&](const Piece& piece) {
-            message.insert(message.end(), piece.bytes.begin(), piece.bytes.end());
-        });
-        pieces.erase(pieces.begin(), last + 1);
+        Bytes message = std::move(queue.front().bytes);
+        queue.pop_front();
         return message;
     }
 
@@ -100,19 +106,38 @@ public:
 
 private:
     struct Leaving {
-        std::shared_ptr<const Bytes> message;
-        MPI_Request request = MPI_REQUEST_NULL;
+        std::uint64_t length;
+        std::deque<MPI_Request> requests;
     };
-    struct Piece {
+    struct Arriving {
         Bytes bytes;
-        bool is_last;
-        MPI_Request request = MPI_REQUEST_NULL;
+        std::deque<MPI_Request> requests;
     };
+
+    /// Messages keep their order, so the receives for the pieces stand before a probe could find one.
+    void begin_receiving(MPI_Message handle, const MPI_Status& status) {
+        Arriving& arriving = arriving_[static_cast<std::size_t>(status.MPI_SOURCE)].emplace_back();
+        if (status.MPI_TAG == whole_message) {
+            int length = 0;
+            MPI_Get_count(&status, MPI_BYTE, &length);
+            arriving.bytes.resize(static_cast<std::size_t>(length));
+            MPI_Imrecv(arriving.bytes.data(), length, MPI_BYTE, &handle, &arriving.requests.emplace_back());
+            return;
+        }
+        std::uint64_t length = 0;
+        MPI_Mrecv(&length, sizeof length, MPI_BYTE, &handle, MPI_STATUS_IGNORE);
+        arriving.bytes.resize(length);
+        const std::size_t piece = piece_bytes(length);
+        for (std::size_t first = 0; first < length; first += piece) {
+            MPI_Irecv(&arriving.bytes[first], static_cast<int>(std::min(piece, length - first)), MPI_BYTE,
+                      status.MPI_SOURCE, piece_of_message, MPI_COMM_WORLD, &arriving.requests.emplace_back());
+        }
+    }
 
     int rank_ = 0;
     std::size_t on_this_host_ = 1;
     std::list<Leaving> leaving_;
-    std::vector<std::deque<Piece>> arriving_;  // Per sender.
+    std::vector<std::deque<Arriving>> arriving_;  // Per sender.
 };
 
 const std::string built_with = program_version();

@@ -89,8 +89,13 @@ Advice::Advice(const Evidence& evidence, const Question& question)
         rows_.push_back({&candidate, step, step.seconds(question.bandwidth), candidate.is_baseline || is_sound});
     }
     std::ranges::sort(rows_, {}, [](const Row& row) {
-        return std::tuple(handicapped(row), row.candidate->accumulated_error.value_or(0), row.candidate);
+        return std::tuple(row.seconds, row.candidate->accumulated_error.value_or(0), row.candidate);
     });
+    const auto plain = rows_.begin() + (&baseline() - rows_.data());
+    if (const Row* rival = rival_of(*plain);
+        rival != nullptr && rival < &*plain && handicapped(*plain) <= rival->seconds) {
+        std::rotate(rows_.begin() + (rival - rows_.data()), plain, plain + 1);
+    }
     for (Row& row : rows_) {
         if (!row.candidate->is_baseline) {
             row.pays = where_faster(row.step, baseline().step);
@@ -107,8 +112,13 @@ const Advice::Row& Advice::baseline() const {
 }
 
 const Advice::Row* Advice::rival_of(const Row& row) const {
-    const auto rival = std::ranges::find_if(rows_, [&](const Row& other) { return other.may_win && &other != &row; });
-    return rival == rows_.end() ? nullptr : &*rival;
+    const Row* rival = nullptr;
+    for (const Row& other : rows_) {
+        if (other.may_win && &other != &row && (rival == nullptr || handicapped(other) < handicapped(*rival))) {
+            rival = &other;
+        }
+    }
+    return rival;
 }
 
 }  // namespace gradwire

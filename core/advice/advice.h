@@ -29,7 +29,7 @@ public:
 
     Advice(const Evidence& evidence, const Question& question);
 
-    /// The fastest first.
+    /// The fastest first, except that no compression goes ahead if it wins.
     [[nodiscard]] const std::vector<Row>& rows() const { return rows_; }
     [[nodiscard]] const Row& winner() const { return *std::ranges::find_if(rows_, &Row::may_win); }
     [[nodiscard]] const Row& baseline() const;
@@ -51,7 +51,7 @@ public:
     [[nodiscard]] FigureData figure() const;
 
 private:
-    /// The time by which it is ranked.
+    /// The time that another must beat.
     [[nodiscard]] static double handicapped(const Row& row);
     /// The best of the others that may win; null if there is none.
     [[nodiscard]] const Row* rival_of(const Row& row) const;

@@ -50,7 +50,9 @@ void Backend::read(Site site, const std::byte* from, std::span<std::byte> to) {
     }
 }
 
-void HostBackend::upload_bytes(std::span<const std::byte> from, std::byte* to) { std::ranges::copy(from, to); }
+void HostBackend::upload_bytes(std::span<const std::byte> from, std::byte* to) {
+    std::copy_n(from.data(), from.size(), to);
+}
 
 void HostBackend::download_bytes(const std::byte* from, std::span<std::byte> to) {
     std::copy_n(from, to.size(), to.begin());

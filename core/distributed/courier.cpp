@@ -64,9 +64,9 @@ void Courier::for_each_own(Backend& backend, std::span<const std::uint32_t> send
     });
 }
 
-void Courier::send_counted(std::size_t first, std::size_t end, Message message) {
+void Courier::send_counted(std::size_t first, std::size_t end, const Message& message) {
     bytes_sent_ += (end - first) * message.size();
-    send(*ranks_, first, end, std::move(message));
+    send(*ranks_, first, end, message);
 }
 
 Message Courier::from_leader(Message message) {
@@ -91,7 +91,7 @@ void Courier::send_up(std::span<const Packets> all, std::span<const std::uint32_
     if (!leads()) {
         Message message;
         for_packets_of(rank_, message, &Message::put_packets);
-        send_counted(0, 1, std::move(message));
+        send_counted(0, 1, message);
     }
     for (std::size_t rank = 1; rank < working_ && leads(); ++rank) {
         Message message = receive(*ranks_, rank);
@@ -108,7 +108,7 @@ void Courier::send_down(std::span<const Packets> all) {
         (message.*(leads() ? &Message::put_packets : &Message::take_packets))(backend(), packets);
     }
     if (leads()) {
-        send_counted(1, working_, std::move(message));
+        send_counted(1, working_, message);
     }
 }
 

@@ -83,7 +83,7 @@ private:
     [[nodiscard]] Group slice_of(std::size_t rank, std::size_t values) const;
     [[nodiscard]] Backend& backend() const { return memory_->backend(); }
     Message from_leader(Message message);
-    void send_counted(std::size_t first, std::size_t end, Message message);
+    void send_counted(std::size_t first, std::size_t end, const Message& message);
     void pass_around(Message own, FunctionRef<void(std::size_t rank, Message&)> take);
 
     Ranks* ranks_ = nullptr;

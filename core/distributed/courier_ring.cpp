@@ -1,6 +1,6 @@
 #include "core/distributed/courier.h"
 
-// The collectives of a ring. Each takes one step less than there are ranks.
+// The collectives of a ring. In each, a rank sends one message less than there are ranks.
 namespace gradwire {
 
 Group Courier::slice_of(std::size_t rank, std::size_t values) const {
@@ -12,11 +12,17 @@ Group Courier::slice_of(std::size_t rank, std::size_t values) const {
 }
 
 void Courier::pass_around(Message own, FunctionRef<void(std::size_t, Message&)> take) {
-    for (std::size_t step = 1; step < working_; ++step) {
-        const std::size_t next = (rank_ + 1) % working_;
-        send_counted(next, next + 1, std::move(own));
-        own = receive(*ranks_, (rank_ + working_ - 1) % working_);
-        take((rank_ + working_ - step) % working_, own);
+    const std::size_t next = (rank_ + 1) % working_;
+    for (std::size_t step = 0; step < working_; ++step) {
+        if (step != 0) {
+            own = receive(*ranks_, (rank_ + working_ - 1) % working_);
+        }
+        if (step + 1 < working_) {
+            send_counted(next, next + 1, own);
+        }
+        if (step != 0) {  // While it travels on.
+            take((rank_ + working_ - step) % working_, own);
+        }
     }
 }
 
@@ -45,13 +51,15 @@ void Courier::scatter_slices(std::span<const Sliced> all) {
     };
     for (std::size_t step = 1; step < working_ && !all.empty(); ++step) {
         const std::size_t to = (rank_ + step) % working_;
-        const std::size_t from = (rank_ + working_ - step) % working_;
         Message message;
         for (const Sliced& sliced : all) {
             message.put_rows(backend(), part(sliced, rank_, to));
         }
-        send_counted(to, to + 1, std::move(message));
-        message = receive(*ranks_, from);
+        send_counted(to, to + 1, message);
+    }
+    for (std::size_t step = 1; step < working_ && !all.empty(); ++step) {
+        const std::size_t from = (rank_ + working_ - step) % working_;
+        Message message = receive(*ranks_, from);
         for (const Sliced& sliced : all) {
             message.take_rows(backend(), part(sliced, from, rank_));
         }

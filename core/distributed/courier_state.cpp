@@ -25,7 +25,7 @@ void Courier::collect(Batch further) {
             }
         }
         message.put_rows(backend(), own(further.count).own(further));
-        send(*ranks_, 0, std::move(message));
+        send(*ranks_, 0, message);
     }
     for (std::size_t rank = 1; rank < working_ && leads(); ++rank) {
         Message message = receive(*ranks_, rank);
@@ -51,7 +51,7 @@ void Courier::hand_out() {
         if (leads()) {
             Message message;
             backend().read(state.site(), state.data, message.extend(state.bytes));
-            send(*ranks_, 1, working_, std::move(message));
+            send(*ranks_, 1, working_, message);
         } else {
             backend().write(state.site(), receive(*ranks_, 0).next(state.bytes), state.data);
         }

@@ -8,6 +8,9 @@
 namespace gradwire {
 
 std::span<std::byte> Message::extend(std::size_t bytes) {
+    if (bytes_.size() + bytes > bytes_.capacity()) {  // A small tensor after a large one should not move that.
+        bytes_.reserve(2 * (bytes_.size() + bytes));
+    }
     bytes_.resize(bytes_.size() + bytes);
     return std::span(bytes_).last(bytes);
 }
@@ -40,18 +43,17 @@ void Message::take_packets(Backend& backend, const Packets& packets) {
 
 void wait_until(Ranks& ranks, FunctionRef<bool()> is_done) {
     for (const Stopwatch waited; ranks.progress(), !is_done();) {
-        if (const double seconds = waited.seconds(); seconds < 2e-4) {
+        if (const double seconds = waited.seconds(); seconds < 2e-3) {
             std::this_thread::yield();
-        } else {
-            std::this_thread::sleep_for(std::chrono::microseconds(seconds < 1 ? 50 : 500));
+        } else {  // Oversleeping then adds a few percent to a wait at most.
+            std::this_thread::sleep_for(std::chrono::duration<double>(std::min(seconds / 50, 5e-4)));
         }
     }
 }
 
-void send(Ranks& ranks, std::size_t first, std::size_t end, Message message) {
-    const auto bytes = std::make_shared<const Ranks::Bytes>(std::move(message).release());
+void send(Ranks& ranks, std::size_t first, std::size_t end, const Message& message) {
     for (std::size_t to = first; to < end; ++to) {
-        ranks.post(to, bytes);
+        ranks.post(to, message.bytes());
     }
     wait_until(ranks, [&] { return !ranks.has_unsent(); });
 }

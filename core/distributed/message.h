@@ -25,7 +25,7 @@ public:
     }
 
     [[nodiscard]] std::size_t size() const { return bytes_.size(); }
-    [[nodiscard]] Ranks::Bytes release() && { return std::move(bytes_); }
+    [[nodiscard]] std::span<const std::byte> bytes() const { return bytes_; }
 
     /// A plain value, or a string, vector or map of such.
     template <class T>
@@ -90,8 +90,8 @@ private:
 };
 
 /// To the ranks `first` … `end` − 1. It returns when the message is on its way, and may receive meanwhile.
-void send(Ranks& ranks, std::size_t first, std::size_t end, Message message);
-inline void send(Ranks& ranks, std::size_t to, Message message) { send(ranks, to, to + 1, std::move(message)); }
+void send(Ranks& ranks, std::size_t first, std::size_t end, const Message& message);
+inline void send(Ranks& ranks, std::size_t to, const Message& message) { send(ranks, to, to + 1, message); }
 Message receive(Ranks& ranks, std::size_t from);
 
 /// Keeps messages moving until `is_done`, without taking a core from a rank that shares it.

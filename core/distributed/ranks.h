@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 namespace gradwire {
@@ -20,8 +21,9 @@ public:
     /// How many of them share this one's machine, itself included.
     [[nodiscard]] virtual std::size_t on_this_host() const = 0;
 
-    /// Returns at once. Messages move, in both directions, only during calls of progress().
-    virtual void post(std::size_t to, std::shared_ptr<const Bytes> message) = 0;
+    /// Returns at once, and borrows the message until nothing is unsent. Messages move, in both directions, only during
+    /// calls of progress().
+    virtual void post(std::size_t to, std::span<const std::byte> message) = 0;
     virtual void progress() = 0;
     [[nodiscard]] virtual bool has_unsent() const = 0;
     /// The next message from that rank, if all of it has arrived.

@@ -111,7 +111,7 @@ private:
     void serve(std::size_t rank) {
         if (std::optional<Ranks::Bytes> request = ranks_.take(rank)) {
             KeeperReply reply = answer(*keepers_[rank], Message(std::move(*request)));
-            send(ranks_, rank, std::move(reply.message));
+            send(ranks_, rank, reply.message);
             if (reply.is_last) {
                 hand_over(rank);
             }
@@ -157,7 +157,7 @@ int await_orders(Ranks& ranks, Plan& plan, Backend* backend, const StopFlag& sto
             continue;
         }
         do_run_remotely({plan, order.take<std::size_t>(), *backend, order.take<double>(), stop}, [&](Message request) {
-            send(ranks, 0, std::move(request));
+            send(ranks, 0, request);
             return receive(ranks, 0);
         });
     }

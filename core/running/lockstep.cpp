@@ -46,7 +46,7 @@ std::string layout_note(const PlannedRun& run, std::size_t ranks) {
 
 void Lead::together(Message order, FunctionRef<void()> work) {
     is_inside_step_ = true;
-    send(*ranks_, 1, courier_.working_ranks(), std::move(order));
+    send(*ranks_, 1, courier_.working_ranks(), order);
     work();
     is_inside_step_ = false;
 }

@@ -156,6 +156,23 @@ private slots:
                  "quick");
     }
 
+    // Without compression the step takes 170 ms. With a codec it takes 124 ms and both encodings.
+    void a_codec_must_save_a_hundredth_to_win() {
+        Evidence evidence = two_tensors();
+        const auto order = [&] {
+            const Advice advice(evidence, question_of({{"overlap", "no"}}));
+            Words labels;
+            for (const Advice::Row& row : advice.rows()) {
+                labels.push_back(row.candidate->label);
+            }
+            return labels;
+        };
+        add_codec(evidence, "169 ms", 1e5, 0.0225);
+        QCOMPARE(order(), (Words{"plain", "169 ms"}));
+        add_codec(evidence, "168 ms", 1e5, 0.022);
+        QCOMPARE(order(), (Words{"168 ms", "169 ms", "plain"}));
+    }
+
     void it_says_when_no_compression_is_best_and_what_it_cannot_prove() {
         const Evidence evidence = with_small_packets();
         const Advice advice(evidence, question_of({{"bandwidth", "100 Gbit/s"}}));
