@@ -53,7 +53,7 @@ class Recorder:
         folder: str | os.PathLike[str],
         *,
         steps: int = 8,
-        ranks: Iterable[int] = (0,),
+        ranks: int | Iterable[int] = 0,
         skip: int = 5,
         timed: int = 5,
         scaler: Any = None,
@@ -62,7 +62,7 @@ class Recorder:
     ) -> None:
         distributed = torch.distributed.is_available() and torch.distributed.is_initialized()
         rank, world_size = (torch.distributed.get_rank(), torch.distributed.get_world_size()) if distributed else (0, 1)
-        chosen = sorted(set(ranks))
+        chosen = [ranks] if isinstance(ranks, int) else sorted(set(ranks))
         parameters = _trained_parameters(model)
         if not chosen or not set(chosen) <= set(range(world_size)):
             raise ValueError(f"ranks is {chosen}, but must name some of the ranks 0 to {world_size - 1}.")
@@ -95,9 +95,11 @@ class Recorder:
             "steps": [],
         }
         self._prepare_folder(sum(parameter.numel() for parameter in parameters.values()), overwrite)
+        self._model = model
+        self._accumulators = {name: _accumulator_of(parameter) for name, parameter in parameters.items()}
         self._hooks = [
-            parameter.register_hook(functools.partial(self._on_gradient, name))
-            for name, parameter in parameters.items()
+            node.register_prehook(functools.partial(self._on_gradient, name))
+            for name, node in self._accumulators.items()
         ]
         atexit.register(self.close)
         self._timer.begin_step()
@@ -112,6 +114,8 @@ class Recorder:
         if not self.is_recording:
             return
         self._done += 1
+        if self._done == self._skip + self._timed and (new := _trained_parameters(self._model).keys() - self._shapes):
+            self._say(f"{min(new)} was frozen when the Recorder was made, and is left out. Make the Recorder later.")
         try:
             if self._done > self._skip + self._timed:
                 self._write_step()
@@ -134,8 +138,11 @@ class Recorder:
         """Stops early. What was written can be used."""
         if self.is_recording:
             needed = self._skip + self._timed + self._wanted
-            result = "What it has can be used." if self._done >= self._skip + self._timed else "Nothing was written."
-            self._stop(f"step() was called {self._done} times, but the recording needs {needed}. {result}")
+            if self._done < self._skip + self._timed:
+                result = "Nothing was written."
+            else:
+                result = f"It has the times and {len(self._manifest['steps'])} of {self._wanted} steps."
+            self._stop(f"step() was called {self._done} times, but the recording needs {needed} or more. {result}")
 
     def _say(self, text: str) -> None:
         # One write, so that the lines of several ranks do not mix.
@@ -146,6 +153,7 @@ class Recorder:
             hook.remove()
         self._hooks = []
         self._sums = {}
+        self._accumulators = {}
         atexit.unregister(self.close)
         self._say(reason)
 
@@ -177,9 +185,10 @@ class Recorder:
         for file in earlier:
             file.unlink()
 
-    def _on_gradient(self, name: str, gradient: torch.Tensor) -> None:
-        """A parameter's hook sees one pass's gradient before it is accumulated, and so before any all-reduce."""
-        if self._done < self._skip:
+    def _on_gradient(self, name: str, gradients: tuple[torch.Tensor | None]) -> None:
+        """Sees one pass's gradient just before it is added to .grad, and so before any all-reduce."""
+        (gradient,) = gradients
+        if gradient is None or self._done < self._skip:
             return
         if self._done < self._skip + self._timed:
             self._timer.on_gradient(name)
@@ -190,7 +199,7 @@ class Recorder:
         if name in self._sums:
             self._sums[name] += dense.to("cpu", torch.float32)
         else:
-            self._sums[name] = dense.to("cpu", torch.float32, copy=True, memory_format=torch.contiguous_format)
+            self._sums[name] = torch.empty(dense.shape, dtype=torch.float32, device="cpu").copy_(dense)
 
     def _write_step(self) -> None:
         sums, self._sums = self._sums, {}
@@ -290,6 +299,13 @@ class _StepTimer:
         return float(self._start.elapsed_time(mark)) / 1000
 
 
+def _accumulator_of(parameter: torch.Tensor) -> Any:
+    """The node that adds to .grad. A hook on the parameter itself would also hear of torch.autograd.grad()."""
+    with torch.enable_grad():
+        view: Any = parameter.view_as(parameter)
+    return view.grad_fn.next_functions[0][0]
+
+
 def _after_backward(callback: Callable[[], None]) -> None:
     torch.autograd.Variable._execution_engine.queue_callback(callback)
 
@@ -301,7 +317,7 @@ def _trained_parameters(model: torch.nn.Module) -> dict[str, torch.nn.Parameter]
     if any("FSDP" in kind or "FullySharded" in kind for kind in (type(part).__name__ for part in model.modules())):
         raise ValueError("A model under FSDP has no whole gradients to record. Record it without sharding.")
     while isinstance(model, torch.nn.parallel.DistributedDataParallel) or hasattr(model, "_orig_mod"):
-        model = getattr(model, "_orig_mod", None) or model.module
+        model = model.get_submodule("_orig_mod" if hasattr(model, "_orig_mod") else "module")
     parameters = {name: value for name, value in model.named_parameters() if value.requires_grad and value.numel()}
     if not parameters:
         raise ValueError("The model has no parameter that requires a gradient.")

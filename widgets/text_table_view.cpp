@@ -1,6 +1,7 @@
 #include "widgets/text_table_view.h"
 
 #include <QHeaderView>
+#include <QScrollBar>
 #include <QStyledItemDelegate>
 
 #include "widgets/plain.h"
@@ -56,8 +57,10 @@ void TextTableView::display(TextTable table) {
 
 QSize TextTableView::sizeHint() const {
     const auto rows = static_cast<int>(std::min(table_.rows.size(), rows_in_view_));
-    return {400, horizontalHeader()->sizeHint().height() + (rows * verticalHeader()->defaultSectionSize()) +
-                     (2 * frameWidth()) + 2};
+    return {400,
+            horizontalHeader()->sizeHint().height() + (rows * verticalHeader()->defaultSectionSize()) +
+                (2 * frameWidth()) + 2 +
+                (horizontalHeader()->length() > viewport()->width() ? horizontalScrollBar()->sizeHint().height() : 0)};
 }
 
 }  // namespace gradwire

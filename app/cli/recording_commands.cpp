@@ -70,8 +70,8 @@ ExitStatus replay_into_store(const Arguments& arguments, const Experiment& exper
         write_file(Path(arguments.out) / "tensors.csv", tensor_csv(*trials));
     }
     TextTable table = trial_table(*trials);
-    table.notes.push_back(fmt::format("The figures of all {} are in the view replay_tensors of {}.",
-                                      counted(model.tensors.size(), "tensor"), store.path().string()));
+    table.notes.push_back(
+        fmt::format("The figures per tensor are in the view replay_tensors of {}.", store.path().string()));
     fmt::print("{}", table.render(TableFormat::text));
     return done;
 }

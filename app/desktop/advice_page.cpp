@@ -37,7 +37,7 @@ AdvicePage::AdvicePage(Path store, std::function<BackendChoice()> open_backend, 
       stacked_(named(new QCheckBox("Stacked"), "Stacked")),
       shapes_only_(named(new QCheckBox("Shapes only"), "Shapes only")),
       verdict_(plain_label("advice")),
-      table_(new TextTableView("Ranking", 9)),
+      table_(new TextTableView("Ranking", 10)),
       details_(named(new QTabWidget, "Details")),
       figure_(new Figure),
       code_(read_only_text("Code")),
@@ -69,6 +69,7 @@ void AdvicePage::add_sources(QFormLayout* form) {
     const auto button = [this](const QString& title, const QString& help, const auto& act) {
         auto* made = named(new QPushButton(title), QString(title).remove("…"));
         made->setToolTip(help);
+        made->setMinimumWidth(fontMetrics().horizontalAdvance("Workers per machine"));
         connect(made, &QPushButton::clicked, this, act);
         return made;
     };
@@ -152,30 +153,32 @@ void AdvicePage::open(const Path& path) {
     ask(true);
 }
 
-std::shared_ptr<const Evidence> AdvicePage::gather(const Source& source, const Question& question,
+std::shared_ptr<const Evidence> AdvicePage::gather(const Source& source, const Settings::Map& answers,
                                                    const Worker::Job& job) {
     const std::unique_ptr<Backend> backend = open_backend_().backend;
-    ReplayJob replay{*backend, nullptr, false, job.stop(), [&, since = Stopwatch()](const std::string& text) mutable {
-                         if (since.seconds() > 0.1) {
-                             since.lap();
-                             job.tell([this, text] { say("Please wait: " + qt(text)); });
-                         }
-                     }};
+    const ReplayJob replay{*backend, nullptr, false, job.stop(),
+                           [&, since = Stopwatch()](const std::string& text) mutable {
+                               if (since.seconds() > 0.1) {
+                                   since.lap();
+                                   job.tell([this, text] { say("Please wait: " + qt(text)); });
+                               }
+                           }};
     std::optional<Evidence> evidence;
     if (source.files.paths.empty()) {
         evidence = gather_evidence(Store(source.runs.store), source.runs.runs, replay);
     } else {
         evidence = gather_evidence(source.files,
                                    source.codecs.empty() ? std::nullopt : std::optional(load_experiment(source.codecs)),
-                                   question, store_, replay);
+                                   Question(answers), store_, replay);
     }
     return evidence ? std::make_shared<const Evidence>(std::move(*evidence)) : nullptr;
 }
 
 void AdvicePage::ask(bool source_changed) {
     const std::map<std::string, std::string> texts = typed();
-    const bool for_ring = !texts.contains("topology") || texts.at("topology") == "ring";
-    if (std::exchange(source_.for_ring, for_ring) != for_ring || source_changed) {
+    const auto text_of = [&](const char* key) { return texts.contains(key) ? texts.at(key) : ""; };
+    const std::string gathered_for = text_of("topology") + ' ' + text_of("dtype");
+    if (std::exchange(source_.gathered_for, gathered_for) != gathered_for || source_changed) {
         evidence_.reset();
     }
     source_.files.stacked = stacked_->isChecked();
@@ -186,7 +189,7 @@ void AdvicePage::ask(bool source_changed) {
     }
     adviser_.replace([this, texts, source = source_, known = evidence_](const Worker::Job& job) {
         const Settings::Map answers = read_answers(texts);
-        const std::shared_ptr<const Evidence> evidence = known ? known : gather(source, Question(answers), job);
+        const std::shared_ptr<const Evidence> evidence = known ? known : gather(source, answers, job);
         if (evidence) {
             const Advice advice(*evidence, Question(answers, evidence->known));
             const TextTable table = advice.table();

@@ -33,7 +33,7 @@ private:
         GradientFiles files;  ///< Without paths for `runs`.
         Shown runs;
         Path codecs;
-        bool for_ring = true;
+        std::string gathered_for;  ///< The answers that the evidence depends on.
     };
     struct Answer {
         std::shared_ptr<const Evidence> evidence;
@@ -48,7 +48,7 @@ private:
     void add_question(QFormLayout* form, const Option& option);
     [[nodiscard]] std::map<std::string, std::string> typed() const;
     /// On the worker's thread. Null if it was stopped.
-    [[nodiscard]] std::shared_ptr<const Evidence> gather(const Source& source, const Question& question,
+    [[nodiscard]] std::shared_ptr<const Evidence> gather(const Source& source, const Settings::Map& answers,
                                                          const Worker::Job& job);
     void ask(bool source_changed);
     void show_answer(const Answer& answer);

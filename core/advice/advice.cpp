@@ -56,15 +56,19 @@ std::optional<double> codec_time_to_beat(const StepModel& step, double bandwidth
     return boundary(0, too_slow, beats) * step.codec_seconds();
 }
 
-/// Times measured here count only if this is the kind of device that trains. An unknown one is taken for a GPU.
-const DeviceProfile* profile_for(const Evidence& evidence, const Question& question) {
-    std::string name = question.device;
-    if (name == "auto") {
-        const bool trains_on_gpu = evidence.model.device != "cpu";
-        name = trains_on_gpu == evidence.measured_on_gpu ? measured_device : (trains_on_gpu ? "gpu" : "cpu");
-    }
+const DeviceProfile* profile_named(const std::string& name) {
     const auto* profile = std::ranges::find(device_profiles, name, &DeviceProfile::name);
     return profile == device_profiles.end() ? nullptr : profile;
+}
+
+/// Times measured here count only if this is the kind of device that trains. An unknown one is taken for a GPU, and a
+/// given compute time is that of an unknown one.
+const DeviceProfile* profile_for(const Evidence& evidence, const Question& question) {
+    if (question.device != "auto") {
+        return profile_named(question.device);
+    }
+    const bool trains_on_gpu = evidence.model.device != "cpu" || question.compute_seconds;
+    return trains_on_gpu == evidence.measured_on_gpu ? nullptr : profile_named(trains_on_gpu ? "gpu" : "cpu");
 }
 
 }  // namespace
@@ -73,6 +77,10 @@ Advice::Advice(const Evidence& evidence, const Question& question)
     : evidence_(evidence),
       setting_{question, step_times_for(evidence.model, question), evidence.value_bytes(),
                profile_for(evidence, question)} {
+    setting_.server_profile = setting_.profile == nullptr ? nullptr : profile_named(question.server_device);
+    if (question.dtype.value_or(evidence.model.dtype) != evidence.model.dtype) {
+        throw InputError(Place{evidence.model.name}, "stored runs have float32 gradients. Leave out --dtype.");
+    }
     if (question.most_error && evidence.model.steps == 0 && evidence.quality_metric.empty()) {
         throw InputError(Place{evidence.model.name}, "--max-error needs gradients, and this gives shapes alone.");
     }

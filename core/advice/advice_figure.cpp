@@ -20,7 +20,9 @@ FigureData Advice::figure() const {
     FigureData figure{.caption = {subject()}};
     for (const Row& row : rows_) {
         figure.labels.push_back(row.candidate->label);
-        figure.pens.push_back(static_cast<std::size_t>(row.candidate - evidence_.candidates.data()));
+        // Every eighth pen has the colour of the first, which is for no compression alone.
+        const auto number = static_cast<std::size_t>(row.candidate - evidence_.candidates.data());
+        figure.pens.push_back(number == 0 ? 0 : number + ((number - 1) / 7));
         Curve& on_bandwidths = by_bandwidth.curves.emplace_back();
         for (int tenth = -20; tenth <= 20; ++tenth) {
             const double bandwidth = question.bandwidth * std::pow(10, tenth / 10.0);

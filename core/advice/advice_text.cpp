@@ -75,8 +75,10 @@ std::vector<std::string> Advice::verdicts() const {
                         seconds_text(plain.seconds), waiting,
                         std::ranges::all_of(rows_, &Row::may_win) ? "" : " that may win", 100 * least_gain));
         if (rival != nullptr) {
-            lines.push_back(fmt::format("Next is {}, with {}. It pays {}.", name(*rival), seconds_text(rival->seconds),
-                                        pays_text(*rival)));
+            lines.push_back(fmt::format("Next is {}, with {}. {}", name(*rival), seconds_text(rival->seconds),
+                                        rival->seconds < plain.seconds ? "That gains too little."
+                                        : rival->pays.empty()          ? "It pays at no bandwidth."
+                                                                       : "It pays " + pays_text(*rival) + '.'));
         }
         return lines;
     }
@@ -108,23 +110,28 @@ std::vector<std::string> Advice::assumptions() const {
     const RecordedModel& model = evidence_.model;
     const bool has_leads = model.times && !model.times->lead_seconds.empty();
     const char* origin =
-        question.compute_seconds ? "as given" : (has_leads ? "as recorded" : "as the stored runs model it");
+        question.compute_seconds
+            ? (times.update_seconds > 0 ? "as given, with the recorded update in proportion" : "as given")
+            : (has_leads ? "as recorded" : "as the stored runs model it");
     return {
-        fmt::format("Step times are modelled: {} of {}{}, {}; {}.",
-                    times.accumulation == 1 ? "1 pass" : fmt::format("{} passes", times.accumulation),
-                    seconds_text(times.pass_seconds),
-                    times.update_seconds > 0 ? " and an update of " + seconds_text(times.update_seconds) : "", origin,
-                    question.overlaps ? fmt::format("{}, sent during the last backward pass{}",
-                                                    counted(baseline().step.bucket_count(), "bucket"),
-                                                    has_leads ? "" : " at assumed times")
-                                      : "all sent after the last backward pass"),
+        fmt::format(
+            "Step times are modelled: {} of {}{}, {}; {}.",
+            times.accumulation == 1 ? "1 pass" : fmt::format("{} passes under no_sync()", times.accumulation),
+            seconds_text(times.pass_seconds),
+            times.update_seconds > 0 ? " and an update of " + seconds_text(times.update_seconds) : "", origin,
+            question.overlaps
+                ? fmt::format(
+                      "{}, sent during the last backward pass{} (this overlap has not been checked against a wire)",
+                      counted(baseline().step.bucket_count(), "bucket"), has_leads ? "" : " at assumed times")
+                : "all sent after the last backward pass"),
         setting_.profile == nullptr
             ? fmt::format("Codec times were measured with gradwire's kernels on this machine ({}). A framework's may "
                           "be slower.",
                           evidence_.measured_on)
             : fmt::format(
-                  R"(Codec times are modelled by the "{}" profile ({}). --device measured takes this machine's.)",
-                  setting_.profile->name, setting_.profile->help)};
+                  R"(Codec times are modelled by the "{}" profile ({}){}. --device measured takes this machine's.)",
+                  setting_.profile->name, setting_.profile->help,
+                  question.is_ring() ? "" : fmt::format(R"(, and the servers' by "{}")", question.server_device))};
 }
 
 std::vector<std::string> Advice::caveats() const {
@@ -144,6 +151,10 @@ std::vector<std::string> Advice::caveats() const {
             fmt::format("Error on recorded gradients ({} of {}) does not prove final accuracy: train with the codec "
                         "before you rely on it. With error feedback, the accumulated error falls over more steps.",
                         counted(model.steps, "step"), counted(model.workers, "worker")));
+    }
+    if (model.steps != 0 && model.workers < question.machines) {
+        lines.push_back(fmt::format("The errors are those of {}, not of {}. Recording more ranks brings them closer.",
+                                    counted(model.workers, "sender"), question.machines));
     }
     if (question.is_ring() && question.workers_per_machine > 1) {
         lines.emplace_back("Each machine compresses its workers' mean. DDP's hooks compress on every worker instead.");
@@ -261,13 +272,15 @@ Value Advice::json() const {
 }
 
 std::string Advice::csv() const {
-    constexpr std::size_t plain_columns = 10;
     const Value all = json();
     std::string out;
     for (const Value& row : *all.find("codecs")->as<Value::List>()) {
         std::vector<std::string> titles;
         std::vector<std::string> cells;
-        for (const auto& [key, value] : std::span(*row.as<Value::Table>()).first(plain_columns)) {
+        for (const auto& [key, value] : *row.as<Value::Table>()) {
+            if (value.as<Value::List>() != nullptr || value.as<Value::Table>() != nullptr || key == "python") {
+                continue;
+            }
             titles.push_back(key);
             cells.push_back(
                 value.empty() ? "" : (value.is_number() ? fmt::format("{}", value.number()) : csv_text(value.text())));

@@ -28,10 +28,10 @@ variant = [
 }
 
 /// Gradients that are 16 bits wide already travel as they are, there and back.
-Setup baseline_setup(const std::string& dtype) {
+Setup baseline_setup(const RecordedModel& model) {
     std::vector<std::string> assignments;
-    if (dtype == "float16" || dtype == "bfloat16") {
-        assignments = {dtype == "float16" ? "compression.compressor=fp16" : "compression.compressor=bf16",
+    if (model.has_16_bit_gradients()) {
+        assignments = {model.dtype == "float16" ? "compression.compressor=fp16" : "compression.compressor=bf16",
                        "compression.two_way=true"};
     }
     return parse_experiment(R"(variant = [{ name = "no compression" }])", "the baseline", assignments).setups.front();
@@ -109,7 +109,8 @@ Settings::Map answers_of_run(const Settings& settings) {
                                       {"topology", "topology"},
                                       {"servers", "servers"},
                                       {"intra-bandwidth", "intra_bandwidth"},
-                                      {"device", "device"}}) {
+                                      {"device", "device"},
+                                      {"server-device", "device"}}) {
         if (const std::string full = std::string("network.") + key; settings.has(full)) {
             known[answer] = {settings.value(full).data};
         }
@@ -169,23 +170,25 @@ void take_stored_results(Candidate& candidate, const Store& store, const RunGrou
 std::optional<Evidence> gather_evidence(const GradientFiles& files, const std::optional<Experiment>& codecs,
                                         const Question& question, const Path& store, ReplayJob job) {
     RecordedModel model = open_recorded_model(files);
+    model.dtype = question.dtype.value_or(model.dtype);
     step_times_for(model, question);  // What it refuses should not wait for the replay.
     std::optional<Store> kept;
     if (model.steps != 0) {
         job.store = &kept.emplace(store, Store::Open::or_create);
     }
     Experiment tried = codecs ? *codecs : usual_codecs(question.is_ring());
-    const bool is_narrow = model.dtype == "float16" || model.dtype == "bfloat16";
+    const bool is_narrow = model.has_16_bit_gradients();
     std::erase_if(tried.setups, [&](const Setup& setup) {
         const std::string name =
             setup.settings.has("compression.compressor") ? setup.settings.text("compression.compressor") : "";
         return (name == "none" && setup.settings.is("aggregation.scheme", "plain")) ||
                (is_narrow && (name == "fp16" || name == "bf16"));
     });
-    tried.setups.insert(tried.setups.begin(), baseline_setup(model.dtype));
+    tried.setups.insert(tried.setups.begin(), baseline_setup(model));
     if (is_narrow) {
-        model.notes.push_back(
-            fmt::format("The gradients are {}, so they take 2 bytes a value without compression.", model.dtype));
+        model.notes.push_back(fmt::format(
+            "The gradients are {}, so they take 2 bytes a value without compression. --dtype says otherwise.",
+            model.dtype));
     }
     return try_codecs(std::move(model), std::move(tried), job);
 }
@@ -224,7 +227,7 @@ std::optional<Evidence> gather_evidence(const Store& store, const std::vector<Ru
     }
     for (const RunGroup& group : groups) {
         tried.setups.push_back(group.runs.empty()
-                                   ? baseline_setup("")
+                                   ? baseline_setup({})
                                    : Setup{group.runs.front().variant, group.label, group.runs.front().settings});
     }
     std::optional<Evidence> evidence = try_codecs(model_of_run(store, first), tried, job);
@@ -235,9 +238,10 @@ std::optional<Evidence> gather_evidence(const Store& store, const std::vector<Ru
             take_stored_results(evidence->candidates[i], store, groups[i], evidence->quality_metric);
         }
         if (usable.size() < runs.size()) {
-            evidence->notes.push_back(fmt::format(
-                "Left out: {} that are unfinished, federated, masked, or of another model or data than run {}.",
-                counted(runs.size() - usable.size(), "run"), first.id));
+            evidence->notes.push_back(
+                fmt::format("Left out: {}. Only finished data-parallel runs without masks count, with the model and "
+                            "data of run {}.",
+                            counted(runs.size() - usable.size(), "run"), first.id));
         }
     }
     return evidence;

@@ -25,7 +25,7 @@ struct Candidate {
     bool diverged = false;
 };
 
-/// All that the advice needs and that takes time to find. Only the topology changes it.
+/// All that the advice needs and that takes time to find. Of the question, only the topology and the dtype change it.
 struct Evidence {
     RecordedModel model;
     std::vector<Candidate> candidates;  ///< Exactly one is the baseline.
@@ -36,7 +36,7 @@ struct Evidence {
     std::vector<std::string> notes;
 
     /// Of a gradient value as the user's framework would send it.
-    [[nodiscard]] double value_bytes() const { return model.dtype == "float16" || model.dtype == "bfloat16" ? 2 : 4; }
+    [[nodiscard]] double value_bytes() const { return model.has_16_bit_gradients() ? 2 : 4; }
 };
 
 /// For the variants of `codecs`, or else for the usual codecs. Replays are kept in the store at `store`, which shapes

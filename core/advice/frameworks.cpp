@@ -16,8 +16,8 @@ std::string ddp_hook(const Settings& codec) {
     if ((name == "fp16" || name == "bf16") && !has_feedback) {
         return fmt::format(
             "from torch.distributed.algorithms.ddp_comm_hooks import default_hooks\n"
-            "model.register_comm_hook(None, default_hooks.{}_compress_hook)\n",
-            name);
+            "model.register_comm_hook(None, default_hooks.{}_compress_hook){}\n",
+            name, name == "bf16" ? "  # It needs NCCL." : "");
     }
     if (name != "powersgd") {
         return "";
@@ -28,7 +28,8 @@ std::string ddp_hook(const Settings& codec) {
         "    None, matrix_approximation_rank={}, min_compression_rate=1, use_error_feedback={},\n"
         "    start_powerSGD_iter=1000,  # Earlier steps travel uncompressed.\n"
         ")\n"
-        "model.register_comm_hook(state, powerSGD_hook.powerSGD_hook)\n",
+        "model.register_comm_hook(state, powerSGD_hook.powerSGD_hook)\n"
+        "# With gloo in place of NCCL, this hook fails unless bucket_cap_mb holds the whole model.\n",
         codec.count("rank"), has_feedback ? "True" : "False");
 }
 
@@ -44,7 +45,7 @@ std::vector<std::string> byteps_parameters(const Settings& codec) {
     if (name == "onebit") {
         parameters.push_back(fmt::format(R"("scaling": {})", codec.flag("scaling") ? "True" : "False"));
     } else if (name == "topk" || name == "randomk") {
-        parameters.push_back(R"("k": )" + codec.text("k"));
+        parameters.push_back(R"("k": )" + codec.text("k") + (name == "randomk" ? R"(, "seed": 1)" : ""));
     } else if (name == "dithering") {
         parameters.push_back(fmt::format(R"("k": {}, "partition": "{}", "normalize": "{}")", codec.count("levels"),
                                          codec.text("spacing"), codec.text("norm")));
@@ -67,10 +68,13 @@ std::string byteps_trainer(const Settings& settings) {
         parameters.emplace_back(R"("momentum": "nesterov")");
     }
     return fmt::format(
-        "# With BYTEPS_MIN_COMPRESS_BYTES={} in the environment:\n"
+        "{}# BytePS compresses only under MXNet. With BYTEPS_MIN_COMPRESS_BYTES={} in the environment:\n"
         "import byteps.mxnet as bps\n"
         "compression = {{{}}}\n"
         "trainer = bps.DistributedTrainer(params, optimizer, optimizer_params, compression_params=compression)\n",
+        settings.is("compression.compressor", "randomk")
+            ? "# Its random-k sends the indices too, which doubles the modelled bytes.\n"
+            : "",
         settings.count_or("compression.min_bytes", 0), join(parameters, ", "));
 }
 
@@ -82,11 +86,12 @@ FrameworkCode code_for(const Settings* settings, const Question& question) {
         return {"BytePS", is_plain ? "# Pass no compression_params.\n" : byteps_trainer(*settings)};
     }
     const std::string hook = is_plain ? "# Register no hook.\n" : ddp_hook(settings->section("compression"));
-    return {"PyTorch DDP",
-            hook.empty()
-                ? ""
-                : fmt::format("model = torch.nn.parallel.DistributedDataParallel(model, bucket_cap_mb={:g})\n{}",
-                              question.bucket_bytes / (1U << 20U), hook)};
+    // Naming even the default size would cost the small first bucket.
+    const std::string buckets =
+        question.has_usual_buckets() ? "" : fmt::format(", bucket_cap_mb={:g}", question.bucket_bytes / (1U << 20U));
+    return {"PyTorch DDP", hook.empty() ? ""
+                                        : fmt::format("model = torch.nn.parallel.DistributedDataParallel(model{})\n{}",
+                                                      buckets, hook)};
 }
 
 }  // namespace gradwire

@@ -82,7 +82,7 @@ public:
           squares_(memory.scratch<double>(1, 1)) {}
 
     std::optional<TensorTrial> run(const GradientReader& read, std::span<float> buffer, const StopFlag& stop) {
-        Exchange& exchange = pipeline_.exchange();
+        const Exchange& exchange = pipeline_.exchange();
         TensorTrial result{tensor_};
         for (std::size_t step = 0; step < trial_.steps; ++step) {
             for (std::size_t worker = 0; worker < trial_.workers; ++worker) {
@@ -127,8 +127,10 @@ private:
     Rows<double> squares_;
 };
 
-Trial plan_trial(const RecordedModel& model, const Setup& setup, std::uint64_t seed, Backend& backend) {
+Trial plan_trial(const RecordedModel& model, const std::string& experiment, const Setup& setup, std::uint64_t seed,
+                 Backend& backend) {
     Trial trial{.recording = absolute(Path(model.name)).lexically_normal().string(),
+                .experiment = experiment,
                 .label = setup.label,
                 .seed = seed,
                 .steps = std::max<std::size_t>(model.steps, 1),
@@ -148,7 +150,7 @@ Trial plan_trial(const RecordedModel& model, const Setup& setup, std::uint64_t s
         throw in_variant(error, setup.variant);
     }
     trial.identity = fingerprint(fmt::format(
-        "{} {} {} {} {} {} {}", model.fingerprint, seed, trial.device, program_version(), setup.label,
+        "{} {} {} {} {} {} {} {}", model.fingerprint, experiment, seed, trial.device, program_version(), setup.label,
         trial.settings.section("compression").nested().toml(), trial.settings.section("optimizer").nested().toml()));
     return trial;
 }
@@ -189,20 +191,6 @@ bool replay_part(const RecordedModel& model, Trial& trial, std::size_t part, std
 
 }  // namespace
 
-TensorTrial Trial::total() const {
-    TensorTrial sum;
-    for (const TensorTrial& one : tensors) {
-        sum.bytes += one.bytes;
-        sum.reply_bytes += one.reply_bytes;
-        sum.encode_seconds += one.encode_seconds;
-        sum.decode_seconds += one.decode_seconds;
-        sum.add_seconds += one.add_seconds;
-        sum.step_errors += one.step_errors;
-        sum.accumulated += one.accumulated;
-    }
-    return sum;
-}
-
 std::optional<std::vector<Trial>> replay_model(const RecordedModel& model, const Experiment& experiment,
                                                const ReplayJob& job) {
     Store* const store = model.steps == 0 ? nullptr : job.store;
@@ -210,8 +198,7 @@ std::optional<std::vector<Trial>> replay_model(const RecordedModel& model, const
     std::vector<std::size_t> pending;
     for (const std::uint64_t seed : experiment.seeds) {
         for (const Setup& setup : experiment.setups) {
-            Trial& trial = trials.emplace_back(plan_trial(model, setup, seed, job.backend));
-            trial.experiment = experiment.name;
+            Trial& trial = trials.emplace_back(plan_trial(model, experiment.name, setup, seed, job.backend));
             if (store == nullptr || job.rerun || !take_stored(trial, *store)) {
                 pending.push_back(trials.size() - 1);
             }

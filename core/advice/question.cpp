@@ -12,9 +12,11 @@ namespace gradwire {
 const std::vector<Option>& question_options() {
     static const std::vector<Option> options = [] {
         const Range workers = Range::between(1, most_advised_workers);
-        std::vector<std::string> devices{"auto", std::string(measured_device)};
-        std::ranges::transform(device_profiles, std::back_inserter(devices),
+        std::vector<std::string> profiles;
+        std::ranges::transform(device_profiles, std::back_inserter(profiles),
                                [](const DeviceProfile& profile) { return std::string(profile.name); });
+        std::vector<std::string> devices{"auto", std::string(measured_device)};
+        devices.insert(devices.end(), profiles.begin(), profiles.end());
         Option topology = Option::choice("topology", {"ring", "parameter-server"}, "How machines are joined.");
         topology.hints = {{"ps", "parameter-server"},
                           {"byteps", "parameter-server"},
@@ -30,13 +32,17 @@ const std::vector<Option>& question_options() {
             topology,
             Option::integer("servers", {}, workers, "Parameter servers; by default one for each machine."),
             Option::quantity("intra-bandwidth", Dimension::bandwidth, "100 Gbit/s", "Inside a machine."),
-            Option::real("bucket-mb", 25, Range::above(0, 1e6), "MiB of gradients that travel together, as in DDP."),
+            Option::real("bucket-mb", usual_bucket_mebibytes, Range::above(0, 1e6),
+                         "MiB of gradients that travel together, as in DDP."),
             Option::choice("overlap", {"yes", "no"}, "Whether buckets travel during the backward pass."),
             Option::integer("accumulation", {}, Range::between(1, 1e6),
                             "Backward passes a step; by default as recorded."),
             Option::quantity("compute-time", Dimension::time, "",
                              "Of one forward and backward pass; by default as recorded."),
             Option::choice("device", devices, "Where codec times come from: this machine, or a profile."),
+            Option::choice("server-device", profiles, "The servers' profile, if the workers have one."),
+            Option::choice("dtype", {"auto", "float32", "float16", "bfloat16"},
+                           "Of uncompressed gradients; by default as recorded or stored."),
             Option::real("max-error", {}, Range::between(0, 1e6),
                          "A codec with a larger accumulated error cannot win."),
         };
@@ -81,6 +87,8 @@ Question::Question(const Settings::Map& answers, const Settings::Map& known) {
     compute_seconds =
         all.has("compute-time") ? std::optional(all.quantity("compute-time", Dimension::time)) : std::nullopt;
     device = all.text("device");
+    server_device = all.text("server-device");
+    dtype = all.is("dtype", "auto") ? std::nullopt : std::optional(all.text("dtype"));
     most_error = all.has("max-error") ? std::optional(all.real("max-error")) : std::nullopt;
     if (machines * workers_per_machine > most_advised_workers) {
         throw InputError(fmt::format("{} of {} are {} workers, but the limit is {}.", counted(machines, "machine"),

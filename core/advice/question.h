@@ -5,6 +5,7 @@
 namespace gradwire {
 
 inline constexpr std::size_t most_advised_workers = 4096;
+inline constexpr double usual_bucket_mebibytes = 25;
 
 /// What the user can say of the cluster and the step. The keys are the flags of `gradwire advise`.
 const std::vector<Option>& question_options();
@@ -18,6 +19,7 @@ struct Question {
     explicit Question(const Settings::Map& answers, const Settings::Map& known = {});
 
     [[nodiscard]] bool is_ring() const { return topology == "ring"; }
+    [[nodiscard]] bool has_usual_buckets() const { return bucket_bytes == usual_bucket_mebibytes * (1U << 20U); }
     /// The same as an experiment's [network] table.
     [[nodiscard]] Settings network() const;
     /// "8 machines of 4 workers, 10 Gbit/s, 50 µs latency, ring"
@@ -35,6 +37,8 @@ struct Question {
     std::optional<std::size_t> accumulation;
     std::optional<double> compute_seconds;
     std::string device;
+    std::string server_device;
+    std::optional<std::string> dtype;
     std::optional<double> most_error;
 };
 

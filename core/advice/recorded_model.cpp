@@ -6,7 +6,6 @@
 #include <cmath>
 #include <map>
 
-#include "core/data/array_data.h"
 #include "core/formats/text_file.h"
 #include "core/support/hash.h"
 #include "core/support/text.h"
@@ -39,7 +38,6 @@ void read_finite_part(const ArraySource& array, std::size_t first, std::span<flo
     }
 }
 
-/// step-9 comes before step-10.
 std::vector<Path> step_files_in(const Path& folder) {
     std::vector<Path> files = files_at(folder);
     std::erase_if(files, [](const Path& file) {
@@ -52,7 +50,6 @@ std::vector<Path> step_files_in(const Path& folder) {
             "this folder holds neither a recording (rank-0.json) nor .safetensors, .npz or .npy files. The "
             "recorder writes nothing until it has timed its steps.");
     }
-    std::ranges::sort(files, {}, [](const Path& file) { return std::pair(file.native().size(), file); });
     return files;
 }
 
@@ -68,6 +65,12 @@ ArrayFile open_with_floats(const Path& path, RecordedModel& model) {
     }
     if (!others.empty()) {
         model.notes.push_back(fmt::format("Left out, as they are no floats: {}.", first_few(others)));
+    }
+    const auto largest =
+        std::ranges::max_element(file.floats, {}, [](const ArraySource& array) { return element_count(array.shape); });
+    if (const FloatType type = file.types[static_cast<std::size_t>(largest - file.floats.begin())];
+        size_of(type) == 2) {
+        model.dtype = type == FloatType::float16 ? "float16" : "bfloat16";
     }
     return file;
 }
@@ -96,6 +99,34 @@ void take_stacked(const Path& path, ArrayFile file, RecordedModel& model) {
     };
 }
 
+/// A packet holds only so much. With shapes alone, a larger tensor can travel as several blocks of rows.
+void cut_large_tensors(RecordedModel& model) {
+    const std::vector<Tensor> whole = std::exchange(model.tensors, {});
+    std::vector<double> leads;
+    for (std::size_t index = 0; index < whole.size(); ++index) {
+        const Tensor& tensor = whole[index];
+        const std::size_t parts = ceil_div(tensor.shape[0], most_parameters / (tensor.length() / tensor.shape[0]));
+        if (parts > 1) {
+            const std::string text = fmt::format("{} has more than {} values", excerpt(tensor.name), most_parameters);
+            if (model.steps != 0) {
+                throw InputError(Place{model.name}, text + ", the limit for gradients. Use --shapes-only.");
+            }
+            model.notes.push_back(fmt::format("{}, and travels in {} parts.", text, parts));
+        }
+        for (std::size_t part = 0; part < parts; ++part) {
+            Shape shape = tensor.shape;
+            shape[0] = (shape[0] + parts - 1 - part) / parts;
+            model.tensors.push_back({tensor.name, shape, total_length(model.tensors)});
+            if (model.times) {
+                leads.push_back(model.times->lead_seconds[index]);
+            }
+        }
+    }
+    if (model.times) {
+        model.times->lead_seconds = leads;
+    }
+}
+
 RecordedModel read_array_files(const GradientFiles& given) {
     std::error_code ignored;
     const bool is_folder = given.paths.size() == 1 && is_directory(given.paths.front(), ignored);
@@ -108,7 +139,8 @@ RecordedModel read_array_files(const GradientFiles& given) {
     }
     RecordedModel model;
     ArrayFile first = open_with_floats(files.front(), model);
-    if (given.stacked || (files.size() == 1 && is_npy_file(files.front()) && first.floats.front().shape.size() > 2)) {
+    if (given.stacked || (files.size() == 1 && !given.shapes_only && is_npy_file(files.front()) &&
+                          first.floats.front().shape.size() > 2)) {
         take_stacked(files.front(), std::move(first), model);
         return model;
     }
@@ -126,9 +158,13 @@ RecordedModel read_array_files(const GradientFiles& given) {
 }  // namespace
 
 bool add_tensor(RecordedModel& model, const std::string& name, const Shape& shape, const Place& place) {
-    if (element_count(shape) > most_parameters || model.tensors.size() == most_recorded_tensors) {
-        throw InputError(place, fmt::format("{} of shape {} is over a limit: {} values a tensor, and {} tensors.",
-                                            excerpt(name), shape_text(shape), most_parameters, most_recorded_tensors));
+    const std::size_t rows = shape.empty() ? 1 : std::max<std::size_t>(shape[0], 1);
+    if (element_count(shape) / rows > most_parameters || element_count(shape) > 100 * most_parameters ||
+        model.tensors.size() == most_recorded_tensors) {
+        throw InputError(
+            place,
+            fmt::format("{} of shape {} is over a limit: {} values a row, 100 times that a tensor, and {} tensors.",
+                        excerpt(name), shape_text(shape), most_parameters, most_recorded_tensors));
     }
     if (element_count(shape) != 0) {
         model.tensors.push_back({name, shape.empty() ? Shape{1} : shape, total_length(model.tensors)});
@@ -140,7 +176,7 @@ void take_gradients_from(const std::vector<Path>& files, std::size_t workers, Re
     std::vector<std::vector<ArraySource>> arrays;
     for (const Path& file : files) {
         std::map<std::string, ArraySource> by_name;
-        for (ArraySource& array : open_array_file(file).floats) {
+        for (const ArraySource& array : open_array_file(file).floats) {
             if (element_count(array.shape) != 0) {
                 by_name[array.name] = array;
             }
@@ -187,6 +223,7 @@ RecordedModel open_recorded_model(const GradientFiles& files) {
     if (files.shapes_only) {
         model.steps = 0;
     }
+    cut_large_tensors(model);
     return model;
 }
 

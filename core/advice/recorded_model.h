@@ -27,9 +27,11 @@ struct RecordedModel {
     std::function<void(std::size_t tensor, std::size_t step, std::size_t worker, std::span<float> into)> read;
 
     std::optional<StepTimes> times;
-    std::string device;  ///< As PyTorch calls it; empty if it is not known.
-    std::string dtype = "float32";
+    std::string device;             ///< As PyTorch calls it; empty if it is not known.
+    std::string dtype = "float32";  ///< In which its gradients travel without compression.
     std::vector<std::string> notes;
+
+    [[nodiscard]] bool has_16_bit_gradients() const { return dtype == "float16" || dtype == "bfloat16"; }
 };
 
 struct GradientFiles {

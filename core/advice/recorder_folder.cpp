@@ -5,7 +5,6 @@
 #include <set>
 
 #include "core/advice/recorded_model.h"
-#include "core/data/array_data.h"
 #include "core/formats/text_file.h"
 #include "core/settings/option.h"
 #include "core/support/text.h"
@@ -106,7 +105,6 @@ std::vector<Path> recorder_manifests(const Path& folder) {
         return file == folder || file.extension() != ".json" || !stem.starts_with("rank-") || stem.size() == 5 ||
                stem.find_first_not_of("0123456789", 5) != std::string::npos;
     });
-    std::ranges::sort(files, {}, [](const Path& file) { return std::pair(file.native().size(), file); });
     return files;
 }
 

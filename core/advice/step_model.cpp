@@ -6,7 +6,7 @@
 namespace gradwire {
 namespace {
 
-/// DDP keeps its first bucket small, so that the link starts early.
+/// Unless it is given a size, DDP keeps its first bucket small, so that the link starts early.
 constexpr double first_bucket_bytes = 1U << 20U;
 
 /// On this device one operation takes a second, so that measured times can stand as work.
@@ -61,7 +61,7 @@ StepModel::StepModel(const Candidate& candidate, const StepSetting& setting)
     for (std::size_t begin = 0, end = 1; end <= order.size(); ++end) {
         filled += setting.value_bytes * static_cast<double>(candidate.parts[order[end - 1]].trial.tensor.length());
         const double limit =
-            buckets_.empty() ? std::min(first_bucket_bytes, question.bucket_bytes) : question.bucket_bytes;
+            buckets_.empty() && question.has_usual_buckets() ? first_bucket_bytes : question.bucket_bytes;
         if (end == order.size() || (overlaps && filled >= limit)) {
             add_bucket(candidate, std::span(order).subspan(begin, end - begin), lead_of(order[end - 1]), setting,
                        network);
@@ -104,7 +104,8 @@ void StepModel::add_bucket(const Candidate& candidate, std::span<const std::size
                   .decode = device.seconds(load.decode)};
     if (!question.is_ring()) {
         bucket.up = {fixed / 2, bits * bytes.up / bytes.total};
-        bucket.serve = device.seconds(load.serve) / static_cast<double>(question.servers.value_or(question.machines));
+        bucket.serve = (setting.server_profile != nullptr ? *setting.server_profile : device).seconds(load.serve) /
+                       static_cast<double>(question.servers.value_or(question.machines));
         bucket.down = {fixed / 2, bits * bytes.down / bytes.total};
     }
     buckets_.push_back(bucket);

@@ -12,7 +12,8 @@ struct StepSetting {
     Question question;
     StepTimes times;  ///< With a lead for every tensor.
     double value_bytes = 4;
-    const DeviceProfile* profile = nullptr;  ///< Null for the measured codec times.
+    const DeviceProfile* profile = nullptr;         ///< Null for the measured codec times.
+    const DeviceProfile* server_profile = nullptr;  ///< Null if the other is.
 };
 
 /// One training step with one codec: buckets go through device, link, servers, link and device, each of which takes

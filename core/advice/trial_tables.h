@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/advice/trial.h"
 #include "core/results/text_table.h"
+#include "core/store/trial.h"
 
 namespace gradwire {
 

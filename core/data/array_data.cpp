@@ -76,23 +76,15 @@ ArrayParts read_array_parts(const Settings& data, const std::string& format) {
 
 }  // namespace
 
-std::vector<Path> files_at(const Path& path) {
-    std::error_code problem;
-    if (!is_directory(path, problem)) {
-        return {path};
-    }
-    std::vector<Path> files(std::filesystem::directory_iterator(path, problem), {});
-    std::erase_if(files, [](const Path& file) { return file.filename().string().starts_with('.'); });
-    std::ranges::sort(files);
-    return files;
-}
-
 std::string array_format(const Settings& data) {
     if (!data.is("format", "auto")) {
         return data.is("format", "idx") || data.is("format", "npz") || data.is("format", "cifar") ? data.text("format")
                                                                                                   : "";
     }
     const Path path = data.text("path");
+    if (lower_case(path.extension().string()) == ".npy") {
+        data.refuse("path", "but a .npy file has no labels. Save both arrays with numpy.savez(file, x=…, y=…).");
+    }
     if (lower_case(path.extension().string()) == ".npz") {
         return "npz";
     }

@@ -36,8 +36,6 @@ ArrayParts read_idx_parts(const Path& path, const Settings& data);
 ArrayParts read_npz_parts(const Path& path, const Settings& data);
 ArrayParts read_cifar_parts(const Path& path, const Settings& data);
 
-/// The files of a folder, sorted; or the one file.
-std::vector<Path> files_at(const Path& path);
 bool is_named_as_idx_images(const Path& file);
 bool is_named_as_cifar(const Path& file);
 

@@ -61,6 +61,11 @@ std::map<ArrayPart, ArrayNames> find_arrays(const NpzFile& file, const Settings&
             }
         }
     }
+    if (std::ranges::count(file.names(), "arr_2") != 0) {
+        throw InputError(place,
+                         "it has more than two unnamed arrays. Name them: numpy.savez(file, x_train=…, y_train=…, "
+                         "x_test=…, y_test=…).");
+    }
     const auto lacks = [&](std::string ArrayNames::* slot) {
         return found.empty() ||
                std::ranges::any_of(found, [&](const auto& entry) { return (entry.second.*slot).empty(); });

@@ -53,8 +53,8 @@ public:
     /// A ring's all-gather.
     void gather_around(std::span<const Packets> all);
     /// A ring's all-reduce is these two, with each rank averaging its slice in between. A slice goes straight to the
-    /// rank that adds it: the bytes and steps are those of passing sums along, but the order of adding is the same
-    /// for any number of ranks.
+    /// rank that adds it: with one sender a rank, the bytes and steps are those of passing sums along, but the order of
+    /// adding is the same for any number of ranks.
     struct Sliced {
         Packets packets;
         std::size_t prefix_bytes;

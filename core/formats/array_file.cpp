@@ -34,6 +34,7 @@ ArrayFile open_npz(const Path& path) {
     ArrayFile found;
     for (const std::string& name : npz->file.names()) {
         if (const NpyReader& array = (*npz)[name]; array.holds_floats()) {
+            found.types.push_back(array.float_type());
             found.floats.push_back({name, array.shape(), [npz, name](std::size_t first, std::span<float> into) {
                                         (*npz)[name].read(first, into);
                                     }});
@@ -59,7 +60,7 @@ ArrayFile open_array_file(const Path& path) {
         return open_safetensors(path);
     }
     const auto array = std::make_shared<const NpyReader>(path);
-    ArrayFile found;
+    ArrayFile found{.types = {array->float_type()}};
     found.floats.push_back(
         {"tensor", array->shape(), [array](std::size_t first, std::span<float> into) { array->read(first, into); }});
     return found;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/formats/float_type.h"
 #include "core/support/array_source.h"
 #include "core/support/files.h"
 
@@ -13,6 +14,7 @@ struct ArrayFile {
     };
 
     std::vector<ArraySource> floats;
+    std::vector<FloatType> types;  ///< One for each of the floats.
     std::vector<Other> others;
 };
 

@@ -99,6 +99,13 @@ bool NpyReader::holds_floats() const {
            (kind_ == 'f' && (value_bytes_ == 2 || value_bytes_ == 4 || value_bytes_ == 8));
 }
 
+FloatType NpyReader::float_type() const {
+    if (value_bytes_ == 2) {
+        return kind_ == 'V' ? FloatType::bfloat16 : FloatType::float16;
+    }
+    return value_bytes_ == 4 ? FloatType::float32 : FloatType::float64;
+}
+
 bool NpyReader::holds_integers() const {
     return (kind_ == 'i' || kind_ == 'u' || kind_ == 'b') && std::has_single_bit(value_bytes_) && value_bytes_ <= 8;
 }
@@ -163,10 +170,8 @@ void NpyReader::read_integers(std::size_t first, std::span<std::int64_t> into) c
 
 void NpyReader::read(std::size_t first, std::span<float> into) const {
     if (holds_floats()) {
-        const FloatType wide = value_bytes_ == 4 ? FloatType::float32 : FloatType::float64;
-        const FloatType narrow = kind_ == 'V' ? FloatType::bfloat16 : FloatType::float16;
         read_floats([&](std::size_t done, std::span<std::byte> bytes) { read_bytes(first + done, bytes); },
-                    value_bytes_ == 2 ? narrow : wide, into);
+                    float_type(), into);
         return;
     }
     if (!holds_integers()) {

@@ -18,6 +18,8 @@ public:
     /// As the header has it: '<f4'.
     [[nodiscard]] const std::string& type() const { return type_; }
     [[nodiscard]] bool holds_floats() const;
+    /// Only if it holds floats.
+    [[nodiscard]] FloatType float_type() const;
     /// Truth values count as such.
     [[nodiscard]] bool holds_integers() const;
     [[nodiscard]] bool holds_bytes() const { return kind_ == 'u' && value_bytes_ == 1; }

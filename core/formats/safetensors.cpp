@@ -83,6 +83,7 @@ ArrayFile open_safetensors(const Path& path) {
                                     shape_text(shape), one_line(tensor.key)));
         }
         unclaimed -= bytes;
+        found.types.push_back(type);
         found.floats.push_back(
             {tensor.key, shape,
              [path, type, start = data_start + offsets[0]](std::size_t first, std::span<float> into) {

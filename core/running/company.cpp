@@ -110,7 +110,7 @@ private:
 
     void serve(std::size_t rank) {
         if (std::optional<Ranks::Bytes> request = ranks_.take(rank)) {
-            KeeperReply reply = answer(*keepers_[rank], Message(std::move(*request)));
+            const KeeperReply reply = answer(*keepers_[rank], Message(std::move(*request)));
             send(ranks_, rank, reply.message);
             if (reply.is_last) {
                 hand_over(rank);
@@ -156,10 +156,11 @@ int await_orders(Ranks& ranks, Plan& plan, Backend* backend, const StopFlag& sto
             take_part(order, plan, *backend, ranks);
             continue;
         }
-        do_run_remotely({plan, order.take<std::size_t>(), *backend, order.take<double>(), stop}, [&](Message request) {
-            send(ranks, 0, request);
-            return receive(ranks, 0);
-        });
+        do_run_remotely({plan, order.take<std::size_t>(), *backend, order.take<double>(), stop},
+                        [&](const Message& request) {
+                            send(ranks, 0, request);
+                            return receive(ranks, 0);
+                        });
     }
 }
 

@@ -44,7 +44,7 @@ std::string layout_note(const PlannedRun& run, std::size_t ranks) {
 
 }  // namespace
 
-void Lead::together(Message order, FunctionRef<void()> work) {
+void Lead::together(const Message& order, FunctionRef<void()> work) {
     is_inside_step_ = true;
     send(*ranks_, 1, courier_.working_ranks(), order);
     work();

@@ -21,7 +21,7 @@ public:
     void finish();
 
 private:
-    void together(Message order, FunctionRef<void()> work);
+    void together(const Message& order, FunctionRef<void()> work);
 
     Ranks* ranks_;
     Courier& courier_;

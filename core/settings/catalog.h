@@ -58,7 +58,13 @@ public:
         }
     }
 
-    static Signature& factory(const std::string& name) { return *factories().at(name); }
+    static Signature& factory(const std::string& name) {
+        if (!factories().contains(name)) {  // Only stored settings get this far unchecked.
+            throw InputError("there is no " + std::string(Of.noun) + " \"" + name +
+                             "\". If it is a plugin's, name that in GRADWIRE_PLUGINS.");
+        }
+        return *factories().at(name);
+    }
 
 private:
     static std::map<std::string, Signature*>& factories() {

@@ -62,7 +62,8 @@ Value parse_json(std::string_view document, const Place& place) {
     try {
         return from_json(Json::parse(document, limit_depth), place);
     } catch (const Json::exception& error) {
-        throw InputError(place, std::string("its JSON is damaged: ") + error.what());
+        const std::string cause = error.what();  // After the library's "[json.exception.…] ".
+        throw InputError(place, "its JSON is damaged: " + cause.substr(cause.find(' ') + 1));
     }
 }
 

@@ -3,10 +3,10 @@
 #include <optional>
 #include <vector>
 
-#include "core/advice/trial.h"
 #include "core/backend/run_memory.h"
 #include "core/store/run_record.h"
 #include "core/store/sqlite.h"
+#include "core/store/trial.h"
 #include "core/support/array_source.h"
 #include "core/training/client_report.h"
 #include "core/training/metrics.h"

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <system_error>
 #include <utility>
@@ -97,6 +98,17 @@ void write_file(const Path& path, std::string_view content) {
     OutputFile file(path);
     file.write(content);
     file.commit();
+}
+
+std::vector<Path> files_at(const Path& path) {
+    std::error_code problem;
+    if (!is_directory(path, problem)) {
+        return {path};
+    }
+    std::vector<Path> files(std::filesystem::directory_iterator(path, problem), {});
+    std::erase_if(files, [](const Path& file) { return file.filename().string().starts_with('.'); });
+    std::ranges::sort(files, {}, [](const Path& file) { return std::pair(file.native().size(), file); });
+    return files;
 }
 
 void make_folder(const Path& folder) {

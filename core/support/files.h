@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/support/error.h"
 
@@ -74,6 +75,9 @@ private:
 Path installation_folder();
 
 void write_file(const Path& path, std::string_view content);
+
+/// A folder's files that are not hidden, with step-9 before step-10; or else `path` itself.
+std::vector<Path> files_at(const Path& path);
 
 /// Makes the folder and its parents, or throws an InputError that says why not.
 void make_folder(const Path& folder);

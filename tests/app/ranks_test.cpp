@@ -208,7 +208,7 @@ private slots:
             const int status = launch(ranks, "run e.toml --db real.sqlite --distribute workers " + flags).status;
             return status == 0 ? Store(folder_ / "real.sqlite").last_metrics(1).at("measured_bytes") : -1;
         };
-        const double signs = 16 + 4 + (7840 / 8) + 16 + 4 + 4;
+        const double signs = 16 + 4 + (7840.0 / 8) + 16 + 4 + 4;
         QCOMPARE(measured(3, "--set compression.compressor=onebit"), 4 * 2 * (signs + 32 + (4 * 7850)));
         QCOMPARE(measured(2, "--set network.topology=ring"), 4 * 2 * (4 * 7850));  // Slices have no headers.
     }

@@ -113,7 +113,8 @@ private slots:
                 .step.bucket_count();
         };
         QCOMPARE(buckets("25"), 2U);  // e and d fill the first, of 1 MiB.
-        QCOMPARE(buckets("2"), 3U);
+        QCOMPARE(buckets("24"), 1U);  // A size that is named holds for the first too.
+        QCOMPARE(buckets("1"), 4U);
         QCOMPARE(buckets("0.00001"), 5U);
     }
 
@@ -210,6 +211,44 @@ private slots:
         QVERIFY(!exists(folder_ / "unused.sqlite"));
     }
 
+    void the_shape_of_a_tensor_beyond_the_limit_is_cut_into_rows() {
+        const RecordedModel model =
+            open_recorded_model({{folder_.write("llama.json", R"({"e": [128257, 4096], "b": [3]})")}});
+        QCOMPARE(model.tensors.size(), 3U);
+        QCOMPARE(model.tensors[0].shape, Shape({64129, 4096}));
+        QCOMPARE(model.tensors[1].shape, Shape({64128, 4096}));
+        QCOMPARE(model.tensors[2].offset, 128257U * 4096);
+    }
+
+    void gradients_of_16_bits_take_two_bytes_without_compression() {
+        const Typed typed{{"compute-time", "1 ms"}, {"machines", "2"}, {"dtype", "bfloat16"}};
+        const Evidence evidence = of_shapes(R"({"w": [1000]})", question_of(typed));
+        QCOMPARE(row_of(evidence, typed, "no compression").step.sent_bytes(), 2000.0 + 16);
+        QCOMPARE(std::ranges::count(evidence.candidates, "fp16", &Candidate::label), 0);
+    }
+
+    // 1-bit takes a pass over 4 MB for each of 4 packets. Their mean goes back as it is.
+    void servers_have_a_profile_of_their_own() {
+        Evidence evidence = with_small_packets();
+        for (Candidate::Part& part : evidence.candidates.back().parts) {
+            part.work.decode = part.work.add = {0, 2e6};
+        }
+        Typed typed{{"topology", "parameter-server"}, {"servers", "1"}, {"device", "gpu"}};
+        VERIFY_NEAR(row_of(evidence, typed, "small").step.codec_seconds(), 16e6 / 10e9, 1e-12);
+        typed["server-device"] = "gpu";
+        VERIFY_NEAR(row_of(evidence, typed, "small").step.codec_seconds(), 16e6 / 400e9, 1e-12);
+    }
+
+    void a_given_compute_time_is_not_taken_for_the_recording_device_s() {
+        Evidence evidence = with_small_packets();
+        evidence.model.device = "cpu";
+        const auto notes = [&](const Typed& typed) {
+            return join(Advice(evidence, question_of(typed)).table().notes, " ");
+        };
+        VERIFY_CONTAINS(notes({{"device", "auto"}}), "Codec times were measured");
+        VERIFY_CONTAINS(notes({{"device", "auto"}, {"compute-time", "1 ms"}}), R"(the "gpu" profile)");
+    }
+
     void a_stored_experiment_without_overlap_gets_the_time_of_its_own_rounds() {
         for (const std::string topology : {"ring", "parameter-server"}) {
             Store store(folder_ / (topology + ".sqlite"), Store::Open::or_create);
@@ -225,7 +264,7 @@ private slots:
                                              "stored", {"network.topology=" + topology}));
             const Evidence evidence =
                 gather_evidence(store, store.runs(), {*backend_, nullptr, false, stop_}).value_or(Evidence());
-            Typed typed{{"overlap", "no"}};
+            const Typed typed{{"overlap", "no"}};
             const Advice advice(evidence, Question(read_answers(typed), evidence.known));
             QCOMPARE(advice.rows().size(), 4U);
             for (const RunRecord& run : store.runs()) {

@@ -161,6 +161,7 @@ private slots:
         const std::string labels = whole_numbers({2}, {1, 0});
         VERIFY_CONTAINS(fault_at(npz({{"a", inputs}, {"b", labels}})), "its arrays are a, b, but it needs x and y");
         VERIFY_CONTAINS(fault_at(npz({{"x", inputs}, {"images", inputs}, {"y", labels}})), "could both be meant");
+        VERIFY_CONTAINS(fault_at(npz({{"arr_0", inputs}, {"arr_1", labels}, {"arr_2", inputs}})), "Name them");
         VERIFY_CONTAINS(fault_at(npz_twice(inputs, whole_numbers({1}, {1}))), "array y_train: its shape is");
         VERIFY_CONTAINS(fault_at(npz_twice(inputs, npy_file({2}, {0, 0.5}))), "index 1 is neither a whole number");
         VERIFY_CONTAINS(fault_at(npz_twice(npy_file({2, 1}, {1, NAN}), labels)), "the example at index 1 holds nan");

@@ -89,6 +89,13 @@ private slots:
         }
     }
 
+    void the_stored_type_is_the_one_that_travels() {
+        QCOMPARE(open_recorded_model({{folder_->write("g.npy", npy_of("<f2", {1}, "<<"))}}).dtype, "float16");
+        QCOMPARE(open_recorded_model({{write_npz(*folder_ / "g.npz", {{"w", npy_of("|V2", {1}, "<<")}})}}).dtype,
+                 "bfloat16");
+        QCOMPARE(open_recorded_model({{folder_->write("g.npy", npy_of("<f8", {1}, "<<<<<<<<"))}}).dtype, "float32");
+    }
+
     void a_folder_is_read_in_the_order_of_its_numbers_and_tensors_by_name() {
         step_file("step-10.safetensors", {{"b", {1}, {4}}, {"a", {1}, {2}}});
         step_file("step-9.safetensors", {{"a", {1}, {1}}, {"b", {1}, {3}}});
@@ -136,7 +143,7 @@ private slots:
         VERIFY_CONTAINS(fault({first, step_file("b", {{"w", {2}, {1, INFINITY}}})}),
                         R"(b: in "w", the value at index 1)");
         VERIFY_CONTAINS(fault({folder_->write("s.json", R"({"w": [2, -1]})")}), R"(the shape of "w")");
-        VERIFY_CONTAINS(fault({folder_->write("s.json", R"({"w": [100000, 100000]})")}), "over a limit");
+        VERIFY_CONTAINS(fault({folder_->write("s.json", R"({"w": [1, 100000, 100000]})")}), "over a limit");
         VERIFY_CONTAINS(fault({folder_->write("s.json", "[]")}), "each tensor's shape");
     }
 

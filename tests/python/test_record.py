@@ -131,6 +131,27 @@ class RecordTest(unittest.TestCase):
         self.record(2, steps=1, overwrite=True)
         self.assertEqual(len(list(self.folder.iterdir())), 2)
 
+    def test_a_gradient_penalty_is_no_pass_of_its_own(self):
+        model = linear_model()
+        recorder = Recorder(model, self.folder, steps=1, skip=0, timed=1)
+        for _ in range(2):
+            model.zero_grad()
+            loss = model(inputs_of(1)).square().sum()
+            (slope,) = torch.autograd.grad(loss, model.weight, create_graph=True)
+            (loss + slope.square().sum()).backward()
+            recorder.step()
+        self.assertTrue(torch.equal(self.gradients(2)["weight"], model.weight.grad))
+        self.assertEqual(self.manifest()["times"]["accumulation"], 1)
+
+    def test_a_layer_that_thaws_later_is_named(self):
+        model = linear_model()
+        model.bias.requires_grad_(False)
+        recorder = Recorder(model, self.folder, steps=0, skip=0, timed=1)
+        model.bias.requires_grad_(True)
+        model(inputs_of(1)).sum().backward()
+        recorder.step()
+        self.assertIn("bias was frozen", self.said.getvalue())
+
     def test_mistakes_are_named(self):
         with self.assertRaisesRegex(ValueError, "ranks 0 to 0"):
             self.record(1, ranks=[1])
