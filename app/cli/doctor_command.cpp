@@ -46,6 +46,7 @@ bool passes_checks(const std::vector<Patient>& patients, checks::Depth depth, bo
 void benchmark(Backend& backend, checks::Depth depth, bool has_data, const StopFlag& stop) {
     print_now(fmt::format("\nSpeed of the {} backend\n\n", backend.name()));
     print_now(time_kernels(backend, depth, stop).render(TableFormat::text) + '\n');
+    print_now(time_masking(backend, depth, stop).render(TableFormat::text) + '\n');
     if (!stop) {
         print_now(has_data ? time_rounds(backend, depth, stop).render(TableFormat::text)
                            : "Rounds per second: not run, because Fashion-MNIST is missing.\n");

@@ -22,7 +22,7 @@ std::string runs_text(const Experiment& experiment, const Plan& plan) {
 
 ExitStatus run_into_store(const Arguments& arguments, const Experiment& experiment, Plan& plan, Store& store,
                           Backend& backend, Ranks* ranks, const StopFlag& stop) {
-    RunOptions options{.rerun = arguments.rerun};
+    RunOptions options{.rerun = arguments.rerun, .side_by_side = true};
     (arguments.distribute == "workers" ? options.workers_on : options.runs_on) = ranks;
     RunOutcome outcome;
     {
@@ -134,8 +134,8 @@ ExitStatus check(const Arguments& arguments) {
         peak = std::max(peak, run.memory_bytes);
     }
     table.notes.push_back(fmt::format(
-        "{} is valid: {}, one at a time, in at most {} of memory on the {} backend, besides the program itself.",
-        experiment.name, runs_text(experiment, plan), bytes_text(static_cast<double>(peak)), backend->name()));
+        "{} is valid: {}, each in at most {} of memory on the {} backend, besides the program itself.", experiment.name,
+        runs_text(experiment, plan), bytes_text(static_cast<double>(peak)), backend->name()));
     fmt::print("{}", table.render(TableFormat::text));
     return done;
 }

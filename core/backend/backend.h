@@ -68,6 +68,10 @@ public:
     /// per thread from gradient to packet while its data is in cache; a GPU takes them all in one group.
     virtual void for_each_group(std::size_t workers, FunctionRef<void(Group)> work) = 0;
 
+    /// Up to `most` backends that give the same bits as this one, and that work at once in its place, each from a
+    /// thread of its own. When one ends, the others take over its share. Empty if it cannot be divided.
+    virtual std::vector<std::unique_ptr<Backend>> divide(std::size_t /*most*/) { return {}; }
+
     virtual VectorOps& vectors() = 0;
     virtual LayerOps& layers() = 0;
     virtual TaskOps& tasks() = 0;

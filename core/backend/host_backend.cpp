@@ -1,12 +1,13 @@
 #include "core/backend/host_backend.h"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
+
+#include "core/support/huge_pages.h"
 
 namespace gradwire {
 
@@ -18,16 +19,13 @@ std::size_t host_memory_bytes() {
 }
 
 Allocation allocate_on_host(std::size_t bytes) {
-    constexpr std::size_t huge_page = std::size_t{2} << 20U;
     const std::size_t unit = bytes >= huge_page ? huge_page : Backend::alignment;
     const std::size_t rounded = round_up(std::max<std::size_t>(bytes, 1), unit);
     void* block = std::aligned_alloc(unit, rounded);
     if (block == nullptr) {
         throw OutOfMemory(bytes);
     }
-    if (unit == huge_page) {
-        madvise(block, rounded, MADV_HUGEPAGE);  // Rounds stream through megabytes, which would overflow the TLB.
-    }
+    ask_for_huge_pages(block, rounded);
     std::memset(block, 0, bytes);
     return {static_cast<std::byte*>(block), [](std::byte* memory) { std::free(memory); }};
 }
@@ -37,7 +35,7 @@ void Backend::write(Site site, std::span<const std::byte> from, std::byte* to) {
         upload_bytes(from, to);
     } else {
         synchronize();
-        std::ranges::copy(from, to);
+        std::copy_n(from.data(), from.size(), to);
     }
 }
 

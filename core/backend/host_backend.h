@@ -54,7 +54,7 @@ public:
     void write_headers(const Packets& packets, Format format, std::size_t payload_bytes) final;
     void copy_prefix(const Packets& from, std::size_t bytes, const Packets& to) final;
     void count_bytes(const Packets& packets, Rows<std::uint64_t> total) final;
-    void add_and_step(const Packets& packets, Format format, const Arrival& arrival) final;
+    void add_and_step(const Packets& packets, Format format, const Arrival& arrival) override;
 
 protected:
     VectorOps& vectors_;

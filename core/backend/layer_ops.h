@@ -98,6 +98,7 @@ public:
     virtual void moments(const Normalization& shape, ConstBatch input, Batch statistics) = 0;
     virtual void normalize(const Normalization& shape, ConstBatch input, ConstBatch statistics, ConstBatch weights,
                            ConstBatch bias, Batch output) = 0;
+    /// The input's gradient may take the place of the output's.
     virtual void normalize_backward(const Normalization& shape, ConstBatch statistics, const Backward& pass) = 0;
 
     /// Zeroes values with probability `rate` and scales up the rest. The same call on gradients is its backward pass.

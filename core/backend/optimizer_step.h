@@ -14,6 +14,13 @@ struct Descent {
     float decay = 0;
 };
 
+/// weights −= rate·gradient, with a row for each worker. Whoever makes the gradient can take such a step without
+/// storing it.
+struct PlainStep {
+    Batch weights;
+    float rate = 0;
+};
+
 struct SgdStep {
     Descent descent;
     Batch velocity;        ///< If given, momentum acts on the gradient.

@@ -20,6 +20,7 @@ struct Gemm {
     float alpha = 1;
     float beta = 0;
     bool tf32 = false;  ///< A backend that has TF32 may round a and b to 11 significant bits.
+    ConstBatch bias;    ///< [n]; optional. Each of the m lines starts as it, in place of beta·c.
 };
 
 /// How senders turn gradients g into what they send, in one pass. All views are [senders, n]; any but the first

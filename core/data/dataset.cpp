@@ -31,15 +31,18 @@ Path find_file(const Path& folder, const std::string& name) {
 
 void append(const Path& folder, const std::string& part, Dataset& data, std::vector<std::string>& labels) {
     const Path image_path = find_file(folder, part + "-images-idx3-ubyte");
-    const LabelledArray images = read_idx_pair(image_path, find_file(folder, part + "-labels-idx1-ubyte"));
+    LabelledArray images = read_idx_pair(image_path, find_file(folder, part + "-labels-idx1-ubyte"));
     if (!labels.empty() && images.extent != data.extent) {
         throw InputError(images.place,
                          fmt::format("its images are {} × {}, but the training images are {} × {}.",
                                      images.extent.height, images.extent.width, data.extent.height, data.extent.width));
     }
     data.extent = images.extent;
-    data.pixels.reserve(data.pixels.size() + images.pixels.size());
-    data.pixels.insert(data.pixels.end(), images.pixels.begin(), images.pixels.end());
+    if (labels.empty()) {
+        data.pixels = std::move(images.pixels);
+    } else {
+        data.pixels.insert(data.pixels.end(), images.pixels.begin(), images.pixels.end());
+    }
     labels.insert(labels.end(), images.labels.begin(), images.labels.end());
 }
 

@@ -20,12 +20,25 @@ struct Moments {
 
 /// Exact sums of integers.
 Moments pixel_moments(const Dataset& data, std::span<const std::uint32_t> examples, std::size_t channel) {
+    constexpr std::size_t block = 16;  // A fixed length, which the compiler turns into vector instructions.
     const Extent& extent = data.extent;
     std::uint64_t sum = 0;
     std::uint64_t squares = 0;
     for (const std::uint32_t example : examples) {
         const std::uint8_t* image = &data.pixels[example * extent.size()];
-        for (std::size_t i = channel; i < extent.size(); i += extent.channels) {
+        std::size_t i = channel;
+        for (; extent.channels == 1 && i + block <= extent.size(); i += block) {
+            std::int32_t block_sum = 0;
+            std::int32_t block_squares = 0;
+            for (std::size_t j = 0; j < block; ++j) {
+                const std::int16_t value = image[i + j];
+                block_sum += value;
+                block_squares += value * value;
+            }
+            sum += static_cast<std::uint64_t>(block_sum);
+            squares += static_cast<std::uint64_t>(block_squares);
+        }
+        for (; i < extent.size(); i += extent.channels) {
             sum += image[i];
             squares += std::uint64_t{image[i]} * image[i];
         }
@@ -132,8 +145,12 @@ std::vector<std::size_t> Split::share_sizes() const {
 
 std::vector<float> Split::scaling() const {
     const std::size_t channels = data_.extent.channels;
-    const auto training = std::span(examples_).first(train_count());
     const bool has_pixels = data_.features.empty();
+    std::vector<std::uint32_t> training(examples_.begin(),
+                                        examples_.begin() + static_cast<std::ptrdiff_t>(train_count()));
+    if (has_pixels) {  // Their sums are the same in any order, and memory is fastest in its own.
+        std::ranges::sort(training);
+    }
     std::vector<Moments> moments =
         standardize_ && !has_pixels ? feature_moments(data_, training) : std::vector<Moments>(channels);
     std::vector<float> scaling(2 * channels);

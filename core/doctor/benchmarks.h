@@ -9,6 +9,9 @@ namespace gradwire {
 /// Each kernel's measured bytes per second, beside the backend's own copy.
 TextTable time_kernels(Backend& backend, checks::Depth depth, const StopFlag& stop);
 
+/// Masking's measured speed, beside a matrix product of the same size.
+TextTable time_masking(Backend& backend, checks::Depth depth, const StopFlag& stop);
+
 /// Measured rounds per second of a few models on Fashion-MNIST.
 TextTable time_rounds(Backend& backend, checks::Depth depth, const StopFlag& stop);
 

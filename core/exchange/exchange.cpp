@@ -19,7 +19,7 @@ Senders::Rules machine_rules(const Settings& settings) {
 }  // namespace
 
 Exchange::Exchange(const Settings& settings, const std::vector<Tensor>& tensors, const NetworkModel& network,
-                   std::size_t workers, std::uint64_t seed, RunMemory& memory, Courier& courier)
+                   std::size_t workers, std::uint64_t seed, RunMemory& memory, Courier& courier, GradientSource source)
     : backend_(memory.backend()),
       courier_(courier),
       seed_(seed),
@@ -34,7 +34,10 @@ Exchange::Exchange(const Settings& settings, const std::vector<Tensor>& tensors,
       server_sender_("server",
                      {.feedback = two_way_ ? feedback_of(settings) : Feedback::none, .holding = Holding::alike}, memory,
                      1, length_),
-      gradients_(memory.scratch(workers, length_)),
+      machine_rows_(machines_, length_,
+                    (source == GradientSource::given && machines_ == workers) || courier.is_real() ||
+                        std::ranges::any_of(routes_, &Route::proposes),
+                    memory, courier),
       aggregate_(memory.scratch(1, length_)),
       byte_counts_(memory.state<std::uint64_t>("bytes", counters, 1, Holding::tally)),
       overflows_(memory.state<std::uint64_t>("overflows", workers + 1, 1, Holding::tally)),
@@ -51,7 +54,8 @@ Exchange::Exchange(const Settings& settings, const std::vector<Tensor>& tensors,
     }
     if (machines_ < workers) {
         local_channels_ = make_channels(settings.text("network.intra_compressor"), {}, tensors, memory, workers);
-        machine_gradients_ = memory.scratch(machines_, length_);
+        worker_gradients_ =
+            memory.scratch(source == GradientSource::given ? workers : backend_.slot_count(workers), length_);
     }
     if (machine_senders_.feedback() == Feedback::ef21) {
         mean_estimate_ = memory.state("mean_estimate", 1, length_);
@@ -96,14 +100,14 @@ void Exchange::measure_leakage(std::size_t round) const {
         leakage_.look(RoundContext{backend_, seed_, round, overflows_}.step(route.channel, server_group()),
                       route.channel, machine_senders_, 0);
     }
-    leakage_.compare(wanted().row(0));
+    leakage_.compare(machine_rows_.first());
 }
 
 void Exchange::inspect(Inspection& inspection) const {
     std::vector<const Channel*> channels;
     std::ranges::transform(routes_in(inspection.round), std::back_inserter(channels),
                            [](const Route& route) { return &route.channel; });
-    leakage_.inspect(channels, machine_senders_, wanted().row(0), 0, inspection);
+    leakage_.inspect(channels, machine_senders_, machine_rows_.first(), 0, inspection);
 }
 
 void Exchange::report(std::map<std::string, double>& metrics) const {
@@ -115,11 +119,7 @@ void Exchange::run(const Round& round, LocalWork local_work) {
     const RoundContext context{backend_, seed_, round.number, overflows_};
     const std::vector<Route>& routes = routes_in(round.number);
     const bool two_exchanges = std::ranges::any_of(routes, &Route::proposes);
-    // A borrowed row stays in cache from one worker to the next, so it is used unless the values are needed later.
-    const auto input_of = [&](Group group) {
-        const Batch rows = round.keep || two_exchanges ? group.own(sent_from()) : group.borrow(sent_from());
-        return Senders::Input{rows, round.weights, round.carry, round.keep};
-    };
+    const auto input_of = [&](Batch rows) { return Senders::Input{rows, round.weights, round.carry, round.keep}; };
     const auto encoding = [&](Group group, const auto& work) {
         clock_.time(&PhaseSeconds::encode, group.slot, machines_, work);
     };
@@ -130,8 +130,8 @@ void Exchange::run(const Round& round, LocalWork local_work) {
     if (!local_channels_.empty()) {
         gather_locally(context, round, local_work);
     }
-    courier_.for_each_own(backend_, machines_, [&](Group group) {
-        const Senders::Input input = input_of(group);
+    machine_rows_.for_each(round.keep || two_exchanges, [&](Group group, Batch rows) {
+        const Senders::Input input = input_of(rows);
         if (local_channels_.empty()) {
             clock_.time(&PhaseSeconds::compute, group.slot, workers_, [&] { local_work(group, input.gradients); });
         }
@@ -142,11 +142,11 @@ void Exchange::run(const Round& round, LocalWork local_work) {
     });
     if (two_exchanges) {
         clock_.time(&PhaseSeconds::decode, 0, 1, [&] { agree(context, routes); });
-        courier_.for_each_own(backend_, machines_, [&](Group group) {
+        machine_rows_.for_each(true, [&](Group group, Batch rows) {
             for (const Route& route : routes) {
                 if (const Channel& channel = route.channel; route.proposes()) {
                     encoding(group, [&] {
-                        machine_senders_.conclude(context.step(channel, group), channel, input_of(group),
+                        machine_senders_.conclude(context.step(channel, group), channel, input_of(rows),
                                                   group.own(channel.packets));
                     });
                 }
@@ -180,7 +180,8 @@ bool Exchange::fuses_update(const std::vector<Route>& routes) const {
 
 void Exchange::gather_locally(const RoundContext& context, const Round& round, LocalWork local_work) {
     courier_.for_each_own(backend_, workers_, [&](Group group) {
-        const Batch gradients = round.keep ? group.own(gradients_) : group.borrow(gradients_);
+        const bool has_own_rows = round.keep && worker_gradients_.count == workers_;
+        const Batch gradients = has_own_rows ? group.own(worker_gradients_) : group.borrow(worker_gradients_);
         clock_.time(&PhaseSeconds::compute, group.slot, workers_, [&] { local_work(group, gradients); });
         clock_.time(&PhaseSeconds::encode, group.slot, workers_, [&] {
             for (const Channel& channel : local_channels_) {

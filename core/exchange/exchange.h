@@ -4,6 +4,7 @@
 
 #include "core/distributed/courier.h"
 #include "core/exchange/leakage_meter.h"
+#include "core/exchange/machine_rows.h"
 #include "core/exchange/phase_clock.h"
 #include "core/exchange/route_load.h"
 
@@ -11,6 +12,9 @@ namespace gradwire {
 
 /// Fills the gradients of a group of workers, which are [group, all weights].
 using LocalWork = FunctionRef<void(Group, Batch)>;
+
+/// Given gradients lie in Exchange::gradients() before a round. Computed ones need no row for each worker.
+enum class GradientSource : std::uint8_t { given, computed };
 
 /// Of one sender and one tensor.
 struct CodecSeconds {
@@ -29,13 +33,14 @@ public:
         std::size_t number = 1;
         ConstBatch weights;
         float carry = 1;    ///< η[t−1]/η[t]
-        bool keep = false;  ///< Each worker uses its own row of gradients(), and wanted() holds afterwards.
+        bool keep = false;  ///< Given gradients are used, and wanted() holds afterwards.
         /// The step that everyone takes with aggregate(), so that it can share a pass with the decoding.
         OptimizerStep update;
     };
 
     Exchange(const Settings& settings, const std::vector<Tensor>& tensors, const NetworkModel& network,
-             std::size_t workers, std::uint64_t seed, RunMemory& memory, Courier& courier = Courier::none());
+             std::size_t workers, std::uint64_t seed, RunMemory& memory, Courier& courier = Courier::none(),
+             GradientSource source = GradientSource::given);
 
     /// What must come before a round, because it waits or allocates.
     void before_round(std::size_t round) const;
@@ -49,10 +54,11 @@ public:
     /// Adds the leakage and the codecs' own metrics.
     void report(std::map<std::string, double>& metrics) const;
 
-    /// [workers, all weights]
-    [[nodiscard]] Batch gradients() const { return gradients_; }
-    /// [machines, all weights]: what the machines wanted to send, before error feedback.
-    [[nodiscard]] ConstBatch wanted() const { return sent_from(); }
+    /// [workers, all weights], if they are given.
+    [[nodiscard]] Batch gradients() const { return local_channels_.empty() ? machine_rows_.all() : worker_gradients_; }
+    /// What the machines wanted to send, before error feedback.
+    [[nodiscard]] const MachineRows& wanted() const { return machine_rows_; }
+    [[nodiscard]] std::size_t machine_count() const { return machines_; }
     /// [1, all weights]: the mean as everyone decoded it.
     [[nodiscard]] ConstBatch aggregate() const { return aggregate_; }
 
@@ -66,7 +72,7 @@ public:
     PhaseClock& clock() { return clock_; }
     [[nodiscard]] Courier& courier() const { return courier_; }
     /// After a round with `keep`: gives the leader every machine's wanted() and state.
-    void collect() const { courier_.collect(sent_from()); }
+    void collect() const { courier_.collect(machine_rows_.all()); }
     /// Measures the first tensor's codec on this backend. It spoils the state, so it comes after the last round.
     [[nodiscard]] CodecSeconds time_codec(std::size_t round, ConstBatch weights) const;
 
@@ -88,7 +94,7 @@ private:
     [[nodiscard]] const std::vector<Route>& routes_in(std::size_t round) const {
         return round < start_round_ ? early_routes_ : routes_;
     }
-    [[nodiscard]] Batch sent_from() const { return local_channels_.empty() ? gradients_ : machine_gradients_; }
+
     [[nodiscard]] Group server_group() const { return {machines_, 1, 0}; }
     /// Each rank counts what it has encoded itself.
     void count(const Packets& packets, Counter counter) const;
@@ -131,8 +137,8 @@ private:
     std::vector<Channel> local_channels_;  // Inside machines that hold several workers.
     Senders machine_senders_;
     Senders server_sender_;
-    Batch gradients_;
-    Batch machine_gradients_;
+    MachineRows machine_rows_;
+    Batch worker_gradients_;  // With local channels: a row for each worker if they are given, else for each slot.
     Batch aggregate_;
     Batch mean_estimate_;  // EF21's mean of h.
     Rows<std::uint64_t> byte_counts_;

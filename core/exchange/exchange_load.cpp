@@ -39,7 +39,7 @@ CodecSeconds Exchange::time_codec(std::size_t round, ConstBatch weights) const {
     const RoundContext context{backend_, seed_, round, overflows_};
     const Step step = context.step(channel, {});
     const Packets packet = channel.packets.rows(0, 1);
-    const Senders::Input input{sent_from().row(0), weights};
+    const Senders::Input input{machine_rows_.first(), weights};
     const double encode = best_seconds([&] {
         send(context, route, {}, input);
         if (route.proposes()) {

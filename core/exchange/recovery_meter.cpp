@@ -11,7 +11,7 @@ RecoveryMeter::RecoveryMeter(const Exchange& exchange, RunMemory& memory)
       lossless_(exchange.is_lossless()),
       from_residuals_(exchange.machines().feedback() == Feedback::vanilla),
       squares_(memory.state<double>("recovery.squares", sums, 1)),
-      residual_squares_(memory.state<double>("recovery.residual_squares", exchange.wanted().count, 1)) {
+      residual_squares_(memory.state<double>("recovery.residual_squares", exchange.machine_count(), 1)) {
     if (!lossless_) {
         const std::size_t length = exchange.aggregate().length;
         applied_ = memory.state("recovery.applied", 1, length);
@@ -21,20 +21,12 @@ RecoveryMeter::RecoveryMeter(const Exchange& exchange, RunMemory& memory)
 }
 
 Group RecoveryMeter::machines_here(bool measured_round) const {
-    const std::size_t machines = exchange_.wanted().count;
+    const std::size_t machines = exchange_.machine_count();
     return measured_round ? Group{0, machines} : exchange_.courier().own(machines);
 }
 
-void RecoveryMeter::average(ConstBatch rows, Group machines) {
-    if (machines.count == 0) {
-        backend_.vectors().fill(owed_, 0);
-    } else {
-        backend_.vectors().add_rows(machines.own(rows), Target::mean(owed_, rows.count));
-    }
-}
-
 void RecoveryMeter::find_owed(Group machines) {
-    average(exchange_.machines().residuals(), machines);
+    part_of_mean(backend_.vectors(), exchange_.machines().residuals(), machines, owed_);
     if (const ConstBatch server = exchange_.server().residuals(); server && exchange_.courier().leads()) {
         backend_.vectors().add_rows(server, Target::add(owed_, 1));
     }
@@ -55,11 +47,11 @@ void RecoveryMeter::after_round(bool measured_round) {
     const Group machines = machines_here(measured_round);
     vectors.add_rows(exchange_.aggregate(), Target::add(applied_, 1));
     if (needs_wanted(measured_round)) {
-        average(exchange_.wanted(), machines);
+        exchange_.wanted().average(machines, owed_);
         if (measured_round) {
             record(owed_, round_exact);
         }
-        const float share = static_cast<float>(machines.count) / static_cast<float>(exchange_.wanted().count);
+        const float share = static_cast<float>(machines.count) / static_cast<float>(exchange_.machine_count());
         vectors.add_rows(exchange_.aggregate(), Target::add(owed_, -share));
         if (!from_residuals_) {
             vectors.add_rows(owed_, Target::add(missing_, 1));

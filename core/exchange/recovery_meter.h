@@ -33,9 +33,7 @@ private:
 
     /// The machines whose rows this rank adds up: its own, but in a measured round the leader has collected all.
     [[nodiscard]] Group machines_here(bool measured_round) const;
-    /// owed_ = those machines' part of the mean of `rows`.
-    void average(ConstBatch rows, Group machines);
-    /// owed_ = their part of the mean residual, plus the server's where that is.
+    /// owed_ = those machines' part of the mean residual, plus the server's where that is.
     void find_owed(Group machines);
     void record(ConstBatch values, Sum sum) const;
 

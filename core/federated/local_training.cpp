@@ -39,17 +39,22 @@ void LocalTraining::seat(std::span<const std::uint32_t> cohort) {
     backend_.upload(cohort, cohort_.columns(0, cohort.size()));
 }
 
-void LocalTraining::find_gradients(const Round& round, LocalBatch batch) const {
+/// On a GPU the rate would be an argument of a cuBLAS call, and each change of it would need a new graph.
+bool LocalTraining::offers_step() const {
+    return !sends_gradient_ && coupled_decay_ + plain_decay_ + momentum_ + mu_ == 0 && !backend_.is_gpu();
+}
+
+bool LocalTraining::find_gradients(const Round& round, LocalBatch batch) const {
     batch.cohort = round.cohort;
     batch.cohort_on_backend = cohort_;
     batch.seed = RandomStream{seed_, Purpose::local_step, static_cast<std::uint32_t>(round.number)}.digest();
     batch.statistics = batch.group.own(round.new_statistics);
     batch.totals = batch.group.own(totals_);
-    task_.local_gradients(batch);
+    return task_.local_gradients(batch);
 }
 
 /// One step of torch.optim.SGD on w, with FedProx's or SCAFFOLD's term.
-void LocalTraining::descend(const Round& round, Group group) const {
+void LocalTraining::descend(const Round& round, Group group, bool has_stepped) const {
     VectorOps& vectors = backend_.vectors();
     const Batch w = group.own(round.weight_changes);
     const Batch g = group.borrow(gradients_);
@@ -59,7 +64,9 @@ void LocalTraining::descend(const Round& round, Group group) const {
     if (const float decay = coupled_decay_ + mu_; decay > 0 || velocities_) {
         vectors.form_update({g, decay > 0 ? w : Batch{}, decay, group.borrow(velocities_), momentum_, nesterov_, g});
     }
-    vectors.combine(1 - (round.rate * plain_decay_), w, -round.rate, g, w);
+    if (!has_stepped) {
+        vectors.combine(1 - (round.rate * plain_decay_), w, -round.rate, g, w);
+    }
     if (controls_) {  // Outside momentum, where the variates could blow up.
         vectors.combine(1, w, -round.rate, group.own(round.control_changes), w);
     }
@@ -81,9 +88,10 @@ void LocalTraining::take_steps(const Round& round, Group group) const {
                 const Batch own = alike.own(round.weight_changes);
                 batch.weights = sends_gradient_ ? round.weights.repeated(alike.count) : own;
                 batch.gradients = sends_gradient_ ? own : alike.borrow(gradients_);
-                find_gradients(round, batch);
+                batch.step = {offers_step() ? own : Batch{}, round.rate};
+                const bool has_stepped = find_gradients(round, batch);
                 if (!sends_gradient_) {
-                    descend(round, alike);
+                    descend(round, alike, has_stepped);
                 }
             };
             backend_.run_round([&] { for_each_size(group, size_of, take_step); });

@@ -34,8 +34,10 @@ public:
     double take_loss();
 
 private:
-    void find_gradients(const Round& round, LocalBatch batch) const;
-    void descend(const Round& round, Group group) const;
+    [[nodiscard]] bool offers_step() const;
+    /// True if the task has also taken the step.
+    [[nodiscard]] bool find_gradients(const Round& round, LocalBatch batch) const;
+    void descend(const Round& round, Group group, bool has_stepped) const;
     void take_steps(const Round& round, Group group) const;
 
     Backend& backend_;

@@ -7,6 +7,9 @@
 #include <memory>
 #include <numeric>
 
+#include "core/support/cache.h"
+#include "core/support/hash.h"
+#include "core/support/huge_pages.h"
 #include "core/support/text.h"
 
 namespace gradwire {
@@ -14,6 +17,18 @@ namespace {
 
 constexpr std::size_t most_values = 2'000'000'000;
 constexpr std::size_t best_deflate_ratio = 1032;
+constexpr std::size_t least_cached_values = 4'000'000;
+
+std::string content_digest(const InputFile& file) {
+    std::vector<std::byte> piece(std::size_t{1} << 18U);
+    std::string digests;
+    for (std::size_t done = 0; done < file.size(); done += piece.size()) {
+        piece.resize(std::min(piece.size(), file.size() - done));
+        file.read(done, piece);
+        digests += fingerprint(piece);
+    }
+    return fingerprint(digests);
+}
 
 }  // namespace
 
@@ -55,12 +70,26 @@ IdxArray read_idx(const Path& path, std::size_t dimensions) {
         file.refuse(fmt::format("its header claims shape {}; from 1 to {} values are allowed.", shape_text(array.shape),
                                 most_values));
     }
-    const bool could_fit = count <= file.size() * (gzdirect(stream.get()) != 0 ? 1 : best_deflate_ratio);
-    array.values.resize(could_fit ? count : 0);
-    if (!could_fit || !read(array.values) || read(std::span(word).first(1))) {
-        file.refuse(
-            fmt::format("its header claims shape {}, but it holds another number of values. Get the file again.",
-                        shape_text(array.shape)));
+    const std::string miscount =
+        fmt::format("its header claims shape {}, but it holds another number of values. Get the file again.",
+                    shape_text(array.shape));
+    const bool is_packed = gzdirect(stream.get()) == 0;
+    if (count > file.size() * (is_packed ? best_deflate_ratio : 1)) {
+        file.refuse(miscount);
+    }
+    array.values.reserve(count + (count / 4));  // So that a test set can be appended without a copy.
+    ask_for_huge_pages(array.values.data(), array.values.capacity());
+    array.values.resize(count);
+    const auto read_values = [&] {
+        if (!read(array.values) || read(std::span(word).first(1))) {
+            file.refuse(miscount);
+        }
+    };
+    if (is_packed && count >= least_cached_values) {  // Unpacking takes longer than all else before the first round.
+        fill_through_cache("idx-" + fingerprint(absolute(path).string()), content_digest(file),
+                           std::as_writable_bytes(std::span(array.values)), read_values);
+    } else {
+        read_values();
     }
     return array;
 }

@@ -17,7 +17,7 @@ public:
           length_(context.tensor.length()),
           blocks_(ceil_div(length_, m_)),
           offsets_(context.memory.scratch(senders, 3 * m_)),
-          padded_(context.memory.scratch(context.slot_count, blocks_ * m_)),
+          padded_(context.memory.scratch(length_ % m_ == 0 ? 0 : context.slot_count, blocks_ * m_)),
           recovered_(context.memory.scratch(1, blocks_ * m_)),
           masked_(context.memory.scratch(rules_.is_double ? context.slot_count : 1, 3 * blocks_ * m_)) {
         if (rules_.is_double) {
@@ -57,11 +57,14 @@ public:
 
     void encode(const Step& step, ConstBatch values, const Packets& packets) const override {
         Backend& backend = step.backend;
-        const Batch padded = step.senders.borrow(padded_);
-        backend.vectors().copy(values, padded.columns(0, length_));
-        const Batch masked = rules_.is_double ? step.senders.borrow(masked_) : packets.floats(0, masked_.length);
-        backend.layers().spread_bias(step.senders.own(offsets_), masked);
+        ConstBatch padded = values;
+        if (padded_.count != 0) {
+            backend.vectors().copy(values, step.senders.borrow(padded_).columns(0, length_));
+            padded = step.senders.borrow(padded_);
+        }
         if (rules_.is_double) {
+            const Batch masked = step.senders.borrow(masked_);
+            backend.layers().spread_bias(step.senders.own(offsets_), masked);
             const Matrix wide = step.senders.borrow(wide_padded_);
             backend.matrices().widen(padded, wide);
             backend.matrices().widen(masked, doubles(packets));
@@ -75,13 +78,18 @@ public:
                                     .k = m_,
                                     .a = padded,
                                     .b = matrices_.repeated(values.count),
-                                    .c = masked,
-                                    .beta = 1});
+                                    .c = packets.floats(0, masked_.length),
+                                    .bias = step.senders.own(offsets_)});
         }
         backend.codecs().write_headers(packets, rules_.is_double ? Format::masked64 : Format::masked, payload_bytes());
     }
 
     void decode(const Step& step, const Packets& packets, const Target& target) const override {
+        if (target.sums && !rules_.is_double) {  // All in one pass.
+            step.backend.vectors().add_rows(packets.floats(0, masked_.length), Target::sum(masked_));
+            recover(step.backend, target);
+            return;
+        }
         for (std::size_t row = 0; row < packets.count(); ++row) {
             add_packet(step.backend, packets.rows(row, 1), 1, row == 0 || !target.sums);
             if (!target.sums) {
@@ -157,7 +165,7 @@ private:
     std::size_t length_;
     std::size_t blocks_;
     Batch offsets_;    // [senders, 3m]
-    Batch padded_;     // [slots, blocks · m]; its tail stays 0.
+    Batch padded_;     // [slots, blocks · m]; its tail stays 0. No rows if the blocks fit.
     Batch recovered_;  // [1, blocks · m]
     Batch masked_;     // [1, 3 · blocks · m]: the sum. In float64, [slots, …]: the spread offsets.
     Batch matrices_;   // The encoder and the decoder.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "core/support/text.h"
 
@@ -48,6 +49,14 @@ Activation LayerContext::add_output(const Extent& extent, bool has_weights) cons
                             input.needs_gradient || has_weights};
     blueprint.value_floats += extent.size();
     blueprint.gradient_floats += output.needs_gradient ? extent.size() : 0;
+    return output;
+}
+
+Activation LayerContext::add_output_beside(const Activation& other, bool has_weights) const {
+    Activation output = add_output(other.extent, has_weights);
+    if (other.needs_gradient) {
+        blueprint.gradient_floats = std::exchange(output.gradients, other.gradients);
+    }
     return output;
 }
 

@@ -43,6 +43,7 @@ struct Pass {
     Batch value_arena;
     Batch gradient_arena;
     Workspace workspace;
+    PlainStep step;  ///< If it has weights, the backward pass takes it, and leaves no gradients.
 
     [[nodiscard]] Batch values(const Activation& at) const {
         return value_arena.columns(at.values * examples, at.extent.size() * examples);
@@ -101,6 +102,7 @@ struct TensorList {
 struct Blueprint {
     TensorList weights;
     TensorList statistics;
+    std::vector<Slice> stepped_by_layers;  ///< In order: the weights on which backward() takes a pass's step itself.
     std::size_t layers = 0;
     std::size_t value_floats = 0;  ///< Per example.
     std::size_t gradient_floats = 0;
@@ -120,6 +122,8 @@ struct LayerContext {
     Slice add_weights(const std::string& role, const Shape& shape, Start start) const;
     /// Room for the layer's results. They need a gradient if the input does or the layer has weights.
     [[nodiscard]] Activation add_output(const Extent& extent, bool has_weights = false) const;
+    /// The same for results whose gradient may lie where that of `other` does, as backward() allows.
+    [[nodiscard]] Activation add_output_beside(const Activation& other, bool has_weights) const;
     /// Counts the forward product, the one for the weights, and the one for the input if that is needed.
     void add_products(std::size_t multiplications) const;
     void require_image() const;

@@ -29,6 +29,25 @@ void Network::reserve(RunMemory& memory, const Demand& training, const Demand& e
     evaluation_ = take_room(memory, evaluation);
 }
 
+void Network::backward(const Pass& pass) const {
+    layers_.backward(pass);
+    if (!pass.step.weights) {
+        return;
+    }
+    std::size_t next = 0;
+    const auto step_until = [&](std::size_t end) {
+        if (const Slice rest{next, end - next}; rest.length != 0) {
+            pass.backend.vectors().combine(1, rest.of(pass.step.weights), -pass.step.rate,
+                                           rest.of(pass.weight_gradients), rest.of(pass.step.weights));
+        }
+    };
+    for (const Slice& stepped : blueprint_.stepped_by_layers) {
+        step_until(stepped.offset);
+        next = stepped.offset + stepped.length;
+    }
+    step_until(pass.step.weights.length);
+}
+
 Pass Network::pass(Backend& backend, Group group, std::size_t examples, ConstBatch weights, bool training) const {
     const Room& room = training ? training_ : evaluation_;
     return {.backend = backend,

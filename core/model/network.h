@@ -26,7 +26,7 @@ public:
     [[nodiscard]] Pass pass(Backend& backend, Group group, std::size_t examples, ConstBatch weights,
                             bool training) const;
     void forward(const Pass& pass) const { layers_.forward(pass); }
-    void backward(const Pass& pass) const { layers_.backward(pass); }
+    void backward(const Pass& pass) const;
 
 private:
     struct Room {

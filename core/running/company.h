@@ -16,11 +16,6 @@ std::exception_ptr compare_plans(Ranks& ranks, const Plan& plan, const Backend* 
 int await_orders(Ranks& ranks, Plan& plan, Backend* backend, const StopFlag& stop);
 void send_home(Ranks& ranks, int exit_status);
 
-struct Errand {
-    std::size_t index;  ///< In the plan's runs.
-    RunKeeper& keeper;
-};
-
 /// Gives each rank that is free the next run, until there is none. The leader's main thread keeps the store, and
 /// another of its threads trains. `like` is the pattern for the jobs. No two calls of `next` or a keeper overlap.
 void spread_runs(Ranks& ranks, const RunJob& like, FunctionRef<std::optional<Errand>()> next);

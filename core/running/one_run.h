@@ -43,6 +43,11 @@ struct RunJob {
     Ranks* workers = nullptr;  ///< If given, this process leads, and the workers are dealt over these.
 };
 
+struct Errand {
+    std::size_t index;  ///< In the plan's runs.
+    RunKeeper& keeper;
+};
+
 /// Trains one run from its checkpoint to its end, or until it is stopped.
 void do_run(const RunJob& job, RunKeeper& keeper);
 

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "core/running/company.h"
+#include "core/running/side_by_side.h"
 #include "core/running/stored_run.h"
 #include "core/running/winners.h"
 #include "core/support/text.h"
@@ -49,10 +50,12 @@ public:
 
         RunOutcome outcome;
         std::vector<std::size_t> pending;
+        std::vector<const PlannedRun*> pending_runs;
         for (std::size_t index = 0; index < records.size(); ++index) {
             outcome.runs.push_back(records[index].id);
             if (!records[index].is_complete()) {
                 pending.push_back(index);
+                pending_runs.push_back(&runs_[index]);
                 pace_.rounds += records[index].rounds;
             }
         }
@@ -62,7 +65,7 @@ public:
         const auto with_status = [&](Status status) {
             return static_cast<std::size_t>(std::ranges::count(begun, status, &StoredRun::status));
         };
-        do_runs([&]() -> std::optional<Errand> {
+        do_runs(options_.side_by_side ? most_at_once(pending_runs, backend_) : 1, [&]() -> std::optional<Errand> {
             if (begun.size() == pending.size() || stop_ || with_status(Status::interrupted) != 0) {
                 return std::nullopt;
             }
@@ -81,11 +84,17 @@ private:
         return static_cast<std::size_t>(std::ranges::find_if(plan_.runs, is_same) - plan_.runs.begin());
     }
 
-    void do_runs(FunctionRef<std::optional<Errand>()> next) {
+    void do_runs(std::size_t at_once, FunctionRef<std::optional<Errand>()> next) {
         RunJob job{plan_, 0, backend_, options_.checkpoint_seconds, stop_, options_.workers_on};
         if (options_.runs_on != nullptr) {
             spread_runs(*options_.runs_on, job, next);
             return;
+        }
+        if (at_once > 1 && options_.workers_on == nullptr) {
+            if (std::vector<std::unique_ptr<Backend>> parts = backend_.divide(at_once); parts.size() > 1) {
+                run_side_by_side(std::move(parts), job, next);
+                return;
+            }
         }
         while (const std::optional<Errand> errand = next()) {
             job.index = errand->index;

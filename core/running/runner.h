@@ -41,6 +41,9 @@ struct RunOptions {
     /// At most one of these two. This process is then their leader, and the others are in await_orders().
     Ranks* workers_on = nullptr;
     Ranks* runs_on = nullptr;
+    /// Small runs may train at once. The listener is then called from several threads in turn, and not after every
+    /// round.
+    bool side_by_side = false;
 };
 
 struct RunOutcome {

@@ -79,13 +79,14 @@ public:
             });
     }
 
-    void local_gradients(const LocalBatch& batch) const override {
+    [[nodiscard]] bool local_gradients(const LocalBatch& batch) const override {
         const auto place = static_cast<std::uint32_t>(batch.group.first);
         const auto epoch = static_cast<std::uint32_t>(batch.epoch);
         const RandomStream order{batch.seed, Purpose::batches, 0, place};
         const RandomStream of_step{batch.seed, Purpose::local_step, epoch, static_cast<std::uint32_t>(batch.offset)};
         train({examples_, share_begins_, batch.offset, order, batch.cohort_on_backend, epoch},
               {.seed = of_step.digest(), .worker = place}, batch);
+        return static_cast<bool>(batch.step.weights);
     }
 
     std::optional<Metrics> evaluate(ConstBatch weights, std::size_t rounds, const StopFlag& stop) override {
@@ -215,6 +216,7 @@ private:
         pass.random.purpose = Purpose::dropout;
         pass.weight_gradients = batch.gradients;
         pass.statistics = batch.statistics;
+        pass.step = batch.step;
         random.purpose = Purpose::augmentation;
         classify(pass, batch.group, chosen, {augmentation_.crop_padding, augmentation_.flip, random}, batch.totals);
         network_.backward(pass);

@@ -10,7 +10,8 @@ public:
     explicit DataParallel(const RoundsContext& context)
         : task_(context.task),
           facts_(context.facts),
-          pipeline_(context.settings, {facts_.weights, facts_.share_sizes.size(), context.rounds}, context.seed,
+          pipeline_(context.settings,
+                    {facts_.weights, facts_.share_sizes.size(), context.rounds, GradientSource::computed}, context.seed,
                     context.memory, context.courier) {}
 
     [[nodiscard]] Batch weights() const override { return pipeline_.weights(); }

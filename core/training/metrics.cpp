@@ -92,7 +92,9 @@ std::span<const MetricInfo> known_metrics() {
          "checkpoints."},
         {"measured_bytes", "bytes between ranks", Unit::bytes, true, "What those ranks have sent each other in them."},
         {"ranks", "ranks", Unit::count, false, "How many took part."},
-        {"wall_seconds", "measured wall time", Unit::seconds, false, "What the simulation itself has taken so far."},
+        {"wall_seconds", "measured wall time", Unit::seconds, false,
+         "What the simulation itself has taken so far. Runs side by side share the cores, so compare it with --threads "
+         "1."},
     });
     return all;
 }

@@ -41,12 +41,13 @@ public:
         differentiate(workers, weights, gradients, {seed_, Purpose::noise, static_cast<std::uint32_t>(round)});
     }
 
-    void local_gradients(const LocalBatch& batch) const override {
+    [[nodiscard]] bool local_gradients(const LocalBatch& batch) const override {
         const RandomStream noise{batch.seed, Purpose::noise, static_cast<std::uint32_t>(batch.epoch + batch.offset)};
         for (std::size_t row = 0; row < batch.group.count; ++row) {
             differentiate({batch.cohort[batch.group.first + row]}, batch.weights.row(row), batch.gradients.row(row),
                           noise);
         }
+        return false;
     }
 
     std::optional<Metrics> evaluate(ConstBatch weights, std::size_t /*rounds*/, const StopFlag& /*stop*/) override {

@@ -17,7 +17,7 @@ Pipeline::Pipeline(const Settings& settings, const Size& size, std::uint64_t see
                                                                          : settings.single("optimizer.weight_decay")),
       weights_(memory.state("weights", 1, total_length(size.tensors))),
       weight_squares_(memory.scratch<double>(1, 1)),
-      exchange_(settings, size.tensors, network_, size.workers, seed, memory, courier),
+      exchange_(settings, size.tensors, network_, size.workers, seed, memory, courier, size.gradients),
       meter_(exchange_, memory),
       optimizer_(RegisteredOptimizer::factory(settings.text("optimizer.name"))(settings.section("optimizer"), memory,
                                                                                weights_.length)) {

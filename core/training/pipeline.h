@@ -16,6 +16,7 @@ public:
         std::vector<Tensor> tensors;
         std::size_t workers;
         std::size_t rounds;
+        GradientSource gradients = GradientSource::given;
     };
 
     Pipeline(const Settings& settings, const Size& size, std::uint64_t seed, RunMemory& memory,

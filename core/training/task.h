@@ -40,6 +40,7 @@ struct LocalBatch {
     Batch gradients;
     Batch statistics;
     Rows<double> totals;  ///< As in TaskOps::cross_entropy().
+    PlainStep step;       ///< If it has weights, the task may take it, and `gradients` is then only room.
 };
 
 /// A model's values in host memory, as flat vectors.
@@ -64,8 +65,8 @@ public:
     /// As evaluation uses them.
     virtual std::vector<float> statistics() { return {}; }
 
-    /// In place of gradients(), in federated mode.
-    virtual void local_gradients(const LocalBatch& batch) const = 0;
+    /// In place of gradients(), in federated mode. True if it has taken the batch's step.
+    [[nodiscard]] virtual bool local_gradients(const LocalBatch& batch) const = 0;
     /// [1, statistics]: the server's in federated mode, which evaluation then uses.
     [[nodiscard]] virtual Batch shared_statistics() const { return {}; }
     /// Each worker's data, and how well these weights class it.

@@ -95,10 +95,7 @@ class CudaLayerOps final : public LayerOps {
 public:
     CudaLayerOps(Stream& stream, Blas& blas) : stream_(stream), blas_(blas) {}
 
-    void spread_bias(ConstBatch bias, Batch values) override {
-        const Divisor columns(bias.length);
-        generate(stream_, values, [=] __device__(Index row, Index i) { return bias[row][columns.remainder(i)]; });
-    }
+    void spread_bias(ConstBatch bias, Batch values) override { gpu::spread_bias(stream_, bias, values); }
     void sum_columns(ConstBatch values, Batch sums) override { gpu::sum_columns(stream_, values, sums); }
 
     std::size_t prepare_convolution(const Convolution& shape) override { return convolution_workspace(shape); }

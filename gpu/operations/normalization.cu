@@ -81,6 +81,11 @@ void backward_by_group(Stream& stream, const Normalization& shape, ConstBatch st
 
 }  // namespace
 
+void spread_bias(Stream& stream, ConstBatch bias, Batch values) {
+    const Divisor columns(bias.length);
+    generate(stream, values, [=] __device__(Index row, Index i) { return bias[row][columns.remainder(i)]; });
+}
+
 void sum_columns(Stream& stream, ConstBatch values, Batch sums) {
     sum_by_column(
         stream, values, sums.length,

@@ -13,6 +13,7 @@ std::unique_ptr<EmbeddingOps> make_embedding_ops(Stream& stream);
 
 // The operations that have a file of their own. The backend's interface says what each does.
 
+void spread_bias(Stream& stream, ConstBatch bias, Batch values);
 void sum_columns(Stream& stream, ConstBatch values, Batch sums);
 void moments(Stream& stream, const Normalization& shape, ConstBatch input, Batch statistics);
 void normalize(Stream& stream, const Normalization& shape, ConstBatch input, ConstBatch statistics, ConstBatch weights,

@@ -112,7 +112,14 @@ public:
         });
     }
 
-    void gemm(const Gemm& product) override { blas_.gemm(product); }
+    void gemm(const Gemm& product) override {
+        Gemm onto_bias = product;
+        if (product.bias) {
+            spread_bias(stream_, product.bias, product.c.columns(0, product.m * product.n));
+            onto_bias.beta = 1;
+        }
+        blas_.gemm(onto_bias);
+    }
 
     void orthonormalize(Batch rows, const RandomStream& random) override {
         launch(stream_, Grid::tiles(1, 1, 1), Orthonormalize{rows, random});

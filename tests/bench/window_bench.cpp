@@ -64,6 +64,11 @@ void fill_store(const Path& file) {
         "FROM run CROSS JOIN known CROSS JOIN rounds");
 }
 
+/// For bench/sections.py.
+void print_row(const std::string& what, double seconds, double target) {
+    fmt::print("{}\t{}\t{}\n", what, seconds, target);
+}
+
 Figure& figure_in(const MainWindow& window) {
     return dynamic_cast<Page&>(*window.findChild<QTabWidget*>("Pages")->currentWidget()).figure();
 }
@@ -77,7 +82,7 @@ void time_first_curve(const Path& store) {
     while (Worker::any_is_busy() && (content.panels.empty() || content.panels[0].curves[0].x.size() < 2)) {
         QApplication::processEvents(QEventLoop::WaitForMoreEvents);
     }
-    fmt::print("From a click in the gallery to a curve of two points: {:.2f} s (target 2)\n", stopwatch.seconds());
+    print_row("from a click in the gallery to a curve of two points", stopwatch.seconds(), 2);
 }
 
 }  // namespace
@@ -101,16 +106,17 @@ int main(int argc, char** argv) {
     }
     Figure& figure = figure_in(window);
     figure.redraw();
-    fmt::print("Opening {} runs with {} points, until plots and summary are shown: {:.2f} s (target 2)\n",
-               window.findChild<QTableView*>("Runs")->model()->rowCount(), 10'000'000, opening.seconds());
+    print_row(fmt::format("opening {} runs with 10 million points, until plots and summary are shown",
+                          window.findChild<QTableView*>("Runs")->model()->rowCount()),
+              opening.seconds(), 2);
 
     constexpr int repeats = 20;
     const Stopwatch redrawing;
     for (int repeat = 0; repeat < repeats; ++repeat) {
         figure.redraw();
     }
-    fmt::print("Redrawing {} panels of {} curves of {} points: {:.1f} ms (target 50)\n", figure.content().panels.size(),
-               figure.content().labels.size(), figure.content().panels[0].curves[0].x.size(),
-               1000 * redrawing.seconds() / repeats);
+    print_row(fmt::format("redrawing {} panels of {} curves of {} points", figure.content().panels.size(),
+                          figure.content().labels.size(), figure.content().panels[0].curves[0].x.size()),
+              redrawing.seconds() / repeats, 0.05);
     return 0;
 }

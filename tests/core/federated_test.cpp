@@ -249,6 +249,19 @@ private slots:
         QVERIFY(distance(train(words, *make_reference_backend()).weights, alone) < 1e-4 * norm(alone));
     }
 
+    void a_step_inside_the_backward_pass_equals_a_separate_one() {
+        const Words words =
+            federated + Words{
+                            "model.layers=[{type='conv', channels=3, kernel=4, stride=4}, {type='flatten'}, "
+                            "{type='linear', units=20},"
+                            " {type='batch-norm'}, {type='relu'}, {type='linear', units=10}]",
+                            "training={workers=4, batch_size=10, rounds=2}", "optimizer.learning_rate=0.02"};
+        const Floats inside = train(words).weights;
+        const Floats separate = train(words + Words{"optimizer.weight_decay=1e-30"}).weights;
+        const Floats untrained = train(words + Words{"optimizer.learning_rate=1e-30"}).weights;
+        VERIFY_NEAR(distance(inside, separate) / distance(inside, untrained), 0, 1e-3);
+    }
+
     void a_client_keeps_its_residual_while_it_sits_out() {
         // With two equal reporters a round, all that was ever lost is half of what the clients still hold.
         Stepped run(federated + Words{"model={name='quadratic', dimension=16}", "training.workers=7",

@@ -4,6 +4,7 @@
 #include "core/formats/npy.h"
 #include "core/formats/safetensors.h"
 #include "tests/support/array_files.h"
+#include "tests/support/caches.h"
 
 using namespace gradwire;
 using namespace gradwire::testing;
@@ -17,6 +18,13 @@ Floats npy_values(const Path& path) {
     Floats values(element_count(reader.shape()));
     reader.read(0, values);
     return values;
+}
+
+Path gzipped(const Path& path, const std::string& bytes) {
+    gzFile zipped = gzopen(path.c_str(), "wb1");
+    gzwrite(zipped, bytes.data(), static_cast<unsigned>(bytes.size()));
+    gzclose(zipped);
+    return path;
 }
 
 }  // namespace
@@ -96,10 +104,7 @@ private slots:
 
     void idx_reads_plain_and_gzipped_files() {
         const std::string bytes = idx_file({2, 3}, "abcdef");
-        gzFile zipped = gzopen((folder_ / "a.gz").c_str(), "wb");
-        gzwrite(zipped, bytes.data(), static_cast<unsigned>(bytes.size()));
-        gzclose(zipped);
-        for (const Path& path : {folder_.write("a", bytes), folder_ / "a.gz"}) {
+        for (const Path& path : {folder_.write("a", bytes), gzipped(folder_ / "a.gz", bytes)}) {
             QCOMPARE(read_idx(path, 2).shape, Shape({2, 3}));
             QCOMPARE(read_idx(path, 2).values.back(), 'f');
         }
@@ -110,6 +115,30 @@ private slots:
         VERIFY_CONTAINS(refusal([&] { read_idx(folder_.write("b", idx_file({1'000'000'000}, "a")), 1); }),
                         "another number of values");
         VERIFY_CONTAINS(refusal([&] { load_idx_folder(folder_ / "nowhere"); }), "dataset-fashion-mnist");
+    }
+
+    void a_large_gzipped_idx_file_is_unpacked_once_and_never_stale() {
+        const ScopedVariable home("XDG_CACHE_HOME", folder_ / "cache");
+        const auto text_of = [](const Path& path) {
+            const IdxArray array = read_idx(path, 1);
+            return std::string(array.values.begin(), array.values.end());
+        };
+        std::string values(5'000'000, 'a');
+        const Path path = gzipped(folder_ / "large.gz", idx_file({values.size()}, values));
+        QVERIFY(text_of(path) == values);
+        const Path cache = only_file_in(folder_ / "cache/gradwire");
+        const ino_t written = inode_of(cache);
+        QVERIFY(text_of(path) == values);
+        QVERIFY(written != 0 && inode_of(cache) == written);
+
+        write_file(cache, "b" + read_file(cache).substr(1));
+        QVERIFY(text_of(path) == values);
+
+        const auto time = last_write_time(path);
+        values.assign(values.size(), 'c');
+        last_write_time(gzipped(path, idx_file({values.size()}, values)), time);
+        QVERIFY(text_of(path) == values);
+        QCOMPARE(only_file_in(folder_ / "cache/gradwire"), cache);
     }
 
     void no_cut_or_changed_byte_crashes_a_reader() {

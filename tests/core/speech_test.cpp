@@ -1,7 +1,6 @@
 #include "core/data/speech.h"
 
 #include <fmt/core.h>
-#include <sys/stat.h>
 
 #include <bit>
 #include <numbers>
@@ -9,7 +8,7 @@
 
 #include "core/data/inputs.h"
 #include "core/support/text.h"
-#include "tests/support/support.h"
+#include "tests/support/caches.h"
 
 using namespace gradwire;
 using namespace gradwire::testing;
@@ -103,21 +102,6 @@ struct Recordings : Folder {
     }
 };
 
-/// While it lives, an environment variable has this value.
-class ScopedVariable {
-public:
-    ScopedVariable(const char* name, const Path& value) : name_(name), previous_(qgetenv(name)) {
-        qputenv(name, value.c_str());
-    }
-    ScopedVariable(const ScopedVariable&) = delete;
-    ScopedVariable& operator=(const ScopedVariable&) = delete;
-    ~ScopedVariable() { qputenv(name_, previous_); }
-
-private:
-    const char* name_;
-    QByteArray previous_;
-};
-
 /// [32 bands, 32 frames]
 Floats tone_image(const Tone& tone) {
     const Recordings recordings;
@@ -174,16 +158,6 @@ Words command_names(std::size_t speakers, std::size_t takes) {
 }
 
 Dataset synthetic_speech() { return make_synthetic_words(settings_of({"data.name=synthetic-words"}).section("data")); }
-
-Path only_file_in(const Path& folder) {
-    const std::vector<Path> files(std::filesystem::directory_iterator(folder), {});
-    return files.size() == 1 ? files.front() : Path();
-}
-
-ino_t inode_of(const Path& path) {
-    struct stat status{};
-    return stat(path.c_str(), &status) == 0 ? status.st_ino : 0;
-}
 
 }  // namespace
 

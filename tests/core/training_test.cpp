@@ -2,6 +2,7 @@
 
 #include "core/data/split.h"
 #include "core/formats/safetensors.h"
+#include "core/training/trainer.h"
 #include "tests/support/support.h"
 
 using namespace gradwire;
@@ -41,7 +42,10 @@ private slots:
             {"model.layers=[{type='flatten'}, {type='linear', units=300}, {type='linear', units=10}]",
              "training={workers=1, batch_size=150}"},  // Its products are cut.
 
-            {"network.workers_per_node=2", "compression={compressor='topk', error_feedback='ef21'}"}};
+            {"network.workers_per_node=2", "compression={compressor='topk', error_feedback='ef21'}"},
+            // One thread takes these workers in turns, and eight have a row for each.
+            {"training.workers=15", "compression.compressor=dithering"},
+            {"training.workers=30", "network.workers_per_node=2", "compression.compressor=onebit"}};
         for (const auto& [name, method] : methods_of(compressors)) {
             cases.push_back({"compression={two_way=true, error_feedback='vanilla'}", "compression.compressor=" + name});
         }
@@ -53,6 +57,22 @@ private slots:
                 QVERIFY2(without_wall_time(alone) == without_wall_time(together), words.back().c_str());
             }
         }
+    }
+
+    void a_further_worker_takes_only_its_state_and_its_packets() {
+        const auto bytes_for = [](std::size_t workers) {
+            const auto backend = make_cpu_backend(2);
+            Inputs inputs;
+            RunMemory memory(*backend, RunMemory::Mode::count_only);
+            const Trainer trainer(
+                settings_of({"model={name='mlp', hidden=[200]}", "optimizer={momentum=0.9, momentum_at='worker'}",
+                             "compression={compressor='onebit', error_feedback='vanilla'}", "training.batch_size=1",
+                             "training.workers=" + std::to_string(workers)}),
+                1, inputs, memory);
+            return static_cast<double>(memory.bytes());
+        };
+        constexpr double weight_bytes = 4 * ((785 * 200) + (201 * 10));
+        VERIFY_NEAR((bytes_for(120) - bytes_for(20)) / 100 / weight_bytes, 2 + (1.0 / 32), 0.01);
     }
 
     void evaluating_does_not_change_a_bit() {

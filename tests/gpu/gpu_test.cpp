@@ -225,6 +225,25 @@ private slots:
         }
     }
 
+    void a_changing_rate_needs_no_new_graph_in_local_steps() {
+        const auto backend = emulated();
+        Inputs inputs;
+        RunMemory memory(*backend);
+        Trainer trainer(
+            settings_of({"model={name='mlp', hidden=[4]}", "optimizer.schedule.kind=cosine",
+                         "training={mode='federated', workers=2, batch_size=4, rounds=100, evaluate_every=100}",
+                         "federated.local_steps=2"}),
+            1, inputs, memory);
+        trainer.start();
+        for (int round = 0; round < 4; ++round) {
+            trainer.advance();
+        }
+        controls() = {};
+        trainer.advance();
+        QVERIFY(controls().graph_launches >= 2);
+        QCOMPARE(controls().captures, 0);
+    }
+
     void graphs_change_no_bit() {
         const Words words = every_layer + Words{"compression={compressor='randomk', start_round=3}",
                                                 "training={rounds=12, evaluate_every=4}"};

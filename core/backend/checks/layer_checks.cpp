@@ -82,6 +82,9 @@ void normalization(Probe& probe, const Normalization& shape) {
     layers.moments(shape, input, statistics);
     layers.normalize(shape, input, statistics, pass.weights, probe.floats(workers, shape.channels), output);
     layers.normalize_backward(shape, statistics, pass);
+    Backward in_place = backward_tensors(probe, input, shape.channels, output, shape.channels, shape.workspace_bytes());
+    in_place.output_gradient = in_place.input_gradient;
+    layers.normalize_backward(shape, statistics, in_place);
 }
 
 void add_convolution(std::vector<Check>& checks, const Convolution& c) {
@@ -124,7 +127,10 @@ void add_layer_checks(std::vector<Check>& checks, Depth depth) {
          {Convolution{3, {12, 11, 1}, {8, 7, 6}, 5, 1, 0}, Convolution{2, {8, 8, 6}, {4, 4, 16}, 5, 1, 0},
           Convolution{2, {7, 7, 16}, {4, 4, 32}, 3, 2, 1}, Convolution{2, {8, 8, 16}, {4, 4, 32}, 1, 2, 0},
           Convolution{71, {4, 5, 3}, {4, 5, 5}, 3, 1, 1}, Convolution{1, {2, 2, 17}, {2, 2, 9}, 3, 1, 1},
-          Convolution{10, {12, 13, 2}, {12, 13, 3}, 3, 1, 1}}) {
+          Convolution{10, {12, 13, 2}, {12, 13, 3}, 3, 1, 1},
+          // Few channels and several examples, with every padding and channels that fill no block.
+          Convolution{10, {9, 12, 6}, {5, 8, 16}, 5, 1, 0}, Convolution{33, {6, 9, 1}, {6, 9, 6}, 5, 1, 2},
+          Convolution{5, {1, 4, 7}, {5, 8, 11}, 5, 1, 4}, Convolution{4, {3, 6, 5}, {1, 4, 1}, 3, 1, 0}}) {
         add_convolution(checks, c);
     }
     if (depth == Depth::full) {  // More patches than a GPU unfolds at once.
@@ -133,7 +139,9 @@ void add_layer_checks(std::vector<Check>& checks, Depth depth) {
     for (const bool average : {false, true}) {
         for (const Pooling& s :
              {Pooling{{5, 7, 6}, {2, 3, 6}, 2, 2, 2, average}, Pooling{{7, 7, 21}, {3, 3, 21}, 3, 3, 2, average},
-              Pooling{{3, 4, 1}, {1, 1, 1}, 3, 4, 3, average}}) {
+              Pooling{{3, 4, 1}, {1, 1, 1}, 3, 4, 3, average},
+              // Windows that tile the image.
+              Pooling{{4, 6, 6}, {2, 3, 6}, 2, 2, 2, average}, Pooling{{6, 3, 21}, {2, 1, 21}, 3, 3, 3, average}}) {
             checks.push_back({"pooling",
                               fmt::format("{} of {} channels", average ? "average" : "maximum", s.in.channels), 1e-6,
                               [=](Probe& p) { pooling(p, 3, s); }});

@@ -63,8 +63,8 @@ void products(Probe& probe, std::size_t m, std::size_t n, std::size_t k, bool tf
     for (const unsigned transposed : {0U, 1U, 2U, 3U}) {
         const float beta = transposed % 3 == 0 ? 0.0F : 0.5F;
         const Batch c = beta == 0 ? probe.filled(2, m * n, std::nanf("")) : probe.floats(2, m * n);
-        probe.backend().vectors().gemm(
-            {m, n, k, a, b, c, (transposed & 1U) != 0, (transposed & 2U) != 0, -0.7F, beta, tf32});
+        probe.backend().vectors().gemm({m, n, k, a, b, c, (transposed & 1U) != 0, (transposed & 2U) != 0, -0.7F, beta,
+                                        tf32, transposed != 1 ? probe.floats(2, n) : Batch{}});
     }
 }
 

@@ -38,6 +38,28 @@ void add_widened_range(const Packets& packets, std::size_t row, std::size_t begi
     }
 }
 
+void add_plain_range(const Packets& packets, std::size_t row, std::size_t begin, std::size_t end, float weight,
+                     float* out) {
+    add_float_range(packets.payload<float>(row), begin, end, weight, out);
+}
+
+using AddRange = void (*)(const Packets&, std::size_t, std::size_t, std::size_t, float, float*);
+
+AddRange range_adder_for(Format format) {
+    switch (format) {
+        case Format::float16:
+            return add_widened_range<formulas::from_float16>;
+        case Format::bfloat16:
+            return add_widened_range<formulas::from_bfloat16>;
+        case Format::signs:
+            return add_sign_range;
+        case Format::sparse:
+            return add_sparse_range;
+        default:
+            return add_plain_range;
+    }
+}
+
 class CpuCodecOps final : public HostCodecOps {
 public:
     CpuCodecOps(const ThreadTeam& team, VectorOps& vectors) : HostCodecOps(vectors), team_(team) {}
@@ -55,9 +77,7 @@ public:
     }
 
     void add_halves(const Packets& packets, Format format, const Target& target) override {
-        add_packets(packets, target,
-                    format == Format::float16 ? add_widened_range<formulas::from_float16>
-                                              : add_widened_range<formulas::from_bfloat16>);
+        add_packets(packets, target, range_adder_for(format));
     }
 
     void pack_signs(ConstBatch values, bool scaled, const Packets& packets) override {
@@ -83,7 +103,7 @@ public:
     }
 
     void pack_largest(ConstBatch values, std::size_t k, const Packets& packets, Workspace workspace) override {
-        team_.deal(values.count, [&](std::size_t row, std::size_t /*thread*/) HWY_ATTR {
+        team_.deal(values.count, [&](std::size_t row, std::size_t /*slot*/) HWY_ATTR {
             pack_largest_row({values[row], values.length}, k, packets, row, workspace[row]);
         });
     }
@@ -128,7 +148,7 @@ public:
 
     void pack_dithered(ConstBatch values, const Dithering& dithering, const RandomStream& random,
                        const Packets& packets) override {
-        team_.deal(values.count, [&](std::size_t row, std::size_t /*thread*/) HWY_ATTR {
+        team_.deal(values.count, [&](std::size_t row, std::size_t /*slot*/) HWY_ATTR {
             pack_dithered_row(team_, {values[row], values.length}, dithering, random.for_row(row), packets, row);
         });
     }
@@ -138,9 +158,19 @@ public:
                   [&](auto... range) HWY_ATTR { add_dithered_range(packets, dithering, range...); });
     }
 
-private:
-    using AddRange = void (*)(const Packets&, std::size_t, std::size_t, std::size_t, float, float*);
+    void add_and_step(const Packets& packets, Format format, const Arrival& arrival) override {
+        const AddRange add_range = range_adder_for(format);
+        add_tiles(
+            team_, packets.count(), arrival.mean, [&](auto... range) HWY_ATTR { add_range(packets, range...); },
+            [&](std::size_t begin, std::size_t end) HWY_ATTR {
+                if (arrival.copy) {
+                    std::copy(arrival.mean.rows.data + begin, arrival.mean.rows.data + end, arrival.copy.data + begin);
+                }
+                vectors_.take_step(part_of(arrival.step, begin, end - begin));
+            });
+    }
 
+private:
     void add_packets(const Packets& packets, const Target& target, AddRange add_range) const {
         add_tiles(team_, packets.count(), target, [&](auto... range) HWY_ATTR { add_range(packets, range...); });
     }

@@ -1,7 +1,10 @@
+#include <omp.h>
+
 #include <algorithm>
 #include <fstream>
 
 #include "core/backend/cpu/operations.h"
+#include "core/backend/cpu/thread_pool.h"
 #include "core/support/text.h"
 
 namespace gradwire {
@@ -20,7 +23,7 @@ std::string processor_name() {
 
 class CpuBackend final : public HostBackend {
 public:
-    explicit CpuBackend(std::size_t threads) : team_(threads) {
+    explicit CpuBackend(std::shared_ptr<cpu::Cores> cores) : team_(std::move(cores)) {
         Operations operations{cpu::make_vector_ops(team_), cpu::make_layer_ops(team_), cpu::make_task_ops()};
         operations.codecs = cpu::make_codec_ops(team_, *operations.vectors);
         operations.matrices = cpu::make_matrix_ops();
@@ -35,9 +38,16 @@ public:
     [[nodiscard]] std::size_t slot_count(std::size_t workers) const override { return std::min(workers, team_.size()); }
 
     void for_each_group(std::size_t workers, FunctionRef<void(Group)> work) override {
-        team_.deal(workers, [&](std::size_t worker, std::size_t thread) {
-            work({worker, 1, workers <= team_.size() ? worker : thread});
-        });
+        team_.deal(workers, [&](std::size_t worker, std::size_t slot) { work({worker, 1, slot}); });
+    }
+
+    std::vector<std::unique_ptr<Backend>> divide(std::size_t most) override {
+        std::vector<std::unique_ptr<Backend>> parts(std::min(most, team_.size()));
+        const auto cores = std::make_shared<cpu::Cores>();
+        cores->threads = team_.size();
+        cores->pools = parts.size();
+        std::ranges::generate(parts, [&] { return std::make_unique<CpuBackend>(cores); });
+        return parts;
     }
 
 private:
@@ -46,6 +56,10 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Backend> make_cpu_backend(std::size_t threads) { return std::make_unique<CpuBackend>(threads); }
+std::unique_ptr<Backend> make_cpu_backend(std::size_t threads) {
+    auto cores = std::make_shared<cpu::Cores>();
+    cores->threads = threads == 0 ? static_cast<std::size_t>(omp_get_num_procs()) : threads;
+    return std::make_unique<CpuBackend>(std::move(cores));
+}
 
 }  // namespace gradwire

@@ -104,7 +104,7 @@ public:
     void multiply_typed(const TypedRows& typed, ConstBatch in, ConstBatch matrices, bool transposed,
                         Batch out) override {
         const std::size_t size = in.length * out.length;
-        team_.deal(typed.runs(), [&](std::size_t run, std::size_t /*thread*/) HWY_ATTR {
+        team_.deal(typed.runs(), [&](std::size_t run, std::size_t /*slot*/) HWY_ATTR {
             const std::size_t first = typed.begins.data[run];
             if (const std::size_t rows = typed.begins.data[run + 1] - first; rows != 0) {
                 multiply(team_, {.m = rows,
@@ -120,7 +120,7 @@ public:
 
     void multiply_typed_backward(const TypedRows& typed, ConstBatch in, ConstBatch slopes, Batch gradients) override {
         const std::size_t size = in.length * slopes.length;
-        team_.deal(typed.runs(), [&](std::size_t run, std::size_t /*thread*/) HWY_ATTR {
+        team_.deal(typed.runs(), [&](std::size_t run, std::size_t /*slot*/) HWY_ATTR {
             const std::size_t first = typed.begins.data[run];
             const Batch gradient = gradients.row(run / typed.types).columns(run % typed.types * size, size);
             if (const std::size_t rows = typed.begins.data[run + 1] - first; rows != 0) {

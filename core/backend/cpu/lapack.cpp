@@ -2,6 +2,7 @@
 #include <lapack.h>
 
 #include <algorithm>
+#include <mutex>
 #include <vector>
 
 #include "core/backend/cpu/operations.h"
@@ -9,6 +10,12 @@
 // LAPACK reads columns where a Matrix has rows, so every call below sees the transpose.
 namespace gradwire::cpu {
 namespace {
+
+/// OpenBLAS's serial build shares its buffers between callers, and runs may be side by side.
+[[nodiscard]] std::unique_lock<std::mutex> library_turn() {
+    static std::mutex mutex;
+    return std::unique_lock(mutex);
+}
 
 struct Transposed {
     explicit Transposed(Matrix matrix)
@@ -49,6 +56,7 @@ class LapackMatrixOps final : public HostMatrixOps {
 public:
     /// cᵀ = bᵀ·aᵀ
     void multiply(double alpha, Matrix a, Matrix b, double beta, Matrix c) override {
+        const auto turn = library_turn();
         const Transposed left(b);
         const Transposed right(a);
         const Transposed result(c);
@@ -58,6 +66,7 @@ public:
 
     /// Aᵀ = V·Σ·Uᵀ, and by columns V and Uᵀ are Vᵀ and U by rows.
     void decompose(Matrix matrix, const SingularValues& into) override {
+        const auto turn = library_turn();
         require_finite(matrix);
         const Transposed a(matrix);
         const Transposed left(into.left);
@@ -73,6 +82,7 @@ public:
     }
 
     void solve(Matrix matrix, Matrix sides) override {
+        const auto turn = library_turn();
         require_finite(matrix);
         require_finite(sides);
         const Transposed a(matrix);
@@ -88,6 +98,7 @@ public:
     }
 
     void orthogonalize(Matrix matrix) override {
+        const auto turn = library_turn();
         require_finite(matrix);
         const Transposed a(matrix);
         std::vector<double> reflectors(matrix.count);

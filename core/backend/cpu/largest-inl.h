@@ -15,11 +15,51 @@
 HWY_BEFORE_NAMESPACE();
 namespace gradwire::cpu::HWY_NAMESPACE {
 
-/// The key at place `rank` from the largest, counted from 0. Reorders the keys.
-inline std::int32_t ranked_key(std::span<std::int32_t> keys, std::size_t rank) {
-    const auto place = keys.begin() + static_cast<std::ptrdiff_t>(rank);
-    std::nth_element(keys.begin(), place, keys.end(), std::greater{});
-    return *place;
+inline std::size_t count_above(std::span<const std::int32_t> keys, std::int32_t limit) {
+    std::uint32_t count = 0;
+    for (const std::int32_t key : keys) {
+        count += key > limit ? 1 : 0;
+    }
+    return count;
+}
+
+struct RankedKey {
+    std::int32_t key;
+    std::size_t larger;  ///< How many keys exceed it.
+};
+
+/// The key at place `rank` from the largest, counted from 0. Overwrites the keys. Halving the range of keys takes more
+/// passes than a quickselect, but they are vectorized and have no branch to mispredict.
+inline RankedKey ranked_key(std::span<std::int32_t> keys, std::size_t rank) {
+    std::int32_t low = std::numeric_limits<std::int32_t>::max();
+    std::int32_t high = 0;
+    for (const std::int32_t key : keys) {
+        low = std::min(low, key);
+        high = std::max(high, key);
+    }
+    std::size_t above_high = 0;
+    std::size_t from_low = keys.size();
+    std::size_t dropped_above = 0;
+    while (low < high) {
+        const std::int32_t middle = low + ((high - low) / 2);
+        if (const std::size_t above = dropped_above + count_above(keys, middle); above > rank) {
+            low = middle + 1;
+            from_low = above;
+        } else {
+            high = middle;
+            above_high = above;
+        }
+        if (8 * (from_low - above_high) < keys.size()) {
+            std::size_t kept = 0;
+            for (const std::int32_t key : keys) {
+                keys[kept] = key;
+                kept += static_cast<std::size_t>(key >= low) & static_cast<std::size_t>(key <= high);
+            }
+            keys = keys.first(kept);
+            dropped_above = above_high;
+        }
+    }
+    return {low, above_high};
 }
 
 /// A key that k values almost surely reach, and not many more.
@@ -36,25 +76,26 @@ inline std::int32_t sampled_threshold(std::span<const float> values, std::size_t
         const std::size_t shift = (((sample * 0x9E3779B9U) & 0xFFFFFFFFU) * spacing) >> 32U;
         keys[sample] = formulas::magnitude_key(values[(sample * spacing) + shift]);
     }
-    return ranked_key({keys, samples}, rank);
+    return ranked_key({keys, samples}, rank).key;
 }
 
 /// Lists, in order, the indices whose keys reach the threshold, and their keys. Returns how many.
 inline std::size_t collect_candidates(std::span<const float> values, std::int32_t threshold, std::uint32_t* indices,
                                       std::int32_t* keys) {
     std::size_t count = 0;
-    for (std::size_t begin = 0; begin < values.size(); begin += 64) {
-        std::uint64_t hits = 0;
-        for (std::size_t half = 0; half < 64; half += 32) {
-            for_word(begin + half, values.size(), [&](auto d, std::size_t i, std::size_t bit) HWY_ATTR {
-                const hn::RebindToSigned<decltype(d)> di;
-                const auto reached = hn::Gt(magnitude_keys(d, &values[i]), hn::Set(di, threshold - 1));
-                hits |= std::uint64_t{mask_bits(di, reached)} << (half + bit);
-            });
-        }
-        for (; hits != 0; hits &= hits - 1, ++count) {
-            indices[count] = static_cast<std::uint32_t>(begin) + static_cast<std::uint32_t>(std::countr_zero(hits));
-            keys[count] = formulas::magnitude_key(values[indices[count]]);
+    for (std::size_t begin = 0; begin < values.size(); begin += ThreadTeam::tile) {
+        const std::size_t before = count;
+        // A whole vector is stored each time, and fits because count never exceeds i.
+        for_lanes(begin, std::min(values.size(), begin + ThreadTeam::tile), [&](auto d, std::size_t i) HWY_ATTR {
+            const hn::RebindToSigned<decltype(d)> di;
+            const hn::RebindToUnsigned<decltype(d)> du;
+            const auto reached = hn::RebindMask(du, hn::Gt(magnitude_keys(d, &values[i]), hn::Set(di, threshold - 1)));
+            const auto places = hn::Add(hn::Iota(du, 0), hn::Set(du, static_cast<std::uint32_t>(i)));
+            hn::StoreU(hn::Compress(places, reached), du, indices + count);
+            count += hn::CountTrue(du, reached);
+        });
+        for (std::size_t candidate = before; candidate < count; ++candidate) {
+            keys[candidate] = formulas::magnitude_key(values[indices[candidate]]);
         }
     }
     return count;
@@ -73,8 +114,8 @@ inline void pack_largest_row(std::span<const float> values, std::size_t k, const
     if (candidates < k) {
         candidates = collect_candidates(values, 0, indices, keys);
     }
-    const std::int32_t smallest = ranked_key({keys, candidates}, k - 1);
-    auto ties_left = std::count(keys, keys + k, smallest);
+    const auto [smallest, larger] = ranked_key({keys, candidates}, k - 1);
+    auto ties_left = static_cast<std::ptrdiff_t>(k - larger);
     auto* sent_indices = packets.payload<std::uint32_t>(row);
     auto* sent_values = packets.payload<float>(row, 4 * k);
     // Each candidate is written and then kept or overwritten: a branch here would be a coin toss.

@@ -7,6 +7,7 @@
 #define HWY_TARGET_INCLUDE "core/backend/cpu/layer_ops.cpp"
 #include <hwy/foreach_target.h>
 
+#include "core/backend/cpu/narrow_convolution-inl.h"
 #include "core/backend/cpu/normalization-inl.h"
 #include "core/backend/cpu/pooling-inl.h"
 
@@ -14,9 +15,32 @@ HWY_BEFORE_NAMESPACE();
 namespace gradwire::cpu::HWY_NAMESPACE {
 namespace {
 
+std::unique_ptr<ConvolutionPasses> make_best_passes(const Convolution& shape) {
+    std::unique_ptr<ConvolutionPasses> narrow = make_narrow_passes(shape);
+    return narrow ? std::move(narrow) : make_library_passes(shape);
+}
+
+/// Short rows that do not fill whole vectors are taken 16 at a time, which do.
+struct LongRows {
+    static constexpr std::size_t most_channels = 31;
+    using Row = std::array<float, 16 * most_channels>;
+
+    LongRows(std::size_t values, std::size_t channels)
+        : length(channels <= most_channels && channels % 16 != 0 ? 16 * channels : 0),
+          covered(length == 0 ? 0 : values / length * length) {}
+
+    std::size_t length;
+    std::size_t covered;  ///< The values of all of them. The rest are ordinary rows.
+};
+
+void sum_rows(const float* values, std::size_t count, std::size_t length, float* sums) {
+    sum_down(count / length, length, sums,
+             [=](auto d, std::size_t /*channel*/, std::size_t i) HWY_ATTR { return hn::LoadU(d, values + i); });
+}
+
 class CpuLayerOps final : public LayerOps {
 public:
-    explicit CpuLayerOps(const ThreadTeam& team) : team_(team), convolutions_(team) {}
+    explicit CpuLayerOps(const ThreadTeam& team) : team_(team), convolutions_(team, make_best_passes) {}
 
     void spread_bias(ConstBatch bias, Batch values) override {
         for (std::size_t row = 0; row < values.count; ++row) {
@@ -28,9 +52,15 @@ public:
 
     void sum_columns(ConstBatch values, Batch sums) override {
         for (std::size_t row = 0; row < sums.count; ++row) {
-            sum_down(values.length / sums.length, sums.length, sums[row],
-                     [in = values[row]](auto d, std::size_t /*channel*/, std::size_t i)
-                         HWY_ATTR { return hn::LoadU(d, in + i); });
+            const LongRows joined(values.length, sums.length);
+            sum_rows(values[row] + joined.covered, values.length - joined.covered, sums.length, sums[row]);
+            if (joined.covered != 0) {
+                LongRows::Row partial;
+                sum_rows(values[row], joined.covered, joined.length, partial.data());
+                for (std::size_t first = 0; first < joined.length; first += sums.length) {
+                    add_to_rows(&partial[first], sums.length, sums[row], sums.length);
+                }
+            }
         }
     }
 
@@ -41,14 +71,13 @@ public:
         convolutions_.forward(shape, input, weights, output, workspace);
         const std::size_t channels = shape.out.channels;
         for (std::size_t row = 0; row < bias.count; ++row) {
-            for_column_blocks(output.length / channels, channels,
-                              [=, out = output[row]](auto d, std::size_t channel, std::size_t begin, std::size_t end)
-                                  HWY_ATTR {
-                                      const auto shift = hn::LoadU(d, bias[row] + channel);
-                                      for (std::size_t i = begin; i < end; i += channels) {
-                                          add_to(d, shift, out + i);
-                                      }
-                                  });
+            const LongRows joined(output.length, channels);
+            LongRows::Row repeated;
+            for (std::size_t first = 0; first < joined.length; first += channels) {
+                std::copy_n(bias[row], channels, &repeated[first]);
+            }
+            add_to_rows(repeated.data(), joined.length, output[row], joined.covered);
+            add_to_rows(bias[row], channels, output[row] + joined.covered, output.length - joined.covered);
         }
     }
 

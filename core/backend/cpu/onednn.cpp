@@ -154,16 +154,35 @@ struct Passes {
     Pass forward;
     Pass to_input;
     Pass to_weights;
-
-    [[nodiscard]] std::size_t workspace_bytes() const {
-        return std::max({forward.workspace_bytes(), to_input.workspace_bytes(), to_weights.workspace_bytes()});
-    }
 };
 
-Passes make_passes(const Convolution& shape, std::size_t examples) {
+class LibraryPasses final : public ConvolutionPasses {
+public:
+    explicit LibraryPasses(Passes passes) : passes_(std::move(passes)) {}
+
+    [[nodiscard]] std::size_t workspace_bytes() const override {
+        return std::max({passes_.forward.workspace_bytes(), passes_.to_input.workspace_bytes(),
+                         passes_.to_weights.workspace_bytes()});
+    }
+    void forward(const float* input, const float* weights, float* output, std::byte* workspace) const override {
+        passes_.forward.run(input, weights, output, workspace);
+    }
+    void backward(const float* input, const float* weights, const Gradients& gradients,
+                  std::byte* workspace) const override {
+        passes_.to_weights.run(input, gradients.of_output, gradients.of_weights, workspace);
+        if (gradients.of_input != nullptr) {
+            passes_.to_input.run(gradients.of_output, weights, gradients.of_input, workspace);
+        }
+    }
+
+private:
+    Passes passes_;
+};
+
+Passes make_passes(const Convolution& shape) {
     keep_library_on_this_thread();
     const auto images = [&](const Extent& extent) {
-        return Layout({dim(examples), dim(extent.channels), dim(extent.height), dim(extent.width)},
+        return Layout({dim(shape.examples), dim(extent.channels), dim(extent.height), dim(extent.width)},
                       dnnl::memory::data_type::f32, Tag::nhwc);
     };
     const auto filters = [&](Tag tag) {
@@ -193,14 +212,16 @@ Passes make_passes(const Convolution& shape, std::size_t examples) {
 
 }  // namespace
 
-void multiply(const ThreadTeam& team, const Gemm& product) {
+void multiply(const ThreadTeam& team, const Gemm& product, FunctionRef<void(const ProductPart&)> finish) {
     // Each part packs the other operand again, so only products that take long are cut.
-    const std::size_t wanted_parts = std::clamp<std::size_t>((product.m * product.n * product.k) >> 23U, 1, 16);
     const bool cut_rows = product.m >= product.n;
+    const bool other_is_small = product.k * std::min(product.m, product.n) <= 1U << 16U;
+    const std::size_t wanted_parts =
+        std::clamp<std::size_t>((product.m * product.n * product.k) >> 23U, 1, other_is_small ? 256 : 16);
     const std::size_t side = cut_rows ? product.m : product.n;
     const std::size_t part = round_up(ceil_div(std::max<std::size_t>(side, 1), wanted_parts), 16);
     const std::size_t parts = ceil_div(side, part);
-    team.deal(product.c.count * parts, [&](std::size_t task, std::size_t /*thread*/) {
+    team.deal(product.c.count * parts, [&](std::size_t task, std::size_t /*slot*/) {
         const std::size_t row = task / parts;
         const std::size_t begin = task % parts * part;
         const std::size_t length = std::min(part, side - begin);
@@ -213,89 +234,15 @@ void multiply(const ThreadTeam& team, const Gemm& product) {
                        product.alpha, product.a[row] + (product.transpose_a ? i : i * product.k),
                        dim(product.transpose_a ? product.m : product.k),
                        product.b[row] + (product.transpose_b ? j * product.k : j),
-                       dim(product.transpose_b ? product.k : product.n), product.beta,
+                       dim(product.transpose_b ? product.k : product.n), product.bias ? 0 : product.beta,
                        product.c[row] + (i * product.n) + j, dim(product.n)),
             "oneDNN could not multiply two matrices");
+        finish({row, i, cut_rows ? length : product.m, j, cut_rows ? product.n : length});
     });
 }
 
-/// A batch cut into at most eight parts, so that a lone worker can use several threads.
-class Convolutions::Plan {
-public:
-    struct Part {
-        const Passes& passes;
-        std::size_t input;  ///< Offsets into a worker's row.
-        std::size_t output;
-        float* partial_gradient;
-        std::byte* workspace;
-    };
-
-    explicit Plan(const Convolution& shape)
-        : shape_(shape),
-          examples_(std::min(shape.examples, std::max<std::size_t>(32, ceil_div(shape.examples, 8)))),
-          whole_(make_passes(shape, examples_)),
-          last_(make_passes(shape, shape.examples - ((parts() - 1) * examples_))),
-          partial_bytes_(parts() == 1 ? 0 : round_up(shape.weight_count() * sizeof(float), Backend::alignment)) {}
-
-    [[nodiscard]] std::size_t parts() const { return ceil_div(shape_.examples, examples_); }
-    [[nodiscard]] std::size_t part_bytes() const {
-        return partial_bytes_ + std::max(whole_.workspace_bytes(), last_.workspace_bytes());
-    }
-    [[nodiscard]] Part part(std::size_t index, std::byte* workspace) const {
-        std::byte* own = workspace + (index * part_bytes());
-        return {index + 1 == parts() ? last_ : whole_, index * examples_ * shape_.in.size(),
-                index * examples_ * shape_.out.size(), reinterpret_cast<float*>(own), own + partial_bytes_};
-    }
-
-private:
-    Convolution shape_;
-    std::size_t examples_;  ///< Per part; the last may have fewer.
-    Passes whole_;
-    Passes last_;
-    std::size_t partial_bytes_;
-};
-
-Convolutions::Convolutions(const ThreadTeam& team) : team_(team) {}
-
-Convolutions::~Convolutions() = default;
-
-std::size_t Convolutions::prepare(const Convolution& shape) {
-    std::unique_ptr<Plan>& plan = plans_[shape];
-    if (!plan) {
-        plan = std::make_unique<Plan>(shape);
-    }
-    return plan->parts() * plan->part_bytes();
-}
-
-void Convolutions::forward(const Convolution& shape, ConstBatch input, ConstBatch weights, Batch output,
-                           Workspace workspace) const {
-    const Plan& plan = *plans_.at(shape);
-    team_.deal(input.count * plan.parts(), [&](std::size_t task, std::size_t /*thread*/) {
-        const std::size_t row = task / plan.parts();
-        const Plan::Part part = plan.part(task % plan.parts(), workspace[row]);
-        part.passes.forward.run(input[row] + part.input, weights[row], output[row] + part.output, part.workspace);
-    });
-}
-
-void Convolutions::backward(const Convolution& shape, const Backward& pass) const {
-    const Plan& plan = *plans_.at(shape);
-    for (std::size_t row = 0; row < pass.input.count; ++row) {
-        float* total = pass.weight_gradient[row];
-        team_.deal(plan.parts(), [&](std::size_t index, std::size_t /*thread*/) {
-            const Plan::Part part = plan.part(index, pass.workspace[row]);
-            const float* slopes = pass.output_gradient[row] + part.output;
-            part.passes.to_weights.run(pass.input[row] + part.input, slopes, index == 0 ? total : part.partial_gradient,
-                                       part.workspace);
-            if (pass.input_gradient) {
-                part.passes.to_input.run(slopes, pass.weights[row], pass.input_gradient[row] + part.input,
-                                         part.workspace);
-            }
-        });
-        for (std::size_t index = 1; index < plan.parts(); ++index) {
-            const float* partial = plan.part(index, pass.workspace[row]).partial_gradient;
-            std::transform(total, total + shape.weight_count(), partial, total, std::plus{});
-        }
-    }
+std::unique_ptr<ConvolutionPasses> make_library_passes(const Convolution& shape) {
+    return std::make_unique<LibraryPasses>(make_passes(shape));
 }
 
 }  // namespace gradwire::cpu

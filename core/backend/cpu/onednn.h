@@ -1,36 +1,26 @@
 #pragma once
 
-#include <map>
-#include <memory>
-
-#include "core/backend/cpu/thread_team.h"
-#include "core/backend/layer_ops.h"
+#include "core/backend/cpu/convolutions.h"
 #include "core/backend/vector_ops.h"
 
 /// Everything that calls oneDNN. Its sums change order with its thread count, so it is always called on one
 /// thread, for parts that are fixed by the shapes.
 namespace gradwire::cpu {
 
-void multiply(const ThreadTeam& team, const Gemm& product);
-
-class Convolutions {
-public:
-    explicit Convolutions(const ThreadTeam& team);
-    Convolutions(const Convolutions&) = delete;
-    Convolutions& operator=(const Convolutions&) = delete;
-    ~Convolutions();
-
-    /// Must precede the passes of that shape, and not run beside any.
-    std::size_t prepare(const Convolution& shape);
-    /// Without the bias.
-    void forward(const Convolution& shape, ConstBatch input, ConstBatch weights, Batch output,
-                 Workspace workspace) const;
-    void backward(const Convolution& shape, const Backward& pass) const;
-
-private:
-    class Plan;
-    const ThreadTeam& team_;
-    std::map<Convolution, std::unique_ptr<Plan>> plans_;
+/// A block of one of a product's results.
+struct ProductPart {
+    std::size_t row;  ///< Of the batch.
+    std::size_t first_line;
+    std::size_t lines;
+    std::size_t first_column;
+    std::size_t columns;
 };
+
+/// Without the bias. `finish` gets each part while it is still in cache.
+void multiply(
+    const ThreadTeam& team, const Gemm& product,
+    FunctionRef<void(const ProductPart&)> finish = [](const ProductPart&) {});
+
+std::unique_ptr<ConvolutionPasses> make_library_passes(const Convolution& shape);
 
 }  // namespace gradwire::cpu

@@ -19,24 +19,31 @@ public:
     explicit Window(const Pooling& shape) : shape_(shape) {}
 
     void forward(std::size_t examples, const float* input, float* output) const {
-        for_outputs(examples, [=, *this](auto d, std::size_t in, std::size_t out) HWY_ATTR {
+        for_outputs(examples, true, [=, *this](auto d, std::size_t in, std::size_t out) HWY_ATTR {
             hn::StoreU(shape_.average ? mean(d, input + in) : largest(d, input + in), d, output + out);
         });
     }
 
     void backward(std::size_t examples, const float* input, const float* slopes, float* input_gradient) const {
-        std::fill_n(input_gradient, examples * shape_.in.size(), 0.0F);
-        for_outputs(examples, [=, *this](auto d, std::size_t in, std::size_t out) HWY_ATTR {
+        // Where each input is in exactly one window, its gradient is simply stored.
+        const bool tiles = shape_.window_height == shape_.stride && shape_.window_width == shape_.stride &&
+                           shape_.in.positions() == shape_.out.positions() * shape_.stride * shape_.stride;
+        std::fill_n(input_gradient, tiles ? 0 : examples * shape_.in.size(), 0.0F);
+        for_outputs(examples, tiles, [=, *this](auto d, std::size_t in, std::size_t out) HWY_ATTR {
+            const auto give = [&](auto slope, std::size_t cell) HWY_ATTR {
+                float* place = input_gradient + in + cell;
+                hn::StoreU(tiles ? slope : hn::Add(hn::LoadU(d, place), slope), d, place);
+            };
             auto slope = hn::LoadU(d, slopes + out);
             if (shape_.average) {
                 slope = hn::Mul(slope, hn::Set(d, share()));
-                for_cells([&](std::size_t cell) HWY_ATTR { add_to(d, slope, input_gradient + in + cell); });
+                for_cells([&](std::size_t cell) HWY_ATTR { give(slope, cell); });
                 return;
             }
             const auto maximum = largest(d, input + in);
             for_cells([&](std::size_t cell) HWY_ATTR {
                 const auto chosen = hn::Eq(hn::LoadU(d, input + in + cell), maximum);
-                add_to(d, hn::IfThenElseZero(chosen, slope), input_gradient + in + cell);
+                give(hn::IfThenElseZero(chosen, slope), cell);
                 slope = hn::IfThenZeroElse(chosen, slope);
             });
         });
@@ -54,20 +61,26 @@ private:
         }
     }
 
-    /// Calls step(d, the window's first input, the output).
+    /// Calls step(d, the window's first input, the output). If a step `may_repeat`, the last channels overlap the
+    /// others.
     template <class Step>
-    HWY_INLINE void for_outputs(std::size_t examples, const Step step) const {
+    HWY_INLINE void for_outputs(std::size_t examples, bool may_repeat, const Step step) const {
         const Pooling shape = shape_;
         const std::size_t channels = shape.in.channels;
         for (std::size_t line = 0; line < examples * shape.out.height; ++line) {
             const std::size_t top =
                 (line / shape.out.height * shape.in.height) + (line % shape.out.height * shape.stride);
-            for_lanes(0, channels, [&](auto d, std::size_t channel) HWY_ATTR {
+            const auto along_line = [&](auto d, std::size_t channel) HWY_ATTR {
                 for (std::size_t x = 0; x < shape.out.width; ++x) {
                     step(d, (((top * shape.in.width) + (x * shape.stride)) * channels) + channel,
                          (((line * shape.out.width) + x) * channels) + channel);
                 }
-            });
+            };
+            const bool overlaps = may_repeat && channels > 4 && channels % 4 != 0;
+            for_lanes(0, overlaps ? channels / 4 * 4 : channels, along_line);
+            if (overlaps) {
+                for_lanes(channels - 4, channels, along_line);
+            }
         }
     }
 

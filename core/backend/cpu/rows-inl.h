@@ -27,7 +27,7 @@ HWY_INLINE void prefetch_row(const void* row, std::size_t bytes) {
 template <class Work>
 HWY_INLINE void for_row_runs(const ThreadTeam& team, std::size_t rows, std::size_t length, const Work& work) {
     const std::size_t run = std::max<std::size_t>(4 * ThreadTeam::tile / std::max<std::size_t>(length, 16), 1);
-    team.deal(ceil_div(rows, run), [&](std::size_t index, std::size_t /*thread*/) HWY_ATTR {
+    team.deal(ceil_div(rows, run), [&](std::size_t index, std::size_t /*slot*/) HWY_ATTR {
         const Work local = work;  // As in for_batch().
         local(index * run, std::min(rows, (index + 1) * run));
     });

@@ -12,6 +12,7 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <utility>
 
 #include "core/backend/cpu/thread_team.h"
 #include "core/backend/vector_ops.h"
@@ -24,6 +25,14 @@ namespace hn = hwy::HWY_NAMESPACE;
 /// At most 16 lanes, so that a 32-bit word of flags is always a whole number of vectors.
 using Wide = hn::CappedTag<float, 16>;
 using Single = hn::CappedTag<float, 1>;
+
+/// Calls step(index) for each index below Count as a constant, so that arrays of vectors can live in registers.
+template <std::size_t Count, class Step>
+HWY_INLINE void for_each_index(const Step& step) {
+    [&]<std::size_t... Index>(std::index_sequence<Index...>) HWY_ATTR __attribute__((always_inline)) {
+        (step(std::integral_constant<std::size_t, Index>()), ...);
+    }(std::make_index_sequence<Count>());
+}
 
 /// Calls step(d, i) for vectors that cover begin … end: wide ones, then narrower ones for what is left.
 template <class Step>
@@ -100,6 +109,13 @@ HWY_INLINE void add_to(D d, V addend, float* values) {
     hn::StoreU(hn::Add(hn::LoadU(d, values), addend), d, values);
 }
 
+/// Adds `addend` to each run of `length` among `count` values.
+inline void add_to_rows(const float* addend, std::size_t length, float* values, std::size_t count) {
+    for (float* row = values; row < values + count; row += length) {
+        for_lanes(0, length, [=](auto d, std::size_t i) HWY_ATTR { add_to(d, hn::LoadU(d, addend + i), row + i); });
+    }
+}
+
 /// formulas::flush_denormal on every lane.
 template <class D, class V>
 HWY_INLINE V flush_denormals(D d, V values) {
@@ -132,6 +148,13 @@ public:
     /// Updates the lanes from `i` on, and returns what they will send.
     template <class D>
     HWY_INLINE auto operator()(D d, std::size_t i) const {
+        // The state comes from the shared cache or from memory, faster than the processor's own prefetching has it.
+        constexpr std::size_t ahead = 512;
+        for (const float* state : {velocity_, residual_, wanted_}) {
+            if (state != nullptr) {
+                __builtin_prefetch(state + i + ahead, 1);
+            }
+        }
         auto p = hn::LoadU(d, gradient_ + i);
         if (weights_ != nullptr) {
             p = hn::Add(p, hn::Mul(hn::Set(d, decay_), hn::LoadU(d, weights_ + i)));
@@ -174,9 +197,11 @@ HWY_INLINE double dot(const ThreadTeam& team, const float* a, const float* b, st
 }
 
 /// Fills a Target from `inputs` rows or packets, one cached tile at a time. add(input, begin, end, weight, out)
-/// must add weight times the input's values begin … end to out[begin … end].
-template <class Add>
-HWY_INLINE void add_tiles(const ThreadTeam& team, std::size_t inputs, const Target& target, const Add& add) {
+/// must add weight times the input's values begin … end to out[begin … end]. then(begin, end) follows each tile of a
+/// sum.
+template <class Add, class Then>
+HWY_INLINE void add_tiles(const ThreadTeam& team, std::size_t inputs, const Target& target, const Add& add,
+                          const Then& then) {
     team.stripes(target.rows.length, [&](std::size_t first, std::size_t last) HWY_ATTR {
         const float weight = target.weight;
         for (std::size_t input = 0; input < inputs && !target.sums; ++input) {
@@ -192,7 +217,19 @@ HWY_INLINE void add_tiles(const ThreadTeam& team, std::size_t inputs, const Targ
             if (weight != 1.0F) {
                 std::transform(out + begin, out + end, out + begin, [=](float sum) HWY_ATTR { return weight * sum; });
             }
+            then(begin, end);
         }
+    });
+}
+
+template <class Add>
+HWY_INLINE void add_tiles(const ThreadTeam& team, std::size_t inputs, const Target& target, const Add& add) {
+    add_tiles(team, inputs, target, add, [](std::size_t /*begin*/, std::size_t /*end*/) {});
+}
+
+inline void add_float_range(const float* in, std::size_t begin, std::size_t end, float weight, float* out) {
+    for_lanes(begin, end, [=](auto d, std::size_t i) HWY_ATTR {
+        add_to(d, hn::Mul(hn::Set(d, weight), hn::LoadU(d, in + i)), out + i);
     });
 }
 

@@ -44,6 +44,12 @@ void scale_pixels(const Extent& extent, const float* HWY_RESTRICT scaling, float
         }
         return;
     }
+    if (channels == 1) {
+        std::transform(values, values + size, values, [gain = scaling[0], shift = scaling[1]](float value) HWY_ATTR {
+            return (value * gain) + shift;
+        });
+        return;
+    }
     for (std::size_t channel = 0; channel < channels; ++channel) {
         for (std::size_t i = channel; i < size; i += channels) {
             values[i] = (values[i] * scaling[channel]) + scaling[channels + channel];
@@ -68,9 +74,13 @@ public:
             for (std::size_t example = 0; example < chosen.length; ++example) {
                 float* out = values[row] + (example * size);
                 const auto load = [&]<class Stored>(const Stored* all) HWY_ATTR {
-                    const Stored* next = all + (chosen[row][(example + 1) % chosen.length] * size);
-                    for (std::size_t line = 0; line < size; line += Backend::alignment / sizeof(Stored)) {
-                        __builtin_prefetch(next + line);
+                    // Examples lie where no hardware prefetcher can guess.
+                    constexpr std::size_t ahead = 3;
+                    for (std::size_t next = example == 0 ? 0 : example + ahead;
+                         next <= example + ahead && next < chosen.length; ++next) {
+                        for (std::size_t line = 0; line < size; line += Backend::alignment / sizeof(Stored)) {
+                            __builtin_prefetch(all + (chosen[row][next] * size) + line);
+                        }
                     }
                     move_pixels(all + (chosen[row][example] * size), images.extent, Jitter(augmentation, row, example),
                                 out);

@@ -1,7 +1,5 @@
 #include "core/backend/cpu/thread_team.h"
 
-#include <omp.h>
-
 #include <algorithm>
 #include <numeric>
 
@@ -10,14 +8,13 @@
 
 namespace gradwire::cpu {
 
-ThreadTeam::ThreadTeam(std::size_t threads)
-    : size_(threads == 0 ? static_cast<std::size_t>(omp_get_num_procs()) : threads),
-      pool_(std::make_unique<ThreadPool>(size_)) {}
+ThreadTeam::ThreadTeam(std::shared_ptr<Cores> cores)
+    : size_(cores->threads), pool_(std::make_unique<ThreadPool>(std::move(cores))) {}
 
 ThreadTeam::~ThreadTeam() = default;
 
 void ThreadTeam::deal(std::size_t count, FunctionRef<void(std::size_t, std::size_t)> work) const {
-    pool_->run(count, work);
+    pool_->run(count, work, ThreadPool::Length::lasting);
 }
 
 std::size_t ThreadTeam::stripe_length(std::size_t length) {
@@ -26,9 +23,11 @@ std::size_t ThreadTeam::stripe_length(std::size_t length) {
 
 void ThreadTeam::stripes(std::size_t length, FunctionRef<void(std::size_t, std::size_t)> work) const {
     const std::size_t stripe = stripe_length(length);
-    deal(ceil_div(length, stripe), [&](std::size_t index, std::size_t /*thread*/) {
-        work(index * stripe, std::min(length, (index + 1) * stripe));
-    });
+    // Shorter passes find their values in the cache of the thread that has just made them.
+    pool_->run(
+        ceil_div(length, stripe),
+        [&](std::size_t index, std::size_t /*slot*/) { work(index * stripe, std::min(length, (index + 1) * stripe)); },
+        length >= 128 * tile ? ThreadPool::Length::lasting : ThreadPool::Length::brief);
 }
 
 std::array<double, ThreadTeam::most_stripes> ThreadTeam::parts(

@@ -9,22 +9,24 @@
 namespace gradwire::cpu {
 
 class ThreadPool;
+struct Cores;
 
 /// The threads of the CPU backend. Work is always cut by its size alone and partial results are joined in order,
-/// so no result depends on the number of threads. A call made from inside another runs on the calling thread.
+/// so no result depends on the number of threads. A call made from inside another gets help only from idle threads.
 class ThreadTeam {
 public:
     /// Stripes start at multiples of this, so that no word of signs or block of levels spans two.
     static constexpr std::size_t tile = 4096;
 
-    explicit ThreadTeam(std::size_t threads);
+    explicit ThreadTeam(std::shared_ptr<Cores> cores);
     ThreadTeam(const ThreadTeam&) = delete;
     ThreadTeam& operator=(const ThreadTeam&) = delete;
     ~ThreadTeam();
 
+    /// The most threads that it may come to have.
     [[nodiscard]] std::size_t size() const { return size_; }
 
-    /// Calls work(index, thread) for every index below `count`; a free thread takes the next one.
+    /// Calls work(index, slot) for every index below `count`. The slot is below both `count` and size().
     void deal(std::size_t count, FunctionRef<void(std::size_t, std::size_t)> work) const;
 
     /// Calls work(begin, end) for stripes that cover `length` values.

@@ -46,12 +46,7 @@ public:
 
     void add_rows(ConstBatch values, const Target& target) override {
         add_tiles(team_, values.count, target,
-                  [&](std::size_t row, std::size_t begin, std::size_t end, float weight, float* out) HWY_ATTR {
-                      const float* in = values[row];
-                      for_lanes(begin, end, [=](auto d, std::size_t i) HWY_ATTR {
-                          add_to(d, hn::Mul(hn::Set(d, weight), hn::LoadU(d, in + i)), out + i);
-                      });
-                  });
+                  [&](std::size_t row, auto... range) HWY_ATTR { add_float_range(values[row], range...); });
     }
 
     void sum_squares(ConstBatch values, Rows<double> sums) override {
@@ -70,7 +65,14 @@ public:
         }
     }
 
-    void gemm(const Gemm& product) override { multiply(team_, product); }
+    void gemm(const Gemm& product) override {
+        multiply(team_, product, [&](const ProductPart& part) HWY_ATTR {
+            for (std::size_t line = part.first_line; product.bias && line < part.first_line + part.lines; ++line) {
+                add_to_rows(product.bias[part.row] + part.first_column, part.columns,
+                            product.c[part.row] + (line * product.n) + part.first_column, part.columns);
+            }
+        });
+    }
 
     void orthonormalize(Batch rows, const RandomStream& random) override {
         for (std::size_t index = 0; index < rows.count; ++index) {

@@ -201,6 +201,7 @@ public:
     }
 
     void normalize_backward(const Normalization& shape, ConstBatch statistics, const Backward& pass) override {
+        sum_columns(pass.output_gradient, pass.bias_gradient);
         for (std::size_t row = 0; row < pass.input.count; ++row) {
             std::vector<double> weight_gradient(shape.channels);
             for (const NormalizedGroup& group : groups_of(shape)) {
@@ -221,7 +222,6 @@ public:
             }
             store(weight_gradient, pass.weight_gradient, row);
         }
-        sum_columns(pass.output_gradient, pass.bias_gradient);
     }
 
     void dropout(ConstBatch input, float rate, const RandomStream& random, Batch output) override {

@@ -80,7 +80,8 @@ public:
                 sum += static_cast<double>(g.a[row][g.transpose_a ? (l * g.m) + i : (i * g.k) + l]) *
                        g.b[row][g.transpose_b ? (j * g.k) + l : (l * g.n) + j];
             }
-            g.c[row][cell] = (g.alpha * static_cast<float>(sum)) + (g.beta == 0 ? 0 : g.beta * g.c[row][cell]);
+            const float kept = g.beta == 0 ? 0 : g.beta * g.c[row][cell];
+            g.c[row][cell] = (g.alpha * static_cast<float>(sum)) + (g.bias ? g.bias[row][j] : kept);
         });
     }
 

@@ -20,13 +20,10 @@ public:
         }
         out_ = context.add_output({1, 1, units_}, true);
         context.add_products(weights_.length);
+        context.blueprint.stepped_by_layers.push_back(weights_);
     }
 
     void forward(const Pass& pass) const override {
-        const ConstBatch bias = bias_.of(pass.weights);
-        if (bias) {
-            pass.backend.layers().spread_bias(bias, pass.values(out_));
-        }
         pass.backend.vectors().gemm({.m = pass.examples,
                                      .n = units_,
                                      .k = inputs_,
@@ -34,20 +31,12 @@ public:
                                      .b = weights_.of(pass.weights),
                                      .c = pass.values(out_),
                                      .transpose_b = true,
-                                     .beta = bias ? 1.0F : 0.0F,
-                                     .tf32 = tf32_});
+                                     .tf32 = tf32_,
+                                     .bias = bias_.of(pass.weights)});
     }
 
     void backward(const Pass& pass) const override {
         const Backward tensors = backward_tensors(pass, weights_, bias_);
-        pass.backend.vectors().gemm({.m = units_,
-                                     .n = inputs_,
-                                     .k = pass.examples,
-                                     .a = tensors.output_gradient,
-                                     .b = tensors.input,
-                                     .c = tensors.weight_gradient,
-                                     .transpose_a = true,
-                                     .tf32 = tf32_});
         if (tensors.bias_gradient) {
             pass.backend.layers().sum_columns(tensors.output_gradient, tensors.bias_gradient);
         }
@@ -60,6 +49,20 @@ public:
                                          .c = tensors.input_gradient,
                                          .tf32 = tf32_});
         }
+        Gemm for_weights{.m = units_,
+                         .n = inputs_,
+                         .k = pass.examples,
+                         .a = tensors.output_gradient,
+                         .b = tensors.input,
+                         .c = tensors.weight_gradient,
+                         .transpose_a = true,
+                         .tf32 = tf32_};
+        if (pass.step.weights) {
+            for_weights.c = weights_.of(pass.step.weights);
+            for_weights.alpha = -pass.step.rate;
+            for_weights.beta = 1;
+        }
+        pass.backend.vectors().gemm(for_weights);
     }
 
 private:

@@ -23,7 +23,7 @@ protected:
           weights_(context.add_weights("weight", {channels_}, {1, 0})),
           bias_(context.add_weights("bias", {channels_}, {0, 0})),
           moments_(context.add_output({1, 2, channels_})) {
-        out_ = context.add_output(in_.extent, true);
+        out_ = context.add_output_beside(in_, true);
     }
 
     [[nodiscard]] virtual Normalization shape(std::size_t examples) const = 0;

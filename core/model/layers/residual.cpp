@@ -33,7 +33,7 @@ public:
             context.refuse("cannot add its body's " + describe(body) + " to its skip's " + describe(skip) +
                            ". Give it a skip that makes the same shape.");
         }
-        out_ = context.add_output(body.extent, body.needs_gradient || skip.needs_gradient);
+        out_ = context.add_output_beside(body, body.needs_gradient || skip.needs_gradient);
         out_.flat = body.flat;
     }
 
@@ -48,7 +48,7 @@ public:
     }
 
     void backward(const Pass& pass) const override {
-        for (const Sequence* branch : {&body_, &skip_}) {
+        for (const Sequence* branch : {&skip_, &body_}) {  // The body overwrites the output's gradient.
             if (const Batch gradients = pass.gradients(branch->output())) {
                 pass.backend.layers().relu_backward(pass.values(out_), pass.gradients(out_), gradients);
                 branch->backward(pass);
