@@ -187,9 +187,22 @@ private:
 /// Σ a[i]·b[i] in double precision.
 HWY_INLINE double dot(const ThreadTeam& team, const float* a, const float* b, std::size_t length) {
     return team.sum(length, [=](std::size_t begin, std::size_t end) HWY_ATTR {
-        double sum = 0;
-#pragma omp simd reduction(+ : sum) simdlen(16)
-        for (std::size_t i = begin; i < end; ++i) {
+        const hn::CappedTag<double, 8> d;
+        const hn::Rebind<float, decltype(d)> narrow;
+        const std::size_t lanes = hn::Lanes(d);
+        const auto add_product = [=](std::size_t at, auto sums) HWY_ATTR {
+            return hn::MulAdd(hn::PromoteTo(d, hn::LoadU(narrow, a + at)), hn::PromoteTo(d, hn::LoadU(narrow, b + at)),
+                              sums);
+        };
+        auto even = hn::Zero(d);
+        auto odd = hn::Zero(d);
+        std::size_t i = begin;
+        for (; i + (2 * lanes) <= end; i += 2 * lanes) {
+            even = add_product(i, even);
+            odd = add_product(i + lanes, odd);
+        }
+        double sum = hn::GetLane(hn::SumOfLanes(d, hn::Add(even, odd)));
+        for (; i < end; ++i) {
             sum += static_cast<double>(a[i]) * static_cast<double>(b[i]);
         }
         return sum;
