@@ -19,6 +19,6 @@ if(GRADWIRE_DESKTOP)
     compile_by_folder(gradwire_window)
 
     add_executable(gradwire-desktop desktop/main.cpp)
-    target_link_libraries(gradwire-desktop PRIVATE gradwire_window gradwire_core)
+    target_link_libraries(gradwire-desktop PRIVATE gradwire_window gradwire_core Qt6::Svg)
     set_target_properties(gradwire-desktop PROPERTIES ENABLE_EXPORTS ON)
 endif()

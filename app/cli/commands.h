@@ -24,9 +24,11 @@ struct Arguments {
     bool quick = false;
     bool skip_checks = false;
     std::string distribute;
+    std::string keep_state = "some";
 
     std::string store = Store::default_path();
     bool names_store = false;
+    std::vector<std::string> other_stores;
     std::vector<std::string> conditions;
     std::optional<RunId> run;
     bool json = false;
@@ -74,6 +76,7 @@ ExitStatus list(const Arguments& arguments);
 ExitStatus show(const Arguments& arguments);
 ExitStatus table(const Arguments& arguments);
 ExitStatus export_files(const Arguments& arguments);
+ExitStatus merge(const Arguments& arguments);
 ExitStatus methods(const Arguments& arguments);
 
 ExitStatus plot(const Arguments& arguments);

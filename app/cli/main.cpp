@@ -5,8 +5,10 @@
 #include "app/cli/commands.h"
 #include "core/advice/question.h"
 #include "core/backend/choice.h"
+#include "core/experiment/bundled.h"
 #include "core/results/figure_request.h"
 #include "core/settings/plugins.h"
+#include "core/support/stop.h"
 #include "core/support/text.h"
 #include "core/support/version.h"
 
@@ -58,6 +60,7 @@ public:
         if (names_a_store(arguments_.experiment)) {
             throw InputError(Place{arguments_.experiment}, "an experiment file belongs here. Name a store with --db.");
         }
+        arguments_.experiment = find_experiment(arguments_.experiment);
         return commands_.at(app_.get_subcommands().front()->get_name())(arguments_);
     }
 
@@ -78,7 +81,8 @@ private:
     }
 
     void add_experiment(CLI::App& command) {
-        add_file(command, "experiment", arguments_.experiment, "The experiment, in TOML.")->required();
+        add_file(command, "experiment", arguments_.experiment, "The experiment: a TOML file, or a bundled one's name.")
+            ->required();
         add_repeated(command, "--set", arguments_.assignments, "KEY=VALUE", "Override a setting in every variant.");
         add_backend(command, "Where to compute. auto, the default, takes a GPU if there is one.");
     }
@@ -120,6 +124,11 @@ private:
             .add_option("--distribute", arguments_.distribute,
                         "Under mpirun or srun: deal the workers of each run, or whole runs, over the ranks.")
             ->transform(CLI::IsMember({"workers", "runs"}, CLI::ignore_case));
+        training
+            .add_option(
+                "--keep-state", arguments_.keep_state,
+                "Which finished runs keep the state from which more rounds go on. By default some: up to 256 MiB.")
+            ->transform(CLI::IsMember({"some", "all", "none"}, CLI::ignore_case));
 
         add_experiment(add("check", "Validate an experiment, and list its runs and their memory.", check));
     }
@@ -204,6 +213,10 @@ private:
         add_file(exporting, "--experiment", arguments_.exported_experiment, "An experiment file that repeats the run.")
             ->needs(id);
 
+        CLI::App& merging = add("merge", "Copy the runs and replays of other stores into one.", merge);
+        merging.add_option("stores", arguments_.other_stores, "These stay as they are.")->type_name("FILE")->required();
+        add_file(merging, "--db", arguments_.store, "The store that receives them, new or not.")->required();
+
         CLI::App& plotting = add("plot", "Draw stored runs as PNG, SVG or PDF.", plot);
         add_selection(plotting);
         plotting
@@ -237,6 +250,7 @@ private:
 int main(int argc, char** argv) {
     using namespace gradwire::cli;
     try {
+        gradwire::quit_on_signals();
         gradwire::load_plugins();
         const int status = CommandLine().execute(argc, argv);
         if (std::fflush(stdout) != 0) {

@@ -193,6 +193,27 @@ ExitStatus export_files(const Arguments& arguments) {
     return done;
 }
 
+ExitStatus merge(const Arguments& arguments) {
+    for (const std::string& other : arguments.other_stores) {  // A bad one is refused before anything is written.
+        if (std::error_code ignored; equivalent(Store(other).path(), arguments.store, ignored)) {
+            throw InputError(Place{other}, "this is the store that is merged into. Name it only after --db.");
+        }
+    }
+    Store store(arguments.store, Store::Open::or_create);
+    for (const std::string& other : arguments.other_stores) {
+        const Store::Merged merged = store.merge(other);
+        fmt::print("{}: {} added, {} brought further, {} there already{}.\n", one_line(other),
+                   counted(merged.added, "run"), merged.advanced, merged.known,
+                   merged.replays == 0 ? "" : "; " + counted(merged.replays, "replay") + " added");
+        if (merged.differing != 0) {
+            print_notes({fmt::format(
+                "{} ended with other weights in {}, as on another processor or build. Those in {} were kept.",
+                counted(merged.differing, "run"), one_line(other), one_line(arguments.store))});
+        }
+    }
+    return done;
+}
+
 ExitStatus methods(const Arguments& arguments) {
     std::vector<std::string> names;
     std::vector<std::string> parts;

@@ -6,8 +6,8 @@
 #include "app/cli/terminal.h"
 
 #include "core/results/comparison.h"
-#include "core/running/company.h"
-#include "core/running/lockstep.h"
+#include "core/running/ranks/company.h"
+#include "core/running/ranks/lockstep.h"
 #include "core/support/text.h"
 
 namespace gradwire::cli {
@@ -23,6 +23,9 @@ std::string runs_text(const Experiment& experiment, const Plan& plan) {
 ExitStatus run_into_store(const Arguments& arguments, const Experiment& experiment, Plan& plan, Store& store,
                           Backend& backend, Ranks* ranks, const StopFlag& stop) {
     RunOptions options{.rerun = arguments.rerun, .side_by_side = true};
+    if (arguments.keep_state != "some") {
+        options.keep_state = arguments.keep_state == "all" ? KeepState::all : KeepState::none;
+    }
     (arguments.distribute == "workers" ? options.workers_on : options.runs_on) = ranks;
     RunOutcome outcome;
     {
@@ -69,6 +72,7 @@ struct Preparation {
 };
 
 ExitStatus run_on_ranks(const Arguments& arguments, const StopFlag& stop) {
+    const WorthWaiting for_the_other_ranks;
     const std::unique_ptr<Ranks> ranks = join_ranks();
     Preparation own;
     std::exception_ptr problem;

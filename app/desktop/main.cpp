@@ -1,5 +1,8 @@
 #include <QApplication>
 #include <QCommandLineParser>
+#include <QIcon>
+#include <QPainter>
+#include <QSvgRenderer>
 #include <QTemporaryDir>
 #include <QTimer>
 #include <algorithm>
@@ -7,6 +10,7 @@
 
 #include "app/desktop/main_window.h"
 #include "core/backend/choice.h"
+#include "core/experiment/bundled.h"
 #include "core/results/figure_request.h"
 #include "core/settings/plugins.h"
 #include "core/support/stop.h"
@@ -23,6 +27,17 @@ void print_qt_message(QtMsgType /*type*/, const QMessageLogContext& /*context*/,
     if (!message.startsWith("QStandardPaths:") && !message.startsWith("This plugin does not support")) {
         static_cast<void>(std::fprintf(stderr, "%s\n", qPrintable(message)));
     }
+}
+
+/// QIcon would need a plugin for this.
+QIcon program_icon() {
+    QPixmap picture(256, 256);
+    picture.fill(Qt::transparent);
+    QPainter painter(&picture);
+    QSvgRenderer(QString::fromStdString(installation_folder() / "share/icons/hicolor/scalable/apps/gradwire.svg"))
+        .render(&painter);
+    painter.end();
+    return {picture};
 }
 
 void write_figure(const QCommandLineParser& options, const Store& store, const std::vector<RunRecord>& runs) {
@@ -158,16 +173,21 @@ int run_program(int argc, char** argv) {
         throw std::runtime_error("there is no display for a window. `gradwire run` and `gradwire plot` need none.");
     }
     qInstallMessageHandler(print_qt_message);
-    const StopFlag& interrupted = stop_on_signals();
+    quit_on_signals();
+    if (const Path fonts = shared_folder() / "fonts/fonts.conf"; exists(fonts)) {  // The archive brings its own.
+        qputenv("FONTCONFIG_FILE", fonts.c_str());
+    }
     const QApplication application(argc, argv);
     QApplication::setApplicationVersion(QString::fromStdString(program_version()));
+    QApplication::setDesktopFileName("gradwire");
+    QApplication::setWindowIcon(program_icon());
     options.process(application);
-    const Path file = options.positionalArguments().value(0).toStdString();
+    const std::string file = options.positionalArguments().value(0).toStdString();
     if (exports) {
         export_store(options, file);
         return 0;
     }
-    return show_window(options, file, interrupted);
+    return show_window(options, find_experiment(file), stop_on_signals());
 }
 
 }  // namespace

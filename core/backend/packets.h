@@ -36,15 +36,23 @@ struct PacketHeader {
 };
 static_assert(sizeof(PacketHeader) == 16);
 
+/// What a payload from another process must satisfy, since the decoders check nothing.
+struct PayloadRule {
+    Format format = Format::own;  ///< Given only for the two that hold positions: sparse and dithered.
+    std::uint32_t levels = 0;     ///< Of dithering.
+    bool fills_its_room = false;
+};
+
 /// One tensor's packets, one per sender, in a backend's memory. Each row is a header and then room for the payload.
 struct Packets {
     Rows<std::byte> bytes;
     std::uint32_t tensor = 0;
     std::uint32_t values = 0;
+    PayloadRule rule;
 
     [[nodiscard]] GRADWIRE_PORTABLE std::size_t count() const { return bytes.count; }
     [[nodiscard]] Packets rows(std::size_t first, std::size_t how_many) const {
-        return {bytes.rows(first, how_many), tensor, values};
+        return {bytes.rows(first, how_many), tensor, values, rule};
     }
     [[nodiscard]] GRADWIRE_PORTABLE PacketHeader& header(std::size_t row) const {
         return *reinterpret_cast<PacketHeader*>(bytes[row]);

@@ -67,6 +67,7 @@ struct CodecTraits {
     bool reads_back = false;        ///< It waits for values, so a round cannot be a graph.
     /// If not 0, a payload is nothing but this many bytes for each value, so that a part can be decoded alone.
     std::size_t bytes_per_value = 0;
+    PayloadRule rule;
 };
 
 /// Turns one tensor of several senders into packets and back. Its state lives in the run's memory.

@@ -19,7 +19,8 @@ public:
         return {.capacity = dithering_.capacity(length_),
                 .encode = passes(6, length_),
                 .decode = passes(2, length_),
-                .varies = true};
+                .varies = true,
+                .rule = {Format::dithered, dithering_.levels}};
     }
     void encode(const Step& step, ConstBatch values, const Packets& packets) const override {
         step.backend.codecs().pack_dithered(values, dithering_, step.random, packets);

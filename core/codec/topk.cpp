@@ -16,7 +16,8 @@ public:
         return {.capacity = sparse_payload_bytes(k_),
                 .encode = passes(2, length_) + scattered(k_),
                 .decode = scattered(k_),
-                .steps_from = Format::sparse};
+                .steps_from = Format::sparse,
+                .rule = {Format::sparse}};
     }
     void encode(const Step& step, ConstBatch values, const Packets& packets) const override {
         step.backend.codecs().pack_largest(values, k_, packets, step.senders.borrow(workspace_));

@@ -119,7 +119,11 @@ void label_examples(Dataset& data, const std::vector<std::string>& labels, const
 
 Path data_folder() {
     const char* chosen = std::getenv("GRADWIRE_DATA");
-    return chosen != nullptr && *chosen != '\0' ? chosen : "/usr/share/datasets";
+    if (chosen != nullptr && *chosen != '\0') {
+        return chosen;
+    }
+    std::error_code ignored;
+    return is_directory(shared_folder() / "data", ignored) ? shared_folder() / "data" : "/usr/share/datasets";
 }
 
 Dataset load_idx_folder(const Path& folder) {

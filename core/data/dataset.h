@@ -26,7 +26,7 @@ struct Dataset {
     std::vector<std::string> notes;  ///< What the user should know, such as values that were filled in.
 };
 
-/// The folder in $GRADWIRE_DATA, or where Debian keeps data sets.
+/// The folder in $GRADWIRE_DATA, or the archive's own, or where Debian keeps data sets.
 Path data_folder();
 
 /// Reads the four IDX files of an MNIST-like folder.

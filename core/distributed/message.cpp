@@ -3,6 +3,7 @@
 #include <stdexcept>
 #include <thread>
 
+#include "core/distributed/packet_check.h"
 #include "core/support/stopwatch.h"
 
 namespace gradwire {
@@ -33,10 +34,10 @@ void Message::put_packets(Backend& backend, const Packets& packets) {
 void Message::take_packets(Backend& backend, const Packets& packets) {
     for (std::size_t row = 0; row < packets.count(); ++row) {
         const auto header = take<PacketHeader>();
-        taken_ -= sizeof header;
-        if (header.tensor != packets.tensor || sizeof header + header.payload_bytes > packets.bytes.length) {
+        if (!fits(header, next(header.payload_bytes), packets)) {
             throw std::runtime_error("a packet from another rank does not fit its tensor.");
         }
+        taken_ -= sizeof header + header.payload_bytes;
         take_rows(backend, packets.bytes.row(row).columns(0, sizeof header + header.payload_bytes));
     }
 }

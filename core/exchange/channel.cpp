@@ -5,6 +5,15 @@
 #include "core/masking/schemes.h"
 
 namespace gradwire {
+namespace {
+
+void make_room(Channel& channel, std::size_t number, RunMemory& memory, std::size_t senders) {
+    channel.packets = memory.packets(senders, channel.traits.capacity, number, channel.length);
+    channel.packets.rule = channel.traits.rule;
+    channel.packets.rule.fills_its_room = !channel.traits.varies;
+}
+
+}  // namespace
 
 std::vector<Channel> make_channels(const std::string& compressor, const Settings& options,
                                    const std::vector<Tensor>& tensors, RunMemory& memory, std::size_t senders) {
@@ -21,7 +30,7 @@ std::vector<Channel> make_channels(const std::string& compressor, const Settings
             channel.codec = make_uncompressed(channel.length);
         }
         channel.traits = channel.codec->traits();
-        channel.packets = memory.packets(senders, channel.traits.capacity, channels.size(), channel.length);
+        make_room(channel, channels.size(), memory, senders);
         channels.push_back(std::move(channel));
     }
     return channels;
@@ -45,7 +54,7 @@ std::vector<Channel> make_sender_channels(const Settings& settings, const std::v
     if (channel.traits.capacity > std::numeric_limits<std::uint32_t>::max()) {
         options.refuse("scheme", "whose packet for this model would be longer than 4 GiB, the limit.");
     }
-    channel.packets = memory.packets(senders, channel.traits.capacity, 0, channel.length);
+    make_room(channel, 0, memory, senders);
     return channels;
 }
 

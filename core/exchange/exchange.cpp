@@ -71,6 +71,8 @@ std::vector<Exchange::Route> Exchange::make_routes(std::vector<Channel> channels
         Route route{.reply_kind = reply_for(channel.traits, is_ring_, two_way_)};
         if (route.reply_kind != Reply::none) {
             route.reply = packets(1, route.reply_kind == Reply::dense ? 4 * channel.length : channel.traits.capacity);
+            route.reply.rule =
+                route.reply_kind == Reply::dense ? PayloadRule{.fills_its_room = true} : channel.packets.rule;
         }
         if (const std::size_t floats = channel.traits.proposal_floats; floats != 0) {
             route.proposals = packets(machines_, 4 * floats);

@@ -16,7 +16,7 @@ namespace gradwire {
 namespace {
 
 constexpr std::size_t most_values = 2'000'000'000;
-constexpr std::size_t best_deflate_ratio = 1032;
+
 constexpr std::size_t least_cached_values = 4'000'000;
 
 std::string content_digest(const InputFile& file) {
@@ -74,8 +74,14 @@ IdxArray read_idx(const Path& path, std::size_t dimensions) {
         fmt::format("its header claims shape {}, but it holds another number of values. Get the file again.",
                     shape_text(array.shape));
     const bool is_packed = gzdirect(stream.get()) == 0;
-    if (count > file.size() * (is_packed ? best_deflate_ratio : 1)) {
-        file.refuse(miscount);
+    const std::string cache_name = "idx-" + fingerprint(absolute(path).string());
+    if (!is_packed || !cache_may_hold(cache_name, count)) {  // The claim gets no memory until its last value is found.
+        const z_off_t first = gztell(stream.get());
+        gzseek(stream.get(), static_cast<z_off_t>(count - 1), SEEK_CUR);
+        if (!read(std::span(word).first(1))) {
+            file.refuse(miscount);
+        }
+        gzseek(stream.get(), first, SEEK_SET);
     }
     array.values.reserve(count + (count / 4));  // So that a test set can be appended without a copy.
     ask_for_huge_pages(array.values.data(), array.values.capacity());
@@ -86,8 +92,8 @@ IdxArray read_idx(const Path& path, std::size_t dimensions) {
         }
     };
     if (is_packed && count >= least_cached_values) {  // Unpacking takes longer than all else before the first round.
-        fill_through_cache("idx-" + fingerprint(absolute(path).string()), content_digest(file),
-                           std::as_writable_bytes(std::span(array.values)), read_values);
+        fill_through_cache(cache_name, content_digest(file), std::as_writable_bytes(std::span(array.values)),
+                           read_values);
     } else {
         read_values();
     }

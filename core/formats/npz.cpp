@@ -31,9 +31,13 @@ public:
         if (zip_stat(archive_.get(), (name + std::string(member_ending)).c_str(), 0, &facts_) != 0) {
             refuse("the file has no such array.");
         }
-        constexpr std::size_t best_ratio = 1032;  // Of deflate.
-        if (facts_.comp_size > file_size(path) || facts_.size / best_ratio > facts_.comp_size) {
+        if (facts_.comp_size > file_size(path)) {
             refuse("it claims more bytes than the file can hold. Get the file again.");
+        }
+        constexpr std::size_t plausible_ratio = 8;
+        if (facts_.size / plausible_ratio > facts_.comp_size) {  // Readers allocate by size(), so see that it is true.
+            std::byte last{};
+            read(facts_.size - 1, {&last, 1});
         }
     }
 

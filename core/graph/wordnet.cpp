@@ -22,8 +22,7 @@ constexpr std::string_view reinstall_advice = "Install Debian's package wordnet-
 
 Path wordnet_folder() {
     std::error_code ignored;
-    const bool is_chosen = std::getenv("GRADWIRE_DATA") != nullptr && is_directory(data_folder() / "wordnet", ignored);
-    return is_chosen ? data_folder() / "wordnet" : "/usr/share/wordnet";
+    return is_directory(data_folder() / "wordnet", ignored) ? data_folder() / "wordnet" : "/usr/share/wordnet";
 }
 
 /// The fields of one line, as the manual page wndb(5) describes them.

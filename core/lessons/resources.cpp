@@ -2,25 +2,12 @@
 
 #include <algorithm>
 
+#include "core/experiment/bundled.h"
 #include "core/formats/text_file.h"
 #include "core/store/store.h"
 
 namespace gradwire {
 namespace {
-
-Path shared_folder() { return installation_folder() / "share/gradwire"; }
-
-std::vector<Path> files_in(const Path& folder, std::string_view ending) {
-    std::vector<Path> files;
-    std::error_code ignored;
-    for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
-        if (entry.path().extension() == ending) {
-            files.push_back(entry.path());
-        }
-    }
-    std::ranges::sort(files);
-    return files;
-}
 
 GalleryEntry read_entry(const Path& file) {
     GalleryEntry entry{file};
@@ -42,15 +29,15 @@ GalleryEntry read_entry(const Path& file) {
 
 std::vector<GalleryEntry> bundled_experiments() {
     std::vector<GalleryEntry> entries;
-    std::ranges::transform(files_in(shared_folder() / "experiments", ".toml"), std::back_inserter(entries), read_entry);
+    std::ranges::transform(bundled_experiment_files(), std::back_inserter(entries), read_entry);
     return entries;
 }
 
 Path own_lesson_folder() { return Store::default_path().replace_filename("lessons"); }
 
 std::vector<Path> lesson_files() {
-    std::vector<Path> files = files_in(shared_folder() / "lessons", ".md");
-    std::ranges::copy(files_in(own_lesson_folder(), ".md"), std::back_inserter(files));
+    std::vector<Path> files = files_ending_in(shared_folder() / "lessons", ".md");
+    std::ranges::copy(files_ending_in(own_lesson_folder(), ".md"), std::back_inserter(files));
     return files;
 }
 

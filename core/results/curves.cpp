@@ -45,6 +45,18 @@ Curve read_curve(const Store& store, const RunGroup& group, std::string_view x, 
             }
         }
     }
+    // A run that extends a shorter one was evaluated in other rounds, and a mean must not jump between sets of seeds.
+    const auto gains_seeds = [](const auto& point, const auto& next) {
+        return point.second.y.size() < next.second.y.size();
+    };
+    if (std::ranges::adjacent_find(by_round, gains_seeds) != by_round.end()) {
+        for (const RunRecord& run : group.runs) {
+            const Series evaluated = store.series(run.id, "wall_seconds");
+            std::erase_if(by_round, [&](const auto& point) {
+                return !evaluated.contains(point.first) && evaluated.upper_bound(point.first) != evaluated.end();
+            });
+        }
+    }
     for (const auto& [round, seeds] : by_round) {
         curve.add(seeds.x, seeds.y);
     }

@@ -29,6 +29,8 @@ public:
     virtual Position restore(const RunMemory& memory) = 0;
     virtual void add_metrics(std::size_t round, const Metrics& metrics) = 0;
     virtual void save_checkpoint(const Position& position, const RunMemory& memory) = 0;
+    /// Whether a run that has finished is to save a last checkpoint, from which a longer run can go on.
+    virtual bool wants_last_state(std::size_t bytes, double wall_seconds) = 0;
     virtual void report_progress(std::size_t round, bool evaluates_next) = 0;
     /// Gives up the claim.
     virtual void end(const RunEnd& end) = 0;

@@ -50,7 +50,11 @@ PlannedRun plan_setup(const Setup& setup, const std::optional<Tuning>& tuning, P
           "data.validation_path", "data.columns", "data.label", "data.client", "data.ignore"}) {
         changed.erase(key);
     }
-    const std::string identity = fingerprint(Settings(changed, {}).nested().toml() + trainer.input_fingerprint());
+    const std::string inputs = trainer.input_fingerprint();
+    const std::string identity = fingerprint(Settings(changed, {}).nested().toml() + inputs);
+    changed.erase("training.rounds");
+    changed.erase("training.epochs");
+    const std::string lineage = fingerprint(Settings(changed, {}).nested().toml() + inputs);
     // Not among the initializers below: GCC 12 destroys a nested aggregate twice if a later one throws.
     const std::string tuned_by = tuning ? tuning_metric(*tuning, setup.settings, trainer.has_validation()) : "";
     return {{.variant = setup.variant,
@@ -63,7 +67,9 @@ PlannedRun plan_setup(const Setup& setup, const std::optional<Tuning>& tuning, P
             memory.bytes(),
             trainer.workers(),
             setup.swept,
-            tuned_by};
+            tuned_by,
+            false,
+            lineage};
 }
 
 }  // namespace

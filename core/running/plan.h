@@ -16,6 +16,7 @@ struct PlannedRun {
     std::vector<std::string> swept;
     std::string tuned_by;         ///< With [select]: the metric that picks the winners.
     bool only_if_winner = false;  ///< Its seed is not among those on which every setting is tried.
+    std::string lineage;          ///< Like its identity, but shared by runs that differ only in their length.
 };
 
 /// An experiment's runs, checked against their data and the backend's memory. No work has been done yet.

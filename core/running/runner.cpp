@@ -6,7 +6,8 @@
 #include <deque>
 #include <set>
 
-#include "core/running/company.h"
+#include "core/running/extension.h"
+#include "core/running/ranks/company.h"
 #include "core/running/side_by_side.h"
 #include "core/running/stored_run.h"
 #include "core/running/winners.h"
@@ -44,6 +45,8 @@ public:
         records = store_.enqueue(records);
         if (options_.rerun) {
             store_.requeue(records);
+        } else {
+            extend_shorter_runs(runs_, records, store_, listener_, stop_);
         }
         follow_renamed_variants(records);
         listener_.on_queued(records);
@@ -70,9 +73,12 @@ public:
                 return std::nullopt;
             }
             const std::size_t index = pending[begun.size()];
-            return Errand{index_in_plan(runs_[index]),
-                          begun.emplace_back(runs_[index], records[index].id, store_, listener_, pace_)};
+            return Errand{index_in_plan(runs_[index]), begun.emplace_back(runs_[index], records[index].id, store_,
+                                                                          listener_, pace_, options_.keep_state)};
         });
+        if (store_.ran_out_of_room()) {
+            store_.report_lack_of_room();
+        }
         outcome.failures = with_status(Status::failed);
         outcome.interrupted = begun.size() < pending.size() || with_status(Status::interrupted) != 0;
         return outcome;

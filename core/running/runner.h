@@ -35,6 +35,9 @@ public:
     virtual void on_progress(const Progress& /*progress*/) {}
 };
 
+/// Which finished runs keep their last state, from which a longer run can go on.
+enum class KeepState : std::uint8_t { some, all, none };
+
 struct RunOptions {
     bool rerun = false;
     double checkpoint_seconds = 10;  ///< The least time between checkpoints; more if saving takes long.
@@ -44,6 +47,7 @@ struct RunOptions {
     /// Small runs may train at once. The listener is then called from several threads in turn, and not after every
     /// round.
     bool side_by_side = false;
+    KeepState keep_state = KeepState::some;
 };
 
 struct RunOutcome {

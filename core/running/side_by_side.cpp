@@ -24,6 +24,9 @@ public:
     void save_checkpoint(const Position& position, const RunMemory& memory) override {
         locked(&RunKeeper::save_checkpoint, position, memory);
     }
+    bool wants_last_state(std::size_t bytes, double wall_seconds) override {
+        return locked(&RunKeeper::wants_last_state, bytes, wall_seconds);
+    }
     void end(const RunEnd& end) override { locked(&RunKeeper::end, end); }
 
     /// Progress is not worth a wait, since the next report brings it up to date.

@@ -88,6 +88,12 @@ void StoredRun::save_checkpoint(const Position& position, const RunMemory& memor
     store_.save_checkpoint(id_, position, memory);
 }
 
+bool StoredRun::wants_last_state(std::size_t bytes, double wall_seconds) {
+    keeps_last_state_ = keep_state_ == KeepState::all ||
+                        (keep_state_ == KeepState::some && store_.has_room_for_state(bytes, wall_seconds));
+    return keeps_last_state_;
+}
+
 void StoredRun::report_progress(std::size_t round, bool evaluates_next) {
     reach(round, true);
     const auto done = static_cast<double>(pace_.rounds_done);
@@ -118,6 +124,11 @@ void StoredRun::end(const RunEnd& end) {
     status_ = end.status;
     reach(std::max(round_, end.position.round), true);
     reach(run_.record.rounds, false);
+    if (end.status == Status::failed && store_.ran_out_of_room()) {  // No fault of the run's; the runner reports it.
+        status_ = Status::interrupted;
+        store_.release(id_, status_, "", {});
+        return;
+    }
     if (end.status == Status::failed) {
         listener_.on_warning(fmt::format("{} failed: {}", title(run_), end.failure));
         store_.release(id_, Status::failed, end.failure, {});
@@ -125,6 +136,9 @@ void StoredRun::end(const RunEnd& end) {
     }
     const std::string message = end.status == Status::interrupted ? "" : conclude(end);
     store_.save_weights(id_, end.weights);
+    if (keeps_last_state_) {
+        store_.keep_state(id_, run_.lineage, keep_state_ == KeepState::all);
+    }
     store_.release(id_, end.status, message, {});
     const std::string numbered = fmt::format("[{}/{}] {}", number_, pace_.runs, title(run_));
     if (end.status == Status::interrupted) {

@@ -17,8 +17,15 @@ struct Pace {
 /// Keeps one run in the store, and tells the listener of it.
 class StoredRun final : public RunKeeper {
 public:
-    StoredRun(const PlannedRun& run, RunId id, Store& store, RunListener& listener, Pace& pace)
-        : run_(run), id_(id), store_(store), listener_(listener), pace_(pace), number_(++pace.runs_begun) {}
+    StoredRun(const PlannedRun& run, RunId id, Store& store, RunListener& listener, Pace& pace,
+              KeepState keep_state = KeepState::some)
+        : run_(run),
+          id_(id),
+          store_(store),
+          listener_(listener),
+          pace_(pace),
+          keep_state_(keep_state),
+          number_(++pace.runs_begun) {}
 
     /// What this process has made of it.
     [[nodiscard]] Status status() const { return status_; }
@@ -28,6 +35,7 @@ public:
     Position restore(const RunMemory& memory) override;
     void add_metrics(std::size_t round, const Metrics& metrics) override;
     void save_checkpoint(const Position& position, const RunMemory& memory) override;
+    bool wants_last_state(std::size_t bytes, double wall_seconds) override;
     void report_progress(std::size_t round, bool evaluates_next) override;
     void end(const RunEnd& end) override;
 
@@ -42,6 +50,8 @@ private:
     Store& store_;
     RunListener& listener_;
     Pace& pace_;
+    KeepState keep_state_;
+    bool keeps_last_state_ = false;
     std::size_t number_;
     std::size_t round_ = 0;
     Metrics latest_;

@@ -18,14 +18,18 @@ void Store::read_annotations(std::span<RunRecord> runs) const {
     }
 }
 
+void Store::write_annotation(RunId id, const Annotation& annotation) {
+    database_.execute("INSERT OR REPLACE INTO annotation VALUES (?, ?, ?, ?)", id, annotation.title,
+                      join(annotation.tags, ", "), annotation.note);
+}
+
 void Store::annotate(const std::vector<RunId>& ids, FunctionRef<void(Annotation&)> change) {
     open_schema(database_, true);
     Transaction transaction(database_);
     for (const RunId id : ids) {
         Annotation annotation = run(id).annotation;
         change(annotation);
-        database_.execute("INSERT OR REPLACE INTO annotation VALUES (?, ?, ?, ?)", id, annotation.title,
-                          join(annotation.tags, ", "), annotation.note);
+        write_annotation(id, annotation);
     }
     transaction.commit();
 }

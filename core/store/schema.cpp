@@ -145,6 +145,16 @@ CREATE VIEW IF NOT EXISTS replay_tensors AS
     FROM replay_tensor;
 )";
 
+constexpr std::string_view kept_state_table = R"(
+CREATE TABLE kept_state (              -- the checkpoints of finished runs
+    run INTEGER PRIMARY KEY REFERENCES checkpoint ON DELETE CASCADE,
+    lineage TEXT NOT NULL,             -- like the identity, without the run's length
+    bytes INTEGER NOT NULL,
+    pinned INTEGER NOT NULL
+);
+CREATE INDEX kept_state_by_lineage ON kept_state (lineage);
+)";
+
 bool is_empty(const Database& database) { return database.integer("SELECT count(*) FROM sqlite_schema") == 0; }
 
 }  // namespace
@@ -177,9 +187,9 @@ void open_schema(const Database& database, bool create) {
         // With a write-ahead log, readers never block a run, and a commit needs no flush to survive a killed process.
         database.enter_wal_mode();
     }
-    for (const auto& [name, script] :
-         {std::pair("client", client_tables), std::pair("shard", shard_tables),
-          std::pair("annotation", annotation_tables), std::pair("replay", replay_tables)}) {
+    for (const auto& [name, script] : {std::pair("client", client_tables), std::pair("shard", shard_tables),
+                                       std::pair("annotation", annotation_tables), std::pair("replay", replay_tables),
+                                       std::pair("kept_state", kept_state_table)}) {
         if (create && lacks_table(database, name)) {
             Transaction transaction(database);
             if (lacks_table(database, name)) {

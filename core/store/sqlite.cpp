@@ -4,6 +4,8 @@
 #include <sqlite3.h>
 #include <unistd.h>
 
+#include <cerrno>
+
 namespace gradwire {
 
 namespace {
@@ -38,6 +40,11 @@ void Database::script(const std::string& sql) const {
     check(sqlite3_exec(connection_.get(), sql.c_str(), nullptr, nullptr, nullptr));
 }
 
+void Database::attach(const Path& other, const std::string& name) const {
+    const std::string uri = uri_of(other, false);
+    execute("ATTACH ? AS ?", uri + (uri.find('?') == std::string::npos ? "?" : "&") + "mode=ro", name);
+}
+
 void Database::enter_wal_mode() const {
     // Two processes that switch at once would deadlock, so SQLite fails one of them without its usual wait.
     int status = SQLITE_BUSY;
@@ -53,7 +60,19 @@ std::int64_t Database::integer(std::string_view sql) const {
     return statement.next() ? statement.integer(0) : 0;
 }
 
+void Database::report_lack_of_room() const {
+    throw std::runtime_error(path_.string() +
+                             ": there is no room to write: the disk is full, or a quota is used up. What was stored is "
+                             "kept. Make room, and the same command continues.");
+}
+
 void Database::check(int status) const {
+    // SQLite does not keep the system's reason for a failed commit, but errno still has it.
+    const int cause = status == SQLITE_IOERR || status == SQLITE_CANTOPEN ? errno : 0;
+    if (status == SQLITE_FULL || cause == ENOSPC || cause == EDQUOT || cause == EFBIG) {
+        ran_out_of_room_ = true;
+        report_lack_of_room();
+    }
     const Place place{path_.string()};
     switch (status) {
         case SQLITE_OK:
@@ -90,6 +109,7 @@ Statement::Statement(const Database& database, std::string_view sql)
 }
 
 bool Statement::next() {
+    errno = 0;
     const int status = sqlite3_step(statement_.get());
     database_->check(status);
     return status == SQLITE_ROW;

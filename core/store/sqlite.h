@@ -70,8 +70,14 @@ public:
     /// Several statements without parameters.
     void script(const std::string& sql) const;
     void enter_wal_mode() const;
+    /// Makes another file readable under that schema name, until `DETACH`.
+    void attach(const Path& other, const std::string& name) const;
     /// The first column of the first row.
     [[nodiscard]] std::int64_t integer(std::string_view sql) const;
+
+    /// Whether a write has ever failed for lack of room.
+    [[nodiscard]] bool ran_out_of_room() const { return ran_out_of_room_; }
+    [[noreturn]] void report_lack_of_room() const;
 
 private:
     friend class Statement;
@@ -81,6 +87,7 @@ private:
 
     Path path_;
     std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
+    mutable bool ran_out_of_room_ = false;
 };
 
 /// Takes the write lock at once, and rolls back unless committed.

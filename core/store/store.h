@@ -79,8 +79,30 @@ public:
     void save_shards(RunId id, const std::vector<ShardReport>& shards);
     /// For a claimed run, in place of those given to release().
     void save_weights(RunId id, const std::vector<ArraySource>& weights);
-    /// Gives up the claim. A complete run keeps its weights and drops its checkpoint.
+    /// Gives up the claim. A complete run keeps its weights, and drops its checkpoint unless keep_state() was called.
     void release(RunId id, Status status, const std::string& message, const std::vector<NamedArray>& weights);
+
+    /// Whether a finished run's state would be among those kept: the slowest to redo for their size, up to 256 MiB.
+    [[nodiscard]] bool has_room_for_state(std::size_t bytes, double wall_seconds) const;
+    /// Lets a claimed run's checkpoint outlast its end. A pinned one neither displaces another nor is displaced.
+    void keep_state(RunId id, const std::string& lineage, bool pinned);
+    /// The finished runs whose state is kept and that differ from `run` only in being shorter, the longest first.
+    [[nodiscard]] std::vector<RunRecord> shorter_runs(const RunRecord& run, const std::string& lineage) const;
+    /// Makes a queued run one that was interrupted where `shorter` ended. False if either has changed meanwhile.
+    bool extend(RunId shorter, RunId id);
+
+    struct Merged {
+        std::size_t added = 0;
+        std::size_t advanced = 0;  ///< Unfinished here, and replaced by one that has come further.
+        std::size_t known = 0;
+        std::size_t differing = 0;  ///< Of the known: complete in both, with other weights.
+        std::size_t replays = 0;
+    };
+    /// Copies what this store lacks from another, run by run, and leaves that one unchanged.
+    Merged merge(const Path& other);
+
+    [[nodiscard]] bool ran_out_of_room() const { return database_.ran_out_of_room(); }
+    [[noreturn]] void report_lack_of_room() const { database_.report_lack_of_room(); }
 
     /// The tensors of the replay with that identity; empty if there is none. Their shapes are left out.
     [[nodiscard]] std::vector<TensorTrial> replayed(const std::string& identity) const;
@@ -90,7 +112,13 @@ public:
 private:
     [[nodiscard]] RunRecord read_run(const Statement& row) const;
     void read_annotations(std::span<RunRecord> runs) const;
+    void write_annotation(RunId id, const Annotation& annotation);
+    /// As queued; false if the store has it.
+    bool add_run(const RunRecord& run);
+    [[nodiscard]] RunId id_of(const RunRecord& run) const;
     void drop_checkpoint(RunId id);
+    /// Drops the kept states for which there is no room.
+    void displace_states();
     void write_weights(RunId id, const ArraySource& array);
 
     Database database_;

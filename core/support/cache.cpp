@@ -1,26 +1,15 @@
 #include "core/support/cache.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "core/support/files.h"
 #include "core/support/hash.h"
+#include "core/support/xdg.h"
 
 namespace gradwire {
 namespace {
 
-/// Empty if the user has none. The XDG specification says to ignore a relative path.
-Path cache_folder() {
-    const auto variable = [](const char* name) {
-        const char* value = std::getenv(name);
-        return Path(value == nullptr ? "" : value);
-    };
-    if (const Path chosen = variable("XDG_CACHE_HOME"); chosen.is_absolute()) {
-        return chosen / "gradwire";
-    }
-    const Path home = variable("HOME");
-    return home.is_absolute() ? home / ".cache/gradwire" : Path();
-}
+Path cache_folder() { return xdg_folder("XDG_CACHE_HOME", ".cache"); }
 
 /// Follows the values in the file. One comparison finds both another state and damage.
 std::string cache_seal(const std::string& state, std::span<const std::byte> values) {
@@ -52,6 +41,11 @@ bool write_cache(const Path& path, const std::string& state, std::span<const std
 }
 
 }  // namespace
+
+bool cache_may_hold(const std::string& name, std::size_t bytes) {
+    std::error_code problem;
+    return file_size(cache_folder() / name, problem) >= bytes && !problem;
+}
 
 void fill_through_cache(const std::string& name, const std::string& state, std::span<std::byte> values,
                         FunctionRef<void()> compute) {

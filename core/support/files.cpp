@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <mutex>
+#include <set>
 #include <system_error>
 #include <utility>
 
@@ -12,6 +14,9 @@ namespace gradwire {
 namespace {
 
 std::string last_system_error() { return std::generic_category().message(errno); }
+
+std::mutex drafts_mutex;
+std::set<Path> drafts;
 
 }  // namespace
 
@@ -60,6 +65,8 @@ OutputFile::OutputFile(Path path) : path_(std::move(path)) {
     } else {
         path_ = exists(status) ? canonical(path_) : path_;
         draft_ = fmt::format("{}.{}.part", path_.string(), getpid());
+        const std::scoped_lock lock(drafts_mutex);
+        drafts.insert(draft_);
         file_.reset(std::fopen(draft_.c_str(), "wb"));
     }
     if (!file_) {
@@ -69,7 +76,15 @@ OutputFile::OutputFile(Path path) : path_(std::move(path)) {
 
 OutputFile::~OutputFile() {
     std::error_code ignored;
+    const std::scoped_lock lock(drafts_mutex);
     std::filesystem::remove(draft_, ignored);
+    drafts.erase(draft_);
+}
+
+void discard_drafts() {
+    std::error_code ignored;
+    const std::scoped_lock lock(drafts_mutex);
+    std::ranges::for_each(drafts, [&](const Path& draft) { std::filesystem::remove(draft, ignored); });
 }
 
 void OutputFile::write(std::span<const std::byte> bytes) {
@@ -82,7 +97,8 @@ void OutputFile::commit() {
     if (std::fclose(file_.release()) != 0 || (!draft_.empty() && std::rename(draft_.c_str(), path_.c_str()) != 0)) {
         fail();
     }
-    draft_.clear();
+    const std::scoped_lock lock(drafts_mutex);
+    drafts.erase(std::exchange(draft_, {}));
 }
 
 void OutputFile::fail() const {
@@ -93,6 +109,8 @@ Path installation_folder() {
     std::error_code ignored;
     return std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path().parent_path();
 }
+
+Path shared_folder() { return installation_folder() / "share/gradwire"; }
 
 void write_file(const Path& path, std::string_view content) {
     OutputFile file(path);
@@ -108,6 +126,14 @@ std::vector<Path> files_at(const Path& path) {
     std::vector<Path> files(std::filesystem::directory_iterator(path, problem), {});
     std::erase_if(files, [](const Path& file) { return file.filename().string().starts_with('.'); });
     std::ranges::sort(files, {}, [](const Path& file) { return std::pair(file.native().size(), file); });
+    return files;
+}
+
+std::vector<Path> files_ending_in(const Path& folder, std::string_view ending) {
+    std::error_code ignored;
+    std::vector<Path> files(std::filesystem::directory_iterator(folder, ignored), {});
+    std::erase_if(files, [&](const Path& file) { return file.extension() != ending; });
+    std::ranges::sort(files);
     return files;
 }
 

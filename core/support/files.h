@@ -71,13 +71,21 @@ private:
     std::unique_ptr<std::FILE, FileCloser> file_;
 };
 
+/// Removes what every OutputFile has written so far. For a program that is about to end without unwinding.
+void discard_drafts();
+
 /// The folder that holds the running program's bin/, and beside it lib/ and share/.
 Path installation_folder();
+/// Its share/gradwire.
+Path shared_folder();
 
 void write_file(const Path& path, std::string_view content);
 
 /// A folder's files that are not hidden, with step-9 before step-10; or else `path` itself.
 std::vector<Path> files_at(const Path& path);
+
+/// By name; none if there is no such folder.
+std::vector<Path> files_ending_in(const Path& folder, std::string_view ending);
 
 /// Makes the folder and its parents, or throws an InputError that says why not.
 void make_folder(const Path& folder);

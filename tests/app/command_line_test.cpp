@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <QJsonArray>
 #include <QJsonDocument>
 #include <QJsonObject>
@@ -181,6 +183,76 @@ private slots:
         const Store unbroken(folder_ / "unbroken.sqlite");
         QVERIFY(same_bits(concatenated(resumed.weights(1)), concatenated(unbroken.weights(1))));
         QVERIFY(resumed.series(1, "train_loss") == unbroken.series(1, "train_loss"));
+    }
+
+    void ctrl_c_does_not_wait_for_a_long_round() {
+        folder_.write("slow.toml", "model.name = 'resnet20'\ntraining = { workers = 2, batch_size = 100, rounds = 1 }");
+        QProcess process;
+        launch(process, QProcess::splitCommand(u"run slow.toml --backend reference --db slow.sqlite"));
+        const Path file = folder_ / "slow.sqlite";
+        QTRY_VERIFY_WITH_TIMEOUT(
+            Store::is_ready(file) && Store(file).has(1) && Store(file).run(1).status == Status::running, 60'000);
+        QTest::qWait(500);
+        kill(static_cast<pid_t>(process.processId()), SIGINT);
+        QVERIFY(process.waitForFinished());
+        QCOMPARE(process.exitCode(), 130);
+        VERIFY_CONTAINS(process.readAllStandardError().toStdString(), "Interrupted. What was stored is kept.");
+        QCOMPARE(Store(file).run(1).status, Status::interrupted);
+    }
+
+    void a_full_disk_stops_the_sweep_which_continues_once_there_is_room() {
+        folder_.write("large.toml", "seeds = [1, 2, 3]\ntraining = { workers = 2, rounds = 4 }");
+        const Ran cramped = gradwire(
+            "-c \"ulimit -f 1000; exec " GRADWIRE_PROGRAM " run large.toml --db full.sqlite --threads 1\"", "sh");
+        QCOMPARE(cramped.status, 1);
+        VERIFY_CONTAINS(cramped.errors, "full.sqlite: there is no room to write");
+        QCOMPARE(Store(folder_ / "full.sqlite").run(1).status, Status::interrupted);
+        QCOMPARE(Store(folder_ / "full.sqlite").run(2).status, Status::queued);
+        QCOMPARE(gradwire("run large.toml --db full.sqlite").status, 0);
+        QCOMPARE(gradwire("run large.toml --db roomy.sqlite").status, 0);
+        QCOMPARE(results_of(Store(folder_ / "full.sqlite"), 1), results_of(Store(folder_ / "roomy.sqlite"), 1));
+    }
+
+    void a_read_only_folder_is_read_but_not_written() {
+        QCOMPARE(gradwire("run sign-stalls --db archive/s.sqlite").status, 0);
+        const std::string before = read_file(folder_ / "archive/s.sqlite");
+        std::filesystem::permissions(folder_ / "archive", std::filesystem::perms{0555});
+        const auto without_privilege = [&](const QString& line) {  // Root may write anywhere.
+            return geteuid() != 0 ? gradwire(line)
+                                  : gradwire("--bounding-set=-dac_override " GRADWIRE_PROGRAM " " + line, "setpriv");
+        };
+        const Ran listed = without_privilege("list --db archive/s.sqlite");
+        const Ran written = without_privilege("run sign-stalls --set seeds=[9] --db archive/s.sqlite");
+        const Ran made = without_privilege("run sign-stalls --db archive/new.sqlite");
+        std::filesystem::permissions(folder_ / "archive", std::filesystem::perms::owner_all);
+        VERIFY_CONTAINS(listed.out, "finished");
+        for (const Ran& ran : {written, made}) {
+            QCOMPARE(ran.status, 2);
+            VERIFY_CONTAINS(ran.errors, "in a folder that you may write to");
+        }
+        QVERIFY(read_file(folder_ / "archive/s.sqlite") == before);
+        QCOMPARE(files_at(folder_ / "archive").size(), 1);
+    }
+
+    void a_bare_name_means_a_file_here_or_else_a_bundled_experiment() {
+        VERIFY_CONTAINS(gradwire("check Top1-Diverges").out, "top1-diverges is valid");
+        folder_.write("top1-diverges.toml", "name = 'mine'\nmodel.name = 'quadratic'");
+        VERIFY_CONTAINS(gradwire("check top1-diverges").out, "mine is valid");
+        const Ran unknown = gradwire("run compresion");
+        QCOMPARE(unknown.status, 2);
+        VERIFY_CONTAINS(unknown.errors, "nor a bundled experiment. Those are client-drift, compression,");
+    }
+
+    void merge_joins_stores_and_refuses_before_it_writes() {
+        QCOMPARE(gradwire("run sign-stalls --set seeds=[1] --db first.sqlite").status, 0);
+        QCOMPARE(gradwire("run sign-stalls --set seeds=[1,2] --db second.sqlite").status, 0);
+        folder_.write("notes.txt", "these are my notes, and long enough to be taken for a header");
+        VERIFY_CONTAINS(gradwire("merge first.sqlite notes.txt --db all.sqlite").errors,
+                        "notes.txt: this is not a gradwire store");
+        QVERIFY(!exists(folder_ / "all.sqlite"));
+        QCOMPARE(gradwire("merge first.sqlite --db ./first.sqlite").status, 2);
+        QCOMPARE(gradwire("merge first.sqlite second.sqlite --db all.sqlite").status, 0);
+        QCOMPARE(gradwire("table --db all.sqlite").out, gradwire("table --db second.sqlite").out);
     }
 
     void plot_writes_each_format_without_a_display() {

@@ -7,6 +7,7 @@
 #include <QLineEdit>
 #include <QMimeData>
 #include <QPlainTextEdit>
+#include <QProcess>
 #include <QPushButton>
 #include <QSlider>
 #include <QTabWidget>
@@ -233,6 +234,25 @@ private slots:
         user.click("Cancel");
         User::wait();
         QCOMPARE(user.cell(0, 1, "Queue") + ' ' + user.cell(1, 1, "Queue"), "stopped done");
+    }
+
+    void the_window_follows_eight_writers() {
+        User user(at("s.sqlite"));
+        user.press("Ctrl+4");
+        const Path file =
+            own_->write("e.toml", "model.name = 'quadratic'\ntraining = { rounds = 400, evaluate_every = 4 }");
+        std::array<QProcess, 8> writers;
+        for (int seed = 0; QProcess & writer : writers) {
+            writer.start(GRADWIRE_PROGRAM, {"run", file.c_str(), "--db", at("s.sqlite").c_str(), "--quiet", "--set",
+                                            QString("seeds=[%1]").arg(++seed)});
+        }
+        for (QProcess& writer : writers) {
+            QTRY_COMPARE_WITH_TIMEOUT(writer.state(), QProcess::NotRunning, 120'000);
+            QCOMPARE(writer.exitCode(), 0);
+        }
+        User::wait();
+        QTRY_COMPARE(user.table().rowCount(), 8);
+        QTRY_COMPARE(user.points(), 100);
     }
 
     void runs_from_elsewhere_appear_and_can_be_sorted_annotated_cloned_and_deleted() {

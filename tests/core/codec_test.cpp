@@ -93,6 +93,14 @@ private slots:
 
     void another_codecs_option_changes_nothing() {
         QCOMPARE(nonzeros(Rig(codec("topk", {"k=0.1", "rank=4"}), {100}, 1).round(normal_values(100, 3))), 10);
+        const std::string own = "[[variant]]\ncompression={compressor='topk', k=0.1}";
+        const auto resolved = [](const std::string& text) {
+            return parse_experiment(text, "e.toml").setups.at(0).settings.nested().toml();
+        };
+        for (const std::string base : {"compressor='powersgd', rank=4", "compressor='dithering', levels=2",
+                                       "compressor='randomk', k=0.5, unbiased=true"}) {
+            QCOMPARE(resolved("compression={" + base + "}\n" + own), resolved(own));
+        }
     }
 
     void zeros_decode_to_zeros_through_every_codec() {
@@ -137,6 +145,8 @@ private slots:
         Rig rig(codec("fp16"), {3}, 1);
         QCOMPARE(rig.round({70'000, 65'504, 1}), Floats({INFINITY, 65'504, 1}));
         QCOMPARE(rig.metric("overflows"), 1);
+        QCOMPARE(rig.round({-70'000, -65'504, 1}), Floats({-INFINITY, -65'504, 1}));
+        QCOMPARE(rig.metric("overflows"), 2);
     }
 
     void unbiased_codecs_are_right_on_average() {

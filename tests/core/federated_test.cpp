@@ -1,4 +1,5 @@
 #include <numeric>
+#include <set>
 #include <valarray>
 
 #include "core/federated/roster.h"
@@ -54,6 +55,15 @@ public:
         const auto found = std::ranges::find(memory_.states(), name, &RunMemory::State::name);
         const auto* first = reinterpret_cast<const float*>(found->data);
         return {first, first + (found->bytes / 4)};
+    }
+    [[nodiscard]] Floats server_state() const {
+        Floats all;
+        for (const RunMemory::State& each : memory_.states()) {
+            if (each.name.starts_with("server.") || each.name == "control") {
+                std::ranges::copy(state(each.name), std::back_inserter(all));
+            }
+        }
+        return all;
     }
 
 private:
@@ -295,11 +305,33 @@ private slots:
         QVERIFY(empty > 0 && empty < 12);
     }
 
+    void a_round_of_empty_clients_leaves_every_servers_state_alone() {
+        for (const std::string algorithm : {"fedavgm", "fedadam", "scaffold"}) {
+            Stepped run(federated + Words{"model.name=logistic",
+                                          "data={train_limit=50, partition='dirichlet', alpha=0.1}",
+                                          "training.workers=100", "federated.clients_per_round=1",
+                                          "federated.algorithm=" + algorithm});
+            std::set<bool> seen;
+            for (int round = 0; round < 20; ++round) {
+                const Floats weights = run.weights();
+                const Floats state = run.server_state();
+                const bool is_empty = run.advance().at("clients_reporting") == 0;
+                seen.insert(is_empty);
+                QCOMPARE(same_bits(run.weights(), weights), is_empty);
+                QCOMPARE(same_bits(run.server_state(), state), is_empty);
+            }
+            QCOMPARE(seen.size(), 2);
+        }
+    }
+
     void empty_clients_are_counted_and_send_nothing() {
         const Words words =
             federated + Words{"model.name=logistic", "data.train_limit=50", "training={workers=100, rounds=1}"};
         VERIFY_CONTAINS(make_plan(experiment_of(words), *make_cpu_backend(1)).notes.at(0),
                         "50 of 100 clients have no examples");
+        const Words skewed = words + Words{"data.partition=dirichlet", "data.alpha=0.001"};
+        VERIFY_CONTAINS(make_plan(experiment_of(skewed), *make_cpu_backend(1)).notes.at(0),
+                        "of 100 clients have no examples");
         QCOMPARE(train(words).last("bytes_up"), 50 * (32 + (4 * 7850)));
     }
 

@@ -16,16 +16,6 @@ Words small_run() {
         "optimizer={learning_rate=0.02, schedule={kind='cosine'}}"};
 }
 
-using AllMetrics = std::map<std::pair<std::size_t, std::string>, double>;
-
-AllMetrics repeatable_metrics(const Store& store) {
-    AllMetrics all;
-    store.for_each_metric(1, [&](std::size_t round, const std::string& name, double value) {
-        all[{round, name}] = name == "wall_seconds" ? 0 : value;
-    });
-    return all;
-}
-
 }  // namespace
 
 class StoreTest : public QObject {
@@ -77,8 +67,7 @@ private slots:
                 QCOMPARE(broken.run(1).status, interrupted ? Status::interrupted : Status::finished);
             }
             QCOMPARE(stops, 9 + 3);
-            QVERIFY2(same_bits(concatenated(whole.weights(1)), concatenated(broken.weights(1))), words.back().c_str());
-            QVERIFY2(repeatable_metrics(whole) == repeatable_metrics(broken), words.back().c_str());
+            QVERIFY2(results_of(whole, 1) == results_of(broken, 1), words.back().c_str());
         }
     }
 
@@ -139,14 +128,14 @@ private slots:
         const Folder folder;
         Store store(folder / "s", Store::Open::or_create);
         run_into(store, experiment_of(small_run()));
-        const AllMetrics first = repeatable_metrics(store);
+        const std::string first = results_of(store, 1);
         Database(store.path(), false).script("UPDATE run SET version = '0.0.1+abc'; UPDATE metric SET value = -1");
         Recorder recorder;
         run_into(store, experiment_of(small_run()), recorder);
         VERIFY_CONTAINS(recorder.said, "1 stored run came from another build (0.0.1+abc;");
         run_into(store, experiment_of(small_run()), recorder, {.rerun = true});
         QCOMPARE(store.run(1).version, program_version());
-        QVERIFY(repeatable_metrics(store) == first);
+        QCOMPARE(results_of(store, 1), first);
     }
 
     void an_interrupted_rerun_goes_on_to_redo_every_run() {

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <cstring>
+#include <sstream>
 
 #include "core/formats/npy.h"
+#include "core/support/hash.h"
 #include "core/training/trainer.h"
 
 namespace gradwire::testing {
@@ -161,6 +163,22 @@ RunOutcome run_into(Store& store, const Experiment& experiment, Recorder& record
 RunOutcome run_into(Store& store, const Experiment& experiment) {
     Recorder recorder;
     return run_into(store, experiment, recorder);
+}
+
+std::string results_of(const Store& store, RunId id) {
+    const Floats weights = concatenated(store.weights(id));
+    std::ostringstream text;
+    text << std::hexfloat << status_name(store.run(id).status) << ' ' << fingerprint(std::as_bytes(std::span(weights)));
+    for (const ClientReport& client : store.clients(id)) {
+        text << ' ' << client.name << ' ' << client.correct << ' ' << client.label_counts.size();
+    }
+    for (const ShardReport& shard : store.shards(id)) {
+        text << ' ' << shard.table << ' ' << shard.received;
+    }
+    store.for_each_metric(id, [&](std::size_t round, const std::string& name, double value) {
+        text << '\n' << round << ' ' << name << ' ' << (name == "wall_seconds" ? 0 : value);
+    });
+    return text.str();
 }
 
 std::string refusal(const std::function<void()>& work) {

@@ -103,6 +103,10 @@ struct Recorder final : RunListener {
 RunOutcome run_into(Store& store, const Experiment& experiment, Recorder& recorder, const RunOptions& options = {});
 RunOutcome run_into(Store& store, const Experiment& experiment);
 
+/// A run's status, weights, clients, shards and metrics, as text that is equal only for the same bits. Measured time is
+/// left out.
+std::string results_of(const Store& store, RunId id);
+
 /// The message of the InputError that `work` throws; "no error" if it throws none.
 std::string refusal(const std::function<void()>& work);
 

@@ -1,9 +1,19 @@
-#include "core/running/remote_keeper.h"
+#include "core/running/ranks/remote_keeper.h"
 
 namespace gradwire {
 namespace {
 
-enum class Call : std::uint8_t { give_up, claim, restore, add_metrics, save_checkpoint, report_progress, end, done };
+enum class Call : std::uint8_t {
+    give_up,
+    claim,
+    restore,
+    add_metrics,
+    save_checkpoint,
+    wants_last_state,
+    report_progress,
+    end,
+    done
+};
 
 constexpr double seconds_between_reports = 0.1;
 
@@ -134,6 +144,10 @@ public:
         call(std::move(request));
     }
 
+    bool wants_last_state(std::size_t bytes, double wall_seconds) override {
+        return call(Message::of(Call::wants_last_state, bytes, wall_seconds)).take<bool>();
+    }
+
     void report_progress(std::size_t round, bool evaluates_next) override {
         if (own_stop_ || since_report_.seconds() > seconds_between_reports) {
             call(Message::of(Call::report_progress, round, evaluates_next));
@@ -183,6 +197,9 @@ void carry_out(Call call, RunKeeper& keeper, Message& request, Message& reply) {
     } else if (call == Call::save_checkpoint) {
         const auto position = request.take<Position>();
         keeper.save_checkpoint(position, StatesOnHost(request, true).memory());
+    } else if (call == Call::wants_last_state) {
+        const auto bytes = request.take<std::size_t>();
+        reply.put(keeper.wants_last_state(bytes, request.take<double>()));
     } else if (call == Call::report_progress) {
         const auto round = request.take<std::size_t>();
         keeper.report_progress(round, request.take<bool>());

@@ -1,9 +1,9 @@
-#include "core/running/lockstep.h"
+#include "core/running/ranks/lockstep.h"
 
 #include <fmt/core.h>
 
 #include "core/experiment/keys.h"
-#include "core/running/orders.h"
+#include "core/running/ranks/orders.h"
 #include "core/support/text.h"
 #include "core/training/batching.h"
 

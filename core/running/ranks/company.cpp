@@ -1,4 +1,4 @@
-#include "core/running/company.h"
+#include "core/running/ranks/company.h"
 
 #include <fmt/core.h>
 #include <sched.h>
@@ -8,9 +8,9 @@
 #include <mutex>
 #include <thread>
 
-#include "core/running/lockstep.h"
-#include "core/running/orders.h"
-#include "core/running/remote_keeper.h"
+#include "core/running/ranks/lockstep.h"
+#include "core/running/ranks/orders.h"
+#include "core/running/ranks/remote_keeper.h"
 #include "core/support/hash.h"
 #include "core/support/version.h"
 

@@ -1,0 +1,106 @@
+#include "core/distributed/packet_check.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/backend/dithering_format.h"
+
+namespace gradwire {
+namespace {
+
+using Payload = std::span<const std::byte>;
+
+std::size_t word_at(Payload payload, std::size_t index) {
+    std::uint32_t word = 0;
+    std::memcpy(&word, &payload[4 * index], sizeof word);
+    return word;
+}
+
+bool has_rising_indices(Payload payload, std::size_t values) {
+    std::size_t next = 0;
+    for (std::size_t entry = 0; entry < payload.size() / 8; ++entry) {
+        if (word_at(payload, entry) < next) {
+            return false;
+        }
+        next = word_at(payload, entry) + 1;
+    }
+    return next <= values;
+}
+
+/// Takes a number from the lowest bits of `window`. It is 0 unless they code one below 2^15, as gaps and levels are.
+std::uint32_t take_small_number(std::uint64_t& window, std::size_t& position) {
+    const auto zeros = static_cast<std::uint32_t>(std::countr_zero(window));
+    if (zeros > 3) {
+        return 0;
+    }
+    const auto field = [&](std::uint32_t first, std::uint32_t count) {
+        return (1U << count) | (static_cast<std::uint32_t>(window >> first) & ((1U << count) - 1));
+    };
+    const std::uint32_t width = field(zeros + 1, zeros);
+    const std::uint32_t number = field((2 * zeros) + 1, width - 1);
+    window >>= (2 * zeros) + width;
+    position += (2 * zeros) + width;
+    return number;
+}
+
+bool is_elias_block(Payload block, std::size_t values, std::uint32_t levels) {
+    constexpr std::size_t longest_entry_bits = 41;
+    if (block.size() > 4 * ceil_div(values / 3 * longest_entry_bits, 32)) {
+        return false;
+    }
+    for (std::size_t position = 0, next = 0; position < 8 * block.size();) {
+        std::uint64_t window = 0;
+        std::memcpy(&window, &block[position / 8], std::min(sizeof window, block.size() - (position / 8)));
+        window >>= position % 8;
+        if (window == 0) {
+            return 8 * block.size() - position < 32;
+        }
+        const std::uint32_t gap = take_small_number(window, position);
+        window >>= 1U;
+        ++position;
+        const std::uint32_t level = take_small_number(window, position);
+        next += gap;
+        if (gap == 0 || next > values || level == 0 || level > levels || position > 8 * block.size()) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool has_sound_blocks(Payload payload, std::size_t values, const Dithering& dithering) {
+    const std::size_t blocks = Dithering::blocks(values);
+    if (payload.size() < 4 * (1 + blocks)) {
+        return false;
+    }
+    const Payload words = payload.subspan(4 * (1 + blocks));
+    std::size_t begin = 0;
+    for (std::size_t block = 0; block < blocks; ++block) {
+        const std::size_t end = word_at(payload, 1 + block);
+        const std::size_t length = std::min(Dithering::block_values, values - (block * Dithering::block_values));
+        if (end < begin || 4 * end > words.size() ||
+            (end - begin != dithering.plane_words(length) &&
+             (end - begin > dithering.plane_words(length) ||
+              !is_elias_block(words.subspan(4 * begin, 4 * (end - begin)), length, dithering.levels)))) {
+            return false;
+        }
+        begin = end;
+    }
+    return 4 * begin == words.size();
+}
+
+}  // namespace
+
+bool fits(const PacketHeader& header, std::span<const std::byte> payload, const Packets& packets) {
+    const PayloadRule& rule = packets.rule;
+    const std::size_t room = packets.bytes.length - sizeof header;
+    if (header.tensor != packets.tensor || header.values != packets.values || payload.size() > room ||
+        (rule.fills_its_room && payload.size() != room)) {
+        return false;
+    }
+    if (rule.format == Format::dithered) {
+        return has_sound_blocks(payload, packets.values, {rule.levels});
+    }
+    return rule.format != Format::sparse || has_rising_indices(payload, packets.values);
+}
+
+}  // namespace gradwire

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "core/running/runner.h"
+
+namespace gradwire {
+
+/// Lets each queued run go on from a finished one that differs only in being shorter, or says why it cannot. `records`
+/// are the planned runs as stored. None of them extends another, so results do not depend on which finishes first.
+void extend_shorter_runs(const std::vector<PlannedRun>& planned, std::vector<RunRecord>& records, Store& store,
+                         RunListener& listener, const StopFlag& stop);
+
+}  // namespace gradwire

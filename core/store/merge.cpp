@@ -1,0 +1,127 @@
+#include <fmt/core.h>
+
+#include "core/store/run_copy.h"
+#include "core/store/schema.h"
+#include "core/store/store.h"
+#include "core/support/text.h"
+
+namespace gradwire {
+namespace {
+
+class Attachment {
+public:
+    Attachment(const Database& database, const Path& other) : database_(database) { database.attach(other, "other"); }
+    Attachment(const Attachment&) = delete;
+    Attachment& operator=(const Attachment&) = delete;
+    ~Attachment() {
+        try {
+            database_.script("DETACH other");
+        } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): closing the store detaches it too.
+        }
+    }
+
+private:
+    const Database& database_;
+};
+
+/// The round from which a run would go on; beyond all rounds if it is complete, and −1 if it is gone.
+std::int64_t progress_of(const Database& database, const std::string& schema, RunId id) {
+    Statement row =
+        database.query(fmt::format("SELECT iif(status IN ('finished', 'diverged'), 1 << 62, ifnull(round, 0)) "
+                                   "FROM {0}.run LEFT JOIN {0}.checkpoint ON checkpoint.run = id WHERE id = ?",
+                                   schema),
+                       id);
+    return row.next() ? row.integer(0) : -1;
+}
+
+bool has_other_weights(const RunCopy& copy) {
+    return copy.database
+        .query(
+            "SELECT 1 FROM main.tensor mine JOIN other.tensor theirs USING (role, name) "
+            "JOIN main.chunk a ON a.tensor = mine.id JOIN other.chunk b ON b.tensor = theirs.id "
+            "AND b.first_byte = a.first_byte WHERE role = 'weights' AND mine.run = ? AND theirs.run = ? "
+            "AND a.data != b.data",
+            copy.to, copy.from)
+        .next();
+}
+
+void take_over(const RunCopy& copy) {
+    const Database& database = copy.database;
+    for (const char* table : {"metric", "checkpoint", "tensor", "client", "shard"}) {
+        database.execute(fmt::format("DELETE FROM main.{} WHERE run = ?", table), copy.to);
+    }
+    database.execute(
+        "UPDATE main.run SET (status, backend, version, message, owner) = (SELECT iif(status = 'running', "
+        "'interrupted', status), backend, version, message, '' FROM other.run WHERE id = ?) WHERE id = ?",
+        copy.from, copy.to);
+    for (const char* table : {"metric", "checkpoint", "kept_state", "client", "client_label", "shard"}) {
+        copy.rows(table);
+    }
+    copy.tensors("weights");
+    copy.tensors("checkpoint");
+}
+
+Annotation joined(Annotation mine, const Annotation& theirs) {
+    const auto add_to_note = [&](const std::string& text) {
+        if (mine.note.find(text) == std::string::npos) {
+            mine.note += (mine.note.empty() ? "" : "\n") + text;
+        }
+    };
+    add_to_note(theirs.note);
+    if (mine.title.empty()) {
+        mine.title = theirs.title;
+    } else if (!theirs.title.empty() && theirs.title != mine.title) {
+        add_to_note("Also named: " + theirs.title);
+    }
+    mine.tags = Annotation::tags_in(join(mine.tags, ",") + ',' + join(theirs.tags, ","));
+    return mine;
+}
+
+std::size_t copy_replays(const Database& database) {
+    Transaction transaction(database);
+    const std::int64_t last_id = database.integer("SELECT max(id) FROM main.replay");
+    database.execute(fmt::format("INSERT OR IGNORE INTO main.replay SELECT NULL, {} FROM other.replay ORDER BY id",
+                                 columns_after_first(database, "replay")));
+    const auto added = static_cast<std::size_t>(database.integer("SELECT changes()"));
+    database.execute(
+        fmt::format("INSERT INTO main.replay_tensor SELECT mine.id, {} FROM main.replay mine "
+                    "JOIN other.replay theirs USING (identity) JOIN other.replay_tensor t ON t.replay = theirs.id "
+                    "WHERE mine.id > ?",
+                    columns_after_first(database, "replay_tensor")),
+        last_id);
+    transaction.commit();
+    return added;
+}
+
+}  // namespace
+
+Store::Merged Store::merge(const Path& other) {
+    const Store source(other);
+    open_schema(database_, true);
+    const Attachment attachment(database_, other);
+    Merged merged;
+    for (const RunRecord& theirs : source.runs()) {
+        Transaction transaction(database_);
+        const bool is_new = add_run(theirs);
+        const RunRecord mine = run(id_of(theirs));
+        const RunCopy copy{database_, "other", theirs.id, mine.id};
+        if (is_new || (mine.status != Status::running &&
+                       progress_of(database_, "other", theirs.id) > progress_of(database_, "main", mine.id))) {
+            take_over(copy);
+            ++(is_new ? merged.added : merged.advanced);
+        } else {
+            ++merged.known;
+            merged.differing += mine.is_complete() && theirs.is_complete() && has_other_weights(copy) ? 1 : 0;
+        }
+        if (const Annotation& written = theirs.annotation;
+            !written.title.empty() || !written.tags.empty() || !written.note.empty()) {
+            write_annotation(mine.id, joined(mine.annotation, written));
+        }
+        displace_states();
+        transaction.commit();
+    }
+    merged.replays = lacks_table(source.database_, "replay") ? 0 : copy_replays(database_);
+    return merged;
+}
+
+}  // namespace gradwire
