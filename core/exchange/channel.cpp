@@ -21,7 +21,7 @@ std::vector<Channel> make_channels(const std::string& compressor, const Settings
     std::vector<Channel> channels;
     for (const Tensor& tensor : options.is("granularity", "model") ? whole_model : tensors) {
         Channel channel{tensor, tensor.length()};
-        if (4 * channel.length >= options.count_or("min_bytes", 0)) {
+        if (channel.length != 0 && 4 * channel.length >= options.count_or("min_bytes", 0)) {
             channel.codec =
                 RegisteredCodec::factory(compressor)({options, tensor, memory, memory.backend().slot_count(senders)});
         }
