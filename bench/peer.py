@@ -150,6 +150,8 @@ def replay_touches(settings: Settings, shape: Touches, arrays: dict[str, Tensor]
 
 class Peer:
     def __init__(self, workload: Workload, files: list[Path], device: str, threads: int) -> None:
+        if device == "cuda" and not torch.cuda.is_available():
+            raise SystemExit("This PyTorch finds no GPU. Set PYTHON to an interpreter whose PyTorch does.")
         torch.set_flush_denormal(True)  # As gradwire does.
         torch.set_num_threads(threads)
         torch.backends.cudnn.benchmark = True

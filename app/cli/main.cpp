@@ -61,6 +61,10 @@ public:
             throw InputError(Place{arguments_.experiment}, "an experiment file belongs here. Name a store with --db.");
         }
         arguments_.experiment = find_experiment(arguments_.experiment);
+        if (std::error_code ignored; app_.got_subcommand("advise") && arguments_.gradients.size() == 1 &&
+                                     !exists(Path(arguments_.gradients.front()), ignored)) {
+            arguments_.gradients.front() = find_experiment(arguments_.gradients.front());
+        }
         return commands_.at(app_.get_subcommands().front()->get_name())(arguments_);
     }
 
@@ -104,6 +108,8 @@ private:
     void add_selection(CLI::App& command) {
         add_file(command, "experiment", arguments_.experiment,
                  "Only the runs that this experiment file makes as it stands now.");
+        add_repeated(command, "--set", arguments_.assignments, "KEY=VALUE", "The overrides with which it was run.")
+            ->needs("experiment");
         add_store(command);
         add_repeated(command, "--where", arguments_.conditions, "KEY=VALUE",
                      "Only runs with this id, experiment, variant, seed, status, tag or setting.");
@@ -116,6 +122,12 @@ private:
 
     void add_training_commands() {
         CLI::App& training = add("run", "Train the runs that the store still lacks, and compare them.", run);
+        training.footer([] {
+            std::string names = "Bundled experiments, in " + (shared_folder() / "experiments").string() + ':';
+            std::ranges::for_each(bundled_experiment_files(),
+                                  [&](const Path& file) { names += "\n  " + file.stem().string(); });
+            return names;
+        });
         add_experiment(training);
         add_store(training);
         training.add_flag("--rerun", arguments_.rerun, "Redo runs that are already stored.");

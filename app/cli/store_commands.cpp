@@ -54,13 +54,22 @@ std::vector<RunRecord> selected_runs(const Store& store, const Arguments& argume
     if (arguments.experiment.empty()) {
         return runs;
     }
-    const std::vector<PlannedRun> wanted = identify_runs(load_experiment(arguments.experiment));
+    const Experiment experiment = load_experiment(arguments.experiment, arguments.assignments);
+    const std::vector<PlannedRun> wanted = identify_runs(experiment);
+    const auto namesakes = static_cast<std::size_t>(std::ranges::count(runs, experiment.name, &RunRecord::experiment));
     std::erase_if(runs, [&](const RunRecord& run) {
         return std::ranges::none_of(wanted, [&](const PlannedRun& planned) { return planned.record.is_same_run(run); });
     });
+    const std::string others = fmt::format(
+        "{} of {} had other settings, seeds or data. Repeat their --set, or select with --where experiment=NAME.",
+        counted(namesakes - runs.size(), "stored run"), one_line(experiment.name));
     if (runs.empty()) {
         throw InputError(Place{store.path().string()},
-                         "it has no such runs of " + arguments.experiment + " as that file now stands.");
+                         fmt::format("it has no such runs of {} as that file and its data now stand.{}",
+                                     arguments.experiment, namesakes == 0 ? "" : ' ' + others));
+    }
+    if (namesakes > runs.size()) {
+        print_notes({"Left out: " + others});
     }
     return runs;
 }
@@ -91,9 +100,11 @@ ExitStatus list(const Arguments& arguments) {
     }
     for (const RunRecord& run : runs) {
         const Metrics last = store.last_metrics(run.id);
+        const std::size_t round = run.status == Status::interrupted
+                                      ? store.checkpoint_round(run.id)
+                                      : static_cast<std::size_t>(last.empty() ? 0 : last.at("round"));
         table.rows.push_back({std::to_string(run.id), run.experiment, labels[run.id], std::to_string(run.seed),
-                              std::string(status_name(run.status)),
-                              fmt::format("{:.0f}/{}", last.empty() ? 0 : last.at("round"), run.rounds)});
+                              std::string(status_name(run.status)), fmt::format("{}/{}", round, run.rounds)});
         for (const std::string& metric : shown) {
             table.rows.back().push_back(metric_text(last, metric));
         }

@@ -44,7 +44,7 @@ void BackendPicker::describe() {
         } catch (const std::exception& error) {
             text = error.what();
         }
-        emit found(QString::fromStdString(text), {});
+        emit found(QString::fromStdString(text), QPrivateSignal());
     });
 }
 

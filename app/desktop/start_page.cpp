@@ -3,6 +3,7 @@
 #include <QFileInfo>
 #include <QListWidget>
 #include <QPushButton>
+#include <QRegularExpression>
 #include <QScrollArea>
 
 #include "core/lessons/resources.h"
@@ -28,7 +29,7 @@ QWidget* gallery_card(const GalleryEntry& entry, StartPage& page) {
     card->setAutoFillBackground(true);
     card->setBackgroundRole(QPalette::Base);
     auto* bottom = new QHBoxLayout;
-    QLabel* duration = plain_label("duration", qt(entry.duration));
+    QLabel* duration = plain_label("duration", qt(entry.duration).replace(QRegularExpression("(\\d) "), "\\1\u00A0"));
     duration->setForegroundRole(QPalette::PlaceholderText);
     bottom->addWidget(duration, 1);
     for (const bool runs : {false, true}) {
@@ -72,7 +73,7 @@ StartPage::StartPage() : recent_(named(new QListWidget, "Recent files")) {
     recent_->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     for (const auto signal : {&QListWidget::itemActivated, &QListWidget::itemClicked}) {
         connect(recent_, signal, this, [this](const QListWidgetItem* item) {
-            emit recent_chosen(item->data(Qt::UserRole).toString(), false, {});
+            emit recent_chosen(item->data(Qt::UserRole).toString(), false, QPrivateSignal());
         });
     }
     connect(this, &StartPage::recent_chosen, this, &StartPage::chosen, Qt::QueuedConnection);

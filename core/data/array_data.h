@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include "core/data/dataset.h"
 #include "core/settings/settings.h"
 

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include "core/data/array_data.h"
 #include "core/formats/idx.h"
 #include "core/support/text.h"

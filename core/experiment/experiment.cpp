@@ -247,7 +247,7 @@ Experiment parse_experiment(std::string_view document, const Path& file, const s
     const std::string folder = file.parent_path().string();
     const Value root = parse_toml(document, place.source);
     if (root.is_empty_table()) {
-        throw InputError(place, "the file holds no settings. The files in experiments/ show what an experiment needs.");
+        throw InputError(place, "the file holds no settings. `gradwire run --help` lists examples to copy.");
     }
     if (const Value* variant = root.find("variant"); variant != nullptr && variant->as<Value::Table>() != nullptr) {
         read_variants(*variant, folder);  // Says that single brackets are wrong, before its keys seem unknown.

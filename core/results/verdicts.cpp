@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/experiment/keys.h"
+#include "core/network/device_profile.h"
 #include "core/results/comparison.h"
 #include "core/results/quality.h"
 #include "core/support/text.h"
@@ -51,6 +52,21 @@ const Row* lowest(const Contest& contest, FunctionRef<bool(const Row&)> enters, 
         leader = enters(*row) && (leader == nullptr || score(*row) < score(*leader)) ? row : leader;
     }
     return leader;
+}
+
+/// Rows with equal settings differ in their input files, unless they are one run timed on two backends.
+std::string data_conflict(const Contest& contest) {
+    std::map<std::string, const Row*> by_settings;
+    for (const Row* row : contest) {
+        const auto [first, is_new] = by_settings.try_emplace(row->settings.nested().toml(), row);
+        if (!is_new && !row->settings.is("network.device", measured_device)) {
+            return fmt::format(
+                "No winner: {} and {} ran on different data or initial weights. Name the experiment's "
+                "file to see only the runs on its present ones.",
+                first->second->label, row->label);
+        }
+    }
+    return "";
 }
 
 std::string quality_verdict(const Contest& contest) {
@@ -101,6 +117,10 @@ std::vector<std::string> Comparison::verdicts() const {
     }
     std::vector<std::string> lines;
     for (const auto& [conditions, contest] : contests) {
+        if (std::string conflict = data_conflict(contest); !conflict.empty()) {
+            lines.push_back(std::move(conflict));
+            continue;
+        }
         std::vector<std::string> scope;
         std::ranges::copy_if(conditions, std::back_inserter(scope), [&](const std::string& condition) {
             return std::ranges::any_of(contests, [&](const auto& other) { return !other.first.contains(condition); });

@@ -28,16 +28,34 @@ std::string likeness(const RunRecord& run) {
     return fmt::format("{} {} {}", run.seed, run.experiment, Settings(values, {}).nested().toml());
 }
 
+void explain_new_start(const RunRecord& run, const std::vector<RunRecord>& alike, RunListener& listener) {
+    const RunRecord* shorter = nullptr;
+    const RunRecord* twin = nullptr;
+    for (const RunRecord& other : alike) {
+        twin = other.settings.nested().toml() == run.settings.nested().toml() ? &other : twin;
+        shorter =
+            other.rounds < run.rounds && (shorter == nullptr || other.rounds >= shorter->rounds) ? &other : shorter;
+    }
+    if (twin != nullptr) {
+        listener.on_event(
+            fmt::format("Run {} has the settings of run {}, but its input files have changed.", run.id, twin->id));
+    } else if (shorter != nullptr) {
+        listener.on_event(
+            fmt::format("Run {} starts at round 0, since run {} left no state for these data. See --keep-state.",
+                        run.id, shorter->id));
+    }
+}
+
 }  // namespace
 
 void extend_shorter_runs(const std::vector<PlannedRun>& planned, std::vector<RunRecord>& records, Store& store,
                          RunListener& listener, const StopFlag& stop) {
     std::set<RunId> own;
     std::ranges::transform(records, std::inserter(own, own.end()), &RunRecord::id);
-    std::map<std::string, RunRecord> finished;
+    std::map<std::string, std::vector<RunRecord>> finished;
     for (const RunRecord& other : store.runs()) {
         if (other.status == Status::finished && !own.contains(other.id)) {
-            finished.emplace(likeness(other), other);
+            finished[likeness(other)].push_back(other);
         }
     }
     for (std::size_t index = 0; index < records.size() && !finished.empty() && !stop; ++index) {
@@ -50,7 +68,7 @@ void extend_shorter_runs(const std::vector<PlannedRun>& planned, std::vector<Run
         const auto fitting = std::ranges::find_if(shorter, [&](const RunRecord& other) {
             return has_same_rates(planned[index].record.settings, other.rounds, run.rounds);
         });
-        const auto alike = finished.find(likeness(run));
+
         if (fitting != shorter.end()) {
             if (store.extend(fitting->id, run.id)) {
                 listener.on_event(fmt::format("Run {} extends run {} from {} to {} rounds.", run.id, fitting->id,
@@ -60,10 +78,8 @@ void extend_shorter_runs(const std::vector<PlannedRun>& planned, std::vector<Run
         } else if (!shorter.empty()) {
             listener.on_event(fmt::format("Run {} cannot extend run {}, since its learning rates depend on its length.",
                                           run.id, shorter.front().id));
-        } else if (alike != finished.end() && alike->second.rounds < run.rounds) {
-            listener.on_event(
-                fmt::format("Run {} cannot extend run {}, which kept no state (see --keep-state) or had other data.",
-                            run.id, alike->second.id));
+        } else if (const auto alike = finished.find(likeness(run)); alike != finished.end()) {
+            explain_new_start(run, alike->second, listener);
         }
     }
 }

@@ -72,7 +72,8 @@ bool StoredRun::claim(const std::string& backend) {
 
 Position StoredRun::restore(const RunMemory& memory) {
     const Position position = store_.restore(id_, memory);
-    if (position.round != 0) {
+    continues_ = position.round != 0;
+    if (continues_) {
         listener_.on_event(fmt::format("{}: continuing after round {}.", title(run_), position.round));
     }
     reach(position.round, false);
@@ -146,8 +147,8 @@ void StoredRun::end(const RunEnd& end) {
     } else if (end.status == Status::diverged) {
         listener_.on_event(fmt::format("{}: diverged by round {}", numbered, end.position.round));
     } else {
-        listener_.on_event(
-            fmt::format("{}: finished in {}{}", numbered, seconds_text(end.position.wall_seconds), headline(latest_)));
+        listener_.on_event(fmt::format("{}: finished in {}{}{}", numbered, seconds_text(end.position.wall_seconds),
+                                       continues_ ? " with its earlier rounds" : "", headline(latest_)));
     }
 }
 

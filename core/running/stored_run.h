@@ -52,6 +52,7 @@ private:
     Pace& pace_;
     KeepState keep_state_;
     bool keeps_last_state_ = false;
+    bool continues_ = false;
     std::size_t number_;
     std::size_t round_ = 0;
     Metrics latest_;

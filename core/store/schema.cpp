@@ -165,7 +165,8 @@ bool lacks_table(const Database& database, std::string_view name) {
 
 void open_schema(const Database& database, bool create) {
     const Place place{database.path().string()};
-    if (create && is_empty(database)) {
+    // SQLite takes a file of one byte for an empty one.
+    if (std::error_code ignored; create && is_empty(database) && file_size(database.path(), ignored) != 1) {
         Transaction transaction(database);
         if (is_empty(database)) {  // Another process may have been quicker.
             database.script(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}; {}", application_id,

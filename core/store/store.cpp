@@ -131,6 +131,11 @@ void Store::for_each_metric(RunId id, FunctionRef<void(std::size_t, const std::s
     }
 }
 
+std::size_t Store::checkpoint_round(RunId id) const {
+    Statement row = database_.query("SELECT round FROM checkpoint WHERE run = ?", id);
+    return row.next() ? row.size(0) : 0;
+}
+
 std::vector<NamedArray> Store::weights(RunId id) const {
     const TensorTable table(database_, id, "weights");
     std::vector<NamedArray> arrays;

@@ -49,6 +49,8 @@ public:
     [[nodiscard]] Metrics last_metrics(RunId id) const;
     void for_each_metric(RunId id,
                          FunctionRef<void(std::size_t round, const std::string& name, double value)> visit) const;
+    /// The round after which the run would go on.
+    [[nodiscard]] std::size_t checkpoint_round(RunId id) const;
     /// Empty until the run stops or ends.
     [[nodiscard]] std::vector<NamedArray> weights(RunId id) const;
 

@@ -1,6 +1,7 @@
 #include "core/support/text.h"
 
 #include <fmt/format.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 #include <array>
@@ -98,8 +99,15 @@ std::string one_line(std::string_view text) {
 }
 
 std::size_t text_width(std::string_view text) {
-    return static_cast<std::size_t>(
-        std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xC0U) != 0x80U; }));
+    std::size_t width = 0;
+    while (!text.empty()) {
+        utf8proc_int32_t letter = 0;
+        const auto bytes =
+            utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &letter);
+        width += bytes > 0 ? static_cast<std::size_t>(utf8proc_charwidth(letter)) : 1;
+        text.remove_prefix(bytes > 0 ? static_cast<std::size_t>(bytes) : 1);
+    }
+    return width;
 }
 
 }  // namespace gradwire

@@ -32,7 +32,7 @@ std::string shape_text(const std::vector<std::size_t>& shape);
 /// The text with control characters as spaces, so that a user's name cannot break a line or steer a terminal.
 std::string one_line(std::string_view text);
 
-/// The number of code points in UTF-8 text.
+/// The columns that UTF-8 text takes in a terminal.
 std::size_t text_width(std::string_view text);
 
 }  // namespace gradwire

@@ -238,6 +238,11 @@ private slots:
         VERIFY_CONTAINS(gradwire("check Top1-Diverges").out, "top1-diverges is valid");
         folder_.write("top1-diverges.toml", "name = 'mine'\nmodel.name = 'quadratic'");
         VERIFY_CONTAINS(gradwire("check top1-diverges").out, "mine is valid");
+        VERIFY_CONTAINS(gradwire("run --help").out, "\n  sign-stalls\n");
+        QCOMPARE(gradwire("run sign-stalls --set training.rounds=7 --db short.sqlite").status, 0);
+        VERIFY_CONTAINS(gradwire("list sign-stalls --db short.sqlite").errors, "Repeat their --set");
+        VERIFY_CONTAINS(gradwire("list sign-stalls --set training.rounds=7 --db short.sqlite").out, "7/7");
+        VERIFY_CONTAINS(gradwire("advise sign-stalls --db short.sqlite").errors, "no such runs of");
         const Ran unknown = gradwire("run compresion");
         QCOMPARE(unknown.status, 2);
         VERIFY_CONTAINS(unknown.errors, "nor a bundled experiment. Those are client-drift, compression,");
@@ -250,6 +255,9 @@ private slots:
         VERIFY_CONTAINS(gradwire("merge first.sqlite notes.txt --db all.sqlite").errors,
                         "notes.txt: this is not a gradwire store");
         QVERIFY(!exists(folder_ / "all.sqlite"));
+        folder_.write("byte", "x");
+        QCOMPARE(gradwire("merge first.sqlite --db byte").status, 2);
+        QCOMPARE(read_file(folder_ / "byte"), "x");
         QCOMPARE(gradwire("merge first.sqlite --db ./first.sqlite").status, 2);
         QCOMPARE(gradwire("merge first.sqlite second.sqlite --db all.sqlite").status, 0);
         QCOMPARE(gradwire("table --db all.sqlite").out, gradwire("table --db second.sqlite").out);

@@ -1,3 +1,4 @@
+#include "core/results/comparison.h"
 #include "core/results/curves.h"
 #include "tests/support/table_rig.h"
 
@@ -93,7 +94,7 @@ private slots:
         Recorder recorder;
         run_into(store, experiment_of(small_network() + lasting(4)), recorder, {.keep_state = KeepState::none});
         run_into(store, experiment_of(small_network() + lasting(8)), recorder);
-        VERIFY_CONTAINS(recorder.said, "Run 2 cannot extend run 1, which kept no state");
+        VERIFY_CONTAINS(recorder.said, "Run 2 starts at round 0, since run 1 left no state");
         const std::string sweep = "model.name='quadratic'\nsweep.training.rounds=";
         run_into(store, parse_experiment(sweep + "[4]", "e.toml"));
         run_into(store, parse_experiment(sweep + "[4, 8]", "e.toml"), recorder);
@@ -120,6 +121,19 @@ private slots:
               said_after({}, {}, {.rerun = true}), said_after({}, {}, {}, true)}) {
             QVERIFY2(said.find("continuing") == std::string::npos, said.c_str());
         }
+    }
+
+    void changed_data_is_named_and_has_no_winner() {
+        const Folder folder;
+        Store store(folder / "s", Store::Open::or_create);
+        run_into(store, experiment_of(small_network() + lasting(4)));
+        const SyntheticData other(200, 50, 2);
+        Recorder recorder;
+        run_into(store, experiment_of(small_network() + lasting(4)), recorder);
+        VERIFY_CONTAINS(recorder.said, "Run 2 has the settings of run 1, but its input files have changed.");
+        const Words verdicts = Comparison(store, store.runs()).verdicts();
+        QCOMPARE(verdicts.size(), 1);
+        VERIFY_CONTAINS(verdicts[0], "base (as run 1) and base (as run 2) ran on different data");
     }
 
     void states_are_kept_as_asked_and_the_quickest_to_redo_makes_room() {

@@ -2,6 +2,7 @@
 #include "core/results/comparison.h"
 #include "core/results/export.h"
 #include "core/results/figure_data.h"
+#include "core/support/text.h"
 #include "tests/support/support.h"
 
 using namespace gradwire;
@@ -95,6 +96,8 @@ private slots:
         export_metrics(store_, {store_.run(2)}, folder_ / "m.csv");
         VERIFY_CONTAINS(read_file(folder_ / "m.csv"), "\n2,e,'=1+1,2,3,test_accuracy,0.8,'=1+1\n");
     }
+
+    void accents_take_no_column_and_wide_letters_two() { QCOMPARE(text_width("e\u0301\u6F22a"), 4); }
 
     void runs_are_selected_by_columns_and_settings() {
         QCOMPARE(count({"compression.compressor=TopK"}), 3);

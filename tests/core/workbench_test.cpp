@@ -1,4 +1,5 @@
 #include <cmath>
+#include <numeric>
 
 #include "core/inspection/inspect_round.h"
 #include "core/inspection/inspection_figures.h"

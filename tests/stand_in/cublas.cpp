@@ -1,6 +1,7 @@
 #include <cblas.h>
 #include <cublas_v2.h>
 
+#include <cstdint>
 #include <vector>
 
 #include "tests/stand_in/device.h"

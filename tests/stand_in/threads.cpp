@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <boost/context/fiber.hpp>
+#include <cstdint>
 #include <span>
 #include <vector>
 

@@ -110,7 +110,7 @@ void CostSummary::start_counting() {
     counted_revision_ = revision_;
     counting_ = std::async(std::launch::async, [this, experiment = std::move(*waiting_)] {
         Estimate found = estimate(experiment, open_backend_);
-        emit estimated({});
+        emit estimated(QPrivateSignal());
         return found;
     });
     waiting_.reset();

@@ -4,6 +4,7 @@
 #include <QLineEdit>
 #include <QScrollArea>
 #include <QVBoxLayout>
+#include <utility>
 
 #include "app/desktop/design/setting_row.h"
 #include "app/desktop/design/tones.h"
