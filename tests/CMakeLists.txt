@@ -1,6 +1,6 @@
 find_package(Qt6 REQUIRED COMPONENTS Test)
 
-add_subdirectory(stand_in)
+add_subdirectory(stand_in EXCLUDE_FROM_ALL)
 
 add_library(gradwire_test_support STATIC support/array_files.cpp support/support.cpp support/table_rig.cpp)
 target_include_directories(gradwire_test_support PUBLIC $<TARGET_PROPERTY:gradwire_core,INTERFACE_INCLUDE_DIRECTORIES>)
@@ -19,6 +19,9 @@ if(NOT TARGET gradwire-mpi)
 endif()
 if(GRADWIRE_SANITIZERS) # It replaces operator new, as they do.
     list(FILTER suites EXCLUDE REGEX /allocation_test.cpp)
+endif()
+if(GRADWIRE_SANITIZERS MATCHES thread) # The stand-in's fibers would look like races.
+    list(FILTER suites EXCLUDE REGEX "/tests/gpu/|/command_line_test.cpp")
 endif()
 foreach(source IN LISTS suites)
     cmake_path(GET source STEM suite)
@@ -39,8 +42,10 @@ if(Qt6_VERSION VERSION_GREATER_EQUAL 6.8) # Its QTRY_ macros narrow a duration.
     file(GLOB waiting_suites app/*_test.cpp)
     set_source_files_properties(${waiting_suites} PROPERTIES COMPILE_OPTIONS -Wno-conversion)
 endif()
-target_link_libraries(gpu_test PRIVATE stand_in_runtime)
-target_link_libraries(stand_in_test PRIVATE stand_in_runtime)
+if(TARGET gpu_test)
+    target_link_libraries(gpu_test PRIVATE stand_in_runtime)
+    target_link_libraries(stand_in_test PRIVATE stand_in_runtime)
+endif()
 target_link_libraries(backend_test PRIVATE hwy::hwy)
 target_link_libraries(formats_test PRIVATE ZLIB::ZLIB)
 target_sources(fuzz_inputs_test PRIVATE fuzz/parsers.cpp)

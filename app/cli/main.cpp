@@ -106,10 +106,10 @@ private:
     }
 
     void add_selection(CLI::App& command) {
-        add_file(command, "experiment", arguments_.experiment,
-                 "Only the runs that this experiment file makes as it stands now.");
+        CLI::Option* file = add_file(command, "file", arguments_.experiment,
+                                     "Only the runs that this experiment file makes as it stands now.");
         add_repeated(command, "--set", arguments_.assignments, "KEY=VALUE", "The overrides with which it was run.")
-            ->needs("experiment");
+            ->needs(file);
         add_store(command);
         add_repeated(command, "--where", arguments_.conditions, "KEY=VALUE",
                      "Only runs with this id, experiment, variant, seed, status, tag or setting.");
@@ -220,7 +220,7 @@ private:
         add_file(exporting, "--csv", arguments_.csv, "Every stored metric, one value per line.");
         add_file(exporting, "--clients", arguments_.clients, "Each federated client's examples and results, as CSV.");
         CLI::Option* id =
-            exporting.add_option("--run", arguments_.run, "The run's id.")->excludes("--where")->excludes("experiment");
+            exporting.add_option("--run", arguments_.run, "The run's id.")->excludes("--where")->excludes("file");
         add_file(exporting, "--weights", arguments_.weights, "The run's last weights, as safetensors.")->needs(id);
         add_file(exporting, "--experiment", arguments_.exported_experiment, "An experiment file that repeats the run.")
             ->needs(id);

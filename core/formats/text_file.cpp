@@ -66,7 +66,7 @@ std::string case_folded(std::string_view text) {
 
 std::string excerpt(std::string_view text) {
     std::size_t length = std::min<std::size_t>(text.size(), 60);
-    while (length > 0 && length < text.size() && text_width(text.substr(length, 1)) == 0) {  // Inside a character.
+    while (length > 0 && length < text.size() && (text[length] & 0xC0) == 0x80) {  // Inside a character.
         --length;
     }
     return fmt::format("\"{}{}\"", one_line(text.substr(0, length)), length < text.size() ? "…" : "");

@@ -10,6 +10,8 @@
 #include <cmath>
 #include <system_error>
 
+#include "core/formats/text_file.h"
+
 namespace gradwire {
 namespace {
 
@@ -29,8 +31,8 @@ std::string speech_markup(const std::vector<WordToSpeak>& words) {
 
 /// Returns false if there is no such program. It inherits the blocked signals: after Ctrl-C it ends its short work,
 /// and the run stops as interrupted, not as failed.
-bool run_espeak(std::string voice, std::string markup, std::FILE* output) {
-    std::vector<std::string> words{"espeak-ng", "--stdout", "-m", "-v", std::move(voice), std::move(markup)};
+bool run_espeak(std::vector<std::string> words, std::FILE* output) {
+    words.insert(words.begin(), "espeak-ng");
     std::vector<char*> arguments(words.size() + 1);
     std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
 
@@ -67,6 +69,23 @@ bool run_espeak(std::string voice, std::string markup, std::FILE* output) {
     return true;
 }
 
+std::unique_ptr<std::FILE, FileCloser> espeak_output() {
+    std::unique_ptr<std::FILE, FileCloser> output(std::tmpfile());
+    if (!output) {
+        throw std::system_error(errno, std::generic_category(), "no temporary file can be made for espeak-ng");
+    }
+    return output;
+}
+
+Path path_of_open(std::FILE* file) { return fmt::format("/proc/self/fd/{}", fileno(file)); }
+
+/// From version 1.52 on, the breath in a voice is seeded by the clock unless -D is given. Older ones refuse that.
+bool espeak_needs_seed() {
+    const auto help = espeak_output();
+    return run_espeak({"--help"}, help.get()) &&
+           read_text_file(path_of_open(help.get())).find("\n-D") != std::string::npos;
+}
+
 std::vector<Sound> split_at_pauses(const Sound& sound) {
     std::vector<Sound> parts;
     auto spoken_until = sound.begin();
@@ -87,17 +106,18 @@ std::vector<Sound> split_at_pauses(const Sound& sound) {
 }  // namespace
 
 std::optional<std::vector<Sound>> speak_words(const std::string& voice, const std::vector<WordToSpeak>& words) {
-    const std::unique_ptr<std::FILE, FileCloser> output(std::tmpfile());
-    if (!output) {
-        throw std::system_error(errno, std::generic_category(), "no temporary file can be made for espeak-ng");
+    const auto output = espeak_output();
+    std::vector<std::string> arguments{"--stdout", "-m", "-v", voice, speech_markup(words)};
+    if (espeak_needs_seed()) {
+        arguments.insert(arguments.begin(), "-D");
     }
-    if (!run_espeak(voice, speech_markup(words), output.get())) {
+    if (!run_espeak(arguments, output.get())) {
         return std::nullopt;
     }
     std::vector<Sound> sounds;
     try {
         const double most_seconds = 5 * static_cast<double>(words.size());
-        sounds = split_at_pauses(read_sound(fmt::format("/proc/self/fd/{}", fileno(output.get())), most_seconds));
+        sounds = split_at_pauses(read_sound(path_of_open(output.get()), most_seconds));
     } catch (const InputError& error) {  // Not the user's fault.
         throw std::runtime_error(fmt::format("espeak-ng's output is of no use. {}", error.what()));
     }

@@ -94,8 +94,9 @@ class RanksTest : public QObject {
     Folder folder_;
 
     /// Without mpirun if `ranks` is 0.
-    void start(QProcess& process, int ranks, const QString& line) const {
-        QStringList words = QStringList(GRADWIRE_PROGRAM) + QProcess::splitCommand(line + " --backend cpu");
+    void start(QProcess& process, int ranks, const QString& line,
+               const QStringList& program = {GRADWIRE_PROGRAM}) const {
+        QStringList words = program + QProcess::splitCommand(line + " --backend cpu");
         if (ranks != 0) {
             words = QStringList{GRADWIRE_MPIRUN,
                                 "--oversubscribe",
@@ -115,9 +116,10 @@ class RanksTest : public QObject {
         process.start(words.front(), words.mid(1));
     }
 
-    [[nodiscard]] Launched launch(int ranks, const QString& line) const {
+    [[nodiscard]] Launched launch(int ranks, const QString& line,
+                                  const QStringList& program = {GRADWIRE_PROGRAM}) const {
         QProcess process;
-        start(process, ranks, line);
+        start(process, ranks, line, program);
         if (!process.waitForFinished(120'000)) {
             process.terminate();
             process.waitForFinished();
@@ -261,9 +263,9 @@ private slots:
 
     void ranks_with_different_experiments_are_refused() {
         folder_.write("e.toml", "training = { workers = 2, rounds = 2 }");
-        const QString line = "run e.toml --db real.sqlite --distribute runs ";
-        const Launched refused =
-            launch(1, line + "--backend cpu : -n 1 " GRADWIRE_PROGRAM " " + line + "--set training.rounds=3");
+        folder_.write("by-rank",
+                      "exec " GRADWIRE_PROGRAM R"( "$@" --set training.rounds=$((2 + OMPI_COMM_WORLD_RANK)))");
+        const Launched refused = launch(2, "run e.toml --db real.sqlite --distribute runs", {"sh", "by-rank"});
         QCOMPARE(refused.status, 2);
         VERIFY_CONTAINS(refused.said, "rank 1: its experiment or its data differs");
     }
