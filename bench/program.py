@@ -47,10 +47,10 @@ class Program:
             raise SystemExit(f"gradwire {verb} failed: {result.stderr.strip()}")
         return seconds, 1024 * int(peak.read_text()) if self.measures_memory else 0
 
-    def run(self, settings: Settings) -> Measured:
+    def run(self, settings: Settings, *flags: str) -> Measured:
         with tempfile.TemporaryDirectory() as folder:
             store = Path(folder, "bench.sqlite")
-            seconds, peak = self.call("run", settings, Path(folder), "--db", store, "--quiet")
+            seconds, peak = self.call("run", settings, Path(folder), "--db", store, "--quiet", *flags)
             with contextlib.closing(sqlite3.connect(store)) as database:
                 if database.execute("SELECT count(*) FROM runs WHERE status != 'finished'").fetchone()[0]:
                     raise SystemExit(f"A timed run diverged, so its time means nothing: {settings}")

@@ -121,20 +121,22 @@ def threads(options: Options) -> Iterator[Row]:
 
 
 def overheads(options: Options) -> Iterator[Row]:
-    """Both are upper bounds: they count everything that the command does besides rounds and evaluations."""
+    """The first two are upper bounds: they count everything that the command does besides rounds and evaluations."""
     program = options.program
 
-    def outside_work(settings: w.Settings) -> tuple[float, float]:
-        runs = [program.run(settings) for _ in range(3 * options.repeats)]
+    def outside_work(settings: w.Settings, states: str = "none") -> tuple[float, float]:
+        runs = [program.run(settings, "--keep-state", states) for _ in range(3 * options.repeats)]
         return min((run.seconds - run.working_seconds, run.seconds) for run in runs)
 
     settings = w.training(w.MLP | w.ONE_BIT, 8, 32, 700).settings
     starting, _ = outside_work(settings | w.lasting(1))
+    keeping, _ = outside_work(settings | w.lasting(1), "all")
     outside, whole = outside_work(settings | {"training.evaluate_every": 7})
     share = max(0, outside - starting) / whole
     yield ["overhead", "measured", "target"]
     yield ["starting and ending the command", f"{starting:.2f} s", judged("under 0.3 s", starting < 0.3)]
     yield ["storing 100 evaluations' metrics", f"{share:.1%} of {whole:.1f} s", judged("under 2%", share < 0.02)]
+    yield ["keeping a finished run's state of 15 MiB", f"{keeping - starting:.2f} s", ""]
 
 
 def window(options: Options) -> Iterator[Row]:

@@ -44,7 +44,7 @@ struct ProtocolBytes {
 };
 
 /// What the exchange and the network model need to know of a codec.
-struct CodecTraits {
+struct CodecTraits {  // NOLINT(clang-analyzer-optin.performance.Padding): ordered for reading.
     /// Floats at the end of a payload that are linear in the values, after a prefix that all senders share.
     struct Linear {
         std::size_t prefix_bytes;

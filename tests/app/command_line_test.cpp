@@ -216,7 +216,8 @@ private slots:
     void a_read_only_folder_is_read_but_not_written() {
         QCOMPARE(gradwire("run sign-stalls --db archive/s.sqlite").status, 0);
         const std::string before = read_file(folder_ / "archive/s.sqlite");
-        std::filesystem::permissions(folder_ / "archive", std::filesystem::perms{0555});
+        std::filesystem::permissions(folder_ / "archive", std::filesystem::perms::owner_write,
+                                     std::filesystem::perm_options::remove);
         const auto without_privilege = [&](const QString& line) {  // Root may write anywhere.
             return geteuid() != 0 ? gradwire(line)
                                   : gradwire("--bounding-set=-dac_override " GRADWIRE_PROGRAM " " + line, "setpriv");

@@ -246,7 +246,7 @@ private slots:
             writer.start(GRADWIRE_PROGRAM, {"run", file.c_str(), "--db", at("s.sqlite").c_str(), "--quiet", "--set",
                                             QString("seeds=[%1]").arg(++seed)});
         }
-        for (QProcess& writer : writers) {
+        for (const QProcess& writer : writers) {
             QTRY_COMPARE_WITH_TIMEOUT(writer.state(), QProcess::NotRunning, 120'000);
             QCOMPARE(writer.exitCode(), 0);
         }

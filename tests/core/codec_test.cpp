@@ -99,7 +99,7 @@ private slots:
         };
         for (const std::string base : {"compressor='powersgd', rank=4", "compressor='dithering', levels=2",
                                        "compressor='randomk', k=0.5, unbiased=true"}) {
-            QCOMPARE(resolved("compression={" + base + "}\n" + own), resolved(own));
+            QCOMPARE(resolved(("compression={" + base + "}\n").append(own)), resolved(own));
         }
     }
 

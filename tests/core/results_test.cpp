@@ -78,7 +78,8 @@ private slots:
     void validation_data_decides_where_there_is_some() {
         Store store(folder_ / "validated", Store::Open::or_create);
         for (const auto& [name, validation] : {std::pair("a", 0.7), std::pair("b", 0.8)}) {
-            const RunId id = store.enqueue({{.variant = name, .identity = name, .settings = settings_of({})}})[0].id;
+            const Settings settings = settings_of({"optimizer.learning_rate=" + std::to_string(validation)});
+            const RunId id = store.enqueue({{.variant = name, .identity = name, .settings = settings}})[0].id;
             store.add_metrics(
                 id, 1, {{"validation_accuracy", validation}, {"test_accuracy", 1 - validation}, {"wall_seconds", 1}});
             store.release(id, Status::finished, "", {});

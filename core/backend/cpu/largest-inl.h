@@ -6,6 +6,8 @@
 #define GRADWIRE_LARGEST_INL_H
 #endif
 
+#include <array>
+#include <bit>
 #include <cmath>
 #include <span>
 
@@ -79,6 +81,28 @@ inline std::int32_t sampled_threshold(std::span<const float> values, std::size_t
     return ranked_key({keys, samples}, rank).key;
 }
 
+/// The numbers of the lanes that are true, and then anything. Without AVX-512, Highway 1.0's Compress has such a table
+/// too, but copies it to the stack at every call.
+template <class D>
+HWY_INLINE hn::Vec<D> true_lanes(D d, hn::Mask<D> mask) {
+    if constexpr (hn::MaxLanes(D()) > 8) {
+        return hn::Compress(hn::Iota(d, 0), mask);
+    } else {
+        static constexpr auto lanes_by_mask = [] {
+            std::array<std::array<std::uint32_t, 8>, 256> table{};
+            for (std::uint32_t bits = 0; bits < table.size(); ++bits) {
+                for (std::uint32_t rest = bits, place = 0; rest != 0; rest &= rest - 1) {
+                    table[bits][place++] = static_cast<std::uint32_t>(std::countr_zero(rest));
+                }
+            }
+            return table;
+        }();
+        std::array<std::uint8_t, 8> bits{};
+        hn::StoreMaskBits(d, mask, bits.data());
+        return hn::LoadU(d, lanes_by_mask[bits[0]].data());
+    }
+}
+
 /// Lists, in order, the indices whose keys reach the threshold, and their keys. Returns how many.
 inline std::size_t collect_candidates(std::span<const float> values, std::int32_t threshold, std::uint32_t* indices,
                                       std::int32_t* keys) {
@@ -90,8 +114,8 @@ inline std::size_t collect_candidates(std::span<const float> values, std::int32_
             const hn::RebindToSigned<decltype(d)> di;
             const hn::RebindToUnsigned<decltype(d)> du;
             const auto reached = hn::RebindMask(du, hn::Gt(magnitude_keys(d, &values[i]), hn::Set(di, threshold - 1)));
-            const auto places = hn::Add(hn::Iota(du, 0), hn::Set(du, static_cast<std::uint32_t>(i)));
-            hn::StoreU(hn::Compress(places, reached), du, indices + count);
+            hn::StoreU(hn::Add(true_lanes(du, reached), hn::Set(du, static_cast<std::uint32_t>(i))), du,
+                       indices + count);
             count += hn::CountTrue(du, reached);
         });
         for (std::size_t candidate = before; candidate < count; ++candidate) {

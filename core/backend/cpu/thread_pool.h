@@ -25,7 +25,7 @@ struct Cores {
 /// A round has dozens of short parallel passes. OpenMP ends each at a barrier for all its threads, and when another
 /// program has taken a core, every barrier waits out a time slice: rounds become thirty times slower. Here the
 /// caller waits only for tasks that were begun, and does the rest itself.
-class ThreadPool {
+class ThreadPool {  // NOLINT(clang-analyzer-optin.performance.Padding): against false sharing.
 public:
     using Task = FunctionRef<void(std::size_t index, std::size_t slot)>;
     /// Whether tasks are long enough to be worth moving to another core when they come from inside a task.
@@ -46,7 +46,7 @@ private:
     struct alignas(64) Counter {
         std::atomic<std::size_t> value = 0;
     };
-    struct Job {
+    struct Job {  // NOLINT(clang-analyzer-optin.performance.Padding)
         // Written before `unclaimed` rises, and read only by a thread that has claimed a task.
         const Task* task = nullptr;
         std::size_t count = 0;
