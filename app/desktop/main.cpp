@@ -22,9 +22,10 @@
 namespace gradwire {
 namespace {
 
-/// Servers and containers often have no runtime folder. Qt warns of that, although nothing here needs one.
+/// Servers and containers often have no runtime folder and no locale. Qt warns of that, but needs neither here.
 void print_qt_message(QtMsgType /*type*/, const QMessageLogContext& /*context*/, const QString& message) {
-    if (!message.startsWith("QStandardPaths:") && !message.startsWith("This plugin does not support")) {
+    if (!message.startsWith("QStandardPaths:") && !message.startsWith("This plugin does not support") &&
+        !message.startsWith("Detected locale")) {
         static_cast<void>(std::fprintf(stderr, "%s\n", qPrintable(message)));
     }
 }
