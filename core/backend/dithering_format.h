@@ -69,6 +69,14 @@ struct EliasCode {
         const std::uint64_t tail = (width ^ (1U << zeros)) | (std::uint64_t{number ^ (1U << (width - 1))} << zeros);
         return {((tail << 1U) | 1U) << zeros, (2 * zeros) + width};
     }
+
+    /// What EliasEntry reads.
+    GRADWIRE_PORTABLE static constexpr EliasCode of_entry(std::uint32_t gap, std::uint32_t negative,
+                                                          std::uint32_t level) {
+        const EliasCode first = of(gap);
+        const EliasCode last = of(level);
+        return {first.bits | (((last.bits << 1U) | negative) << first.length), first.length + 1 + last.length};
+    }
 };
 
 /// One nonzero value of an Elias block.
@@ -76,9 +84,9 @@ struct EliasEntry {
     std::uint32_t gap = 0;
     std::uint32_t negative = 0;
     std::uint32_t level = 0;
-    std::uint32_t length = 0;  ///< In bits; at most 41.
+    std::uint32_t length = 0;  ///< In bits; at most 43.
 
-    /// The entry in the lowest bits of `window`, which is not 0.
+    /// The entry in the lowest bits of `window`. Gaps and levels are below 2^15, so a longer code is misread.
     GRADWIRE_PORTABLE explicit EliasEntry(std::uint64_t window) {
         gap = take_number(window);
         negative = take(window, 1);
@@ -93,7 +101,7 @@ private:
         return bits;
     }
     GRADWIRE_PORTABLE std::uint32_t take_number(std::uint64_t& window) {
-        const auto zeros = static_cast<std::uint32_t>(portable::countr_zero(window));
+        const auto zeros = static_cast<std::uint32_t>(portable::countr_zero(window | 8U));
         take(window, zeros + 1);
         const std::uint32_t width = (1U << zeros) | take(window, zeros);
         return (1U << (width - 1)) | take(window, width - 1);

@@ -27,22 +27,6 @@ bool has_rising_indices(Payload payload, std::size_t values) {
     return next <= values;
 }
 
-/// Takes a number from the lowest bits of `window`. It is 0 unless they code one below 2^15, as gaps and levels are.
-std::uint32_t take_small_number(std::uint64_t& window, std::size_t& position) {
-    const auto zeros = static_cast<std::uint32_t>(std::countr_zero(window));
-    if (zeros > 3) {
-        return 0;
-    }
-    const auto field = [&](std::uint32_t first, std::uint32_t count) {
-        return (1U << count) | (static_cast<std::uint32_t>(window >> first) & ((1U << count) - 1));
-    };
-    const std::uint32_t width = field(zeros + 1, zeros);
-    const std::uint32_t number = field((2 * zeros) + 1, width - 1);
-    window >>= (2 * zeros) + width;
-    position += (2 * zeros) + width;
-    return number;
-}
-
 bool is_elias_block(Payload block, std::size_t values, std::uint32_t levels) {
     constexpr std::size_t longest_entry_bits = 41;
     if (block.size() > 4 * ceil_div(values / 3 * longest_entry_bits, 32)) {
@@ -55,12 +39,12 @@ bool is_elias_block(Payload block, std::size_t values, std::uint32_t levels) {
         if (window == 0) {
             return 8 * block.size() - position < 32;
         }
-        const std::uint32_t gap = take_small_number(window, position);
-        window >>= 1U;
-        ++position;
-        const std::uint32_t level = take_small_number(window, position);
-        next += gap;
-        if (gap == 0 || next > values || level == 0 || level > levels || position > 8 * block.size()) {
+        const EliasEntry entry(window);
+        const EliasCode canonical = EliasCode::of_entry(entry.gap, entry.negative, entry.level);
+        position += entry.length;
+        next += entry.gap;
+        if (canonical.bits != window % (std::uint64_t{1} << entry.length) || next > values || entry.level > levels ||
+            position > 8 * block.size()) {
             return false;
         }
     }

@@ -35,9 +35,8 @@ template <class Visit>
 __device__ void for_each_elias(const Code* codes, Index next, const Visit& visit) {
     for (Index i = threadIdx.x * thread_run; i < (threadIdx.x + 1) * thread_run; ++i) {
         if (const Index code = codes[i]; code != 0) {
-            const EliasCode gap = EliasCode::of(i + 1 - next);
-            const EliasCode level = EliasCode::of(code >> 1U);
-            visit(gap.bits | (((level.bits << 1U) | (code & 1U)) << gap.length), gap.length + 1 + level.length);
+            const EliasCode entry = EliasCode::of_entry(i + 1 - next, code & 1U, code >> 1U);
+            visit(entry.bits, entry.length);
             next = i + 1;
         }
     }

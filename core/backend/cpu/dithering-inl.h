@@ -101,14 +101,13 @@ private:
         for (std::size_t start = 0; start < length_; start += 32) {
             for (std::uint32_t left = nonzero_[start / 32]; left != 0; left &= left - 1) {
                 const auto bit = static_cast<std::uint32_t>(std::countr_zero(left));
-                const EliasCode gap = EliasCode::of(static_cast<std::uint32_t>(start + bit + 1 - next));
-                const EliasCode level = EliasCode::of(static_cast<std::uint32_t>(levels_[start + bit]));
-                const std::uint64_t sign = (negative_[start / 32] >> bit) & 1U;
-                const std::size_t length = gap.length + 1 + level.length;
-                pending |= (gap.bits | (((level.bits << 1U) | sign) << gap.length)) << (bits % 8);
+                const EliasCode code = EliasCode::of_entry(static_cast<std::uint32_t>(start + bit + 1 - next),
+                                                           (negative_[start / 32] >> bit) & 1U,
+                                                           static_cast<std::uint32_t>(levels_[start + bit]));
+                pending |= code.bits << (bits % 8);
                 std::memcpy(&coded[bits / 8], &pending, sizeof pending);
-                pending >>= ((bits % 8) + length) / 8 * 8;
-                bits += length;
+                pending >>= ((bits % 8) + code.length) / 8 * 8;
+                bits += code.length;
                 next = start + bit + 1;
             }
         }
