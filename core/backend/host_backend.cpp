@@ -5,17 +5,16 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
-#include <fstream>
 
+#include "core/support/cgroup.h"
 #include "core/support/huge_pages.h"
 
 namespace gradwire {
 
 std::size_t host_memory_bytes() {
     const auto installed = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-    std::size_t container_limit = 0;
-    std::ifstream("/sys/fs/cgroup/memory.max") >> container_limit;
-    return container_limit == 0 ? installed : std::min(installed, container_limit);
+    static const std::optional<std::size_t> limit = cgroup_memory_limit();
+    return std::min(installed, limit.value_or(installed));
 }
 
 Allocation allocate_on_host(std::size_t bytes) {

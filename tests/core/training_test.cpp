@@ -2,6 +2,7 @@
 
 #include "core/data/split.h"
 #include "core/formats/safetensors.h"
+#include "core/support/cgroup.h"
 #include "core/training/trainer.h"
 #include "tests/support/support.h"
 
@@ -259,6 +260,21 @@ private slots:
                               "training.batch_size=1"}),
                         "batch norm cannot normalize a single value");
         VERIFY_CONTAINS(plan({"model={name='quadratic', dimension=4096}", "training.workers=65536"}), "TB of memory");
+    }
+
+    void the_tightest_group_limits_the_memory() {
+        const Folder root;
+        QVERIFY(!cgroup_memory_limit(root / ""));
+        root.write("proc/self/cgroup", "0::/slurm/job/step\n");
+        root.write("sys/fs/cgroup/slurm/job/step/memory.max", "max\n");
+        QVERIFY(!cgroup_memory_limit(root / ""));
+        root.write("sys/fs/cgroup/slurm/memory.max", "9000\n");
+        root.write("sys/fs/cgroup/slurm/job/memory.max", "4000\n");
+        root.write("sys/fs/cgroup/slurm/other/memory.max", "1000\n");
+        QCOMPARE(cgroup_memory_limit(root / "").value_or(0), 4000);
+        root.write("proc/self/cgroup", "5:cpu,cpuacct:/slurm/other\n4:memory:/docker/unmounted\n");
+        root.write("sys/fs/cgroup/memory/memory.limit_in_bytes", "7000\n");
+        QCOMPARE(cgroup_memory_limit(root / "").value_or(0), 7000);
     }
 };
 
