@@ -16,6 +16,6 @@ file(WRITE "${OUTPUT}"
 # Every plugin holds this, so that it loads only into the build whose headers it was compiled with.
 cmake_path(REPLACE_FILENAME OUTPUT plugin_stamp.cpp OUTPUT_VARIABLE stamp)
 file(WRITE "${stamp}"
-    "extern \"C\" const char gradwire_build_${digest};\n"
-    "extern \"C\" [[gnu::visibility(\"default\")]] const char* const gradwire_plugin = &gradwire_build_${digest};\n")
-file(APPEND "${OUTPUT}" "extern \"C\" [[gnu::visibility(\"default\")]] const char gradwire_build_${digest} = 0;\n")
+    "extern \"C\" void gradwire_build_${digest}();\n"
+    "extern \"C\" [[gnu::visibility(\"default\")]] void (*const gradwire_plugin)() = gradwire_build_${digest};\n")
+file(APPEND "${OUTPUT}" "extern \"C\" [[gnu::visibility(\"default\")]] void gradwire_build_${digest}() {}\n")

@@ -36,7 +36,7 @@ RunPage::RunPage(RunQueue& queue, BackendPicker* backend, const QString& store)
                                       std::pair(remove_, &RunQueue::remove)}) {
         buttons->addWidget(button);
         connect(button, &QPushButton::clicked, this,
-                [this, act = act] { (queue_.*act)(static_cast<std::size_t>(jobs_->currentIndex().row())); });
+                [this, act = act] { std::invoke(act, queue_, static_cast<std::size_t>(jobs_->currentIndex().row())); });
     }
     buttons->addWidget(plain_label("store", "Runs are stored in " + store), 1);
     auto* layout = new QVBoxLayout(this);

@@ -17,6 +17,8 @@ void* allocate(std::size_t bytes);
 /// False if `block` is no allocation.
 bool release(void* block);
 bool is_on_host(const void* pointer);
+/// Stricter: a sanitizer reserves terabytes, into which any two numbers may seem to point.
+bool is_touched_on_host(const void* pointer);
 /// Whether it points into, or just past, a block from cudaHostAlloc().
 bool is_pinned(const void* pointer);
 /// Whether all of the range lies in one allocation.

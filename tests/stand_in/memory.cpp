@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <map>
+#include <optional>
 
 #include "core/support/arithmetic.h"
 #include "tests/stand_in/device.h"
@@ -34,6 +35,18 @@ Memory& memory() {
 
 bool is_poison(const unsigned char* begin) {
     return std::all_of(begin, begin + fence, [](unsigned char byte) { return byte == poison; });
+}
+
+/// Empty if the host has no such page.
+std::optional<bool> is_host_page_resident(const void* pointer) {
+    const auto* byte = static_cast<const unsigned char*>(pointer);
+    const auto address = reinterpret_cast<std::uintptr_t>(pointer);
+    unsigned char state = 0;
+    if (address < page || address - reinterpret_cast<std::uintptr_t>(memory().region) < region_bytes ||
+        mincore(const_cast<unsigned char*>(byte - (address % page)), 1, &state) != 0) {
+        return std::nullopt;
+    }
+    return (state & 1U) != 0;
 }
 
 }  // namespace
@@ -88,15 +101,9 @@ bool release(void* block) {
     return true;
 }
 
-bool is_on_host(const void* pointer) {
-    const auto* byte = static_cast<const unsigned char*>(pointer);
-    const auto address = reinterpret_cast<std::uintptr_t>(pointer);
-    if (address - reinterpret_cast<std::uintptr_t>(memory().region) < region_bytes) {
-        return false;
-    }
-    unsigned char resident = 0;
-    return address >= page && mincore(const_cast<unsigned char*>(byte - (address % page)), 1, &resident) == 0;
-}
+bool is_on_host(const void* pointer) { return is_host_page_resident(pointer).has_value(); }
+
+bool is_touched_on_host(const void* pointer) { return is_host_page_resident(pointer).value_or(false); }
 
 bool is_allocated(const void* begin, std::size_t bytes) {
     const auto* first = static_cast<const unsigned char*>(begin);

@@ -22,7 +22,7 @@ std::map<const void*, KernelSignature>& kernels() {
 bool holds_host_pointer(const std::vector<const void*>& words) {
     return __has_builtin(__builtin_clear_padding) && std::ranges::any_of(words, [](const void* word) {
                const auto address = reinterpret_cast<std::uintptr_t>(word);
-               return address >> 40U != 0 && address >> 48U == 0 && is_on_host(word) && !is_pinned(word);
+               return address >> 40U != 0 && address >> 48U == 0 && is_touched_on_host(word) && !is_pinned(word);
            });
 }
 
