@@ -75,7 +75,8 @@ void export_store(const QCommandLineParser& options, const Path& file) {
     options.isSet("report") ? write_web_page(read_report(store, runs), out) : write_figure(options, store, runs);
 }
 
-void set_up_window(const QCommandLineParser& options, const Path& file, MainWindow& window) {
+/// Returns why the file was refused, if it was.
+std::string set_up_window(const QCommandLineParser& options, const Path& file, MainWindow& window) {
     if (options.isSet("theme")) {
         if (options.value("theme") != "light" && options.value("theme") != "dark") {
             throw InputError("--theme must be light or dark.");
@@ -91,15 +92,15 @@ void set_up_window(const QCommandLineParser& options, const Path& file, MainWind
         window.resize(size);
     }
     window.show();
-    if (!file.empty()) {
-        window.open(file);
-    }
-    if (options.isSet("start")) {
+    const bool is_refused = !file.empty() && !window.open(file);
+    std::string refusal = is_refused ? window.warnings().toStdString() : "";
+    if (options.isSet("start") && !is_refused) {
         window.start();
     }
     if (options.isSet("page") && !window.show_page(options.value("page"))) {
-        throw InputError("--page must be start, design, run, compare, what-if, inspect or lessons.");
+        throw InputError("--page must be start, design, run, compare, what-if, inspect, lessons or advice.");
     }
+    return refusal;
 }
 
 int show_window(const QCommandLineParser& options, const Path& file, const StopFlag& interrupted) {
@@ -116,7 +117,7 @@ int show_window(const QCommandLineParser& options, const Path& file, const StopF
         QSettings::setPath(QSettings::NativeFormat, QSettings::UserScope, forgotten.path());
     }
     MainWindow window(options.value("db").toStdString(), threads, backend);
-    set_up_window(options, file, window);
+    const std::string refusal = set_up_window(options, file, window);
     // Leaving through the event loop lets a run save its checkpoint.
     QTimer watch;
     int idle_ticks = 0;
@@ -130,6 +131,9 @@ int show_window(const QCommandLineParser& options, const Path& file, const StopF
     const int status = QApplication::exec();
     if (options.isSet("screenshot") && status == 0 && !window.grab().save(options.value("screenshot"), "PNG")) {
         throw InputError(Place{options.value("screenshot").toStdString()}, "the picture could not be written.");
+    }
+    if (options.isSet("screenshot") && !refusal.empty()) {
+        throw InputError(refusal);
     }
     return status;
 }

@@ -27,9 +27,7 @@ QString group_of(const Path& store) {
 
 }  // namespace
 
-void MainWindow::open(const Path& file) { try_open(file); }
-
-bool MainWindow::try_open(const Path& file) {
+bool MainWindow::open(const Path& file) {
     bool opened = false;
     banner_->hide();
     attempt([&] {

@@ -110,7 +110,7 @@ void MainWindow::build_body() {
 
 void MainWindow::connect_pages() {
     connect(gallery_, &StartPage::chosen, this, [this](const QString& file, bool runs) {
-        if (try_open(file.toStdString()) && runs) {
+        if (open(file.toStdString()) && runs) {
             start();
         }
     });
@@ -227,6 +227,8 @@ void MainWindow::attempt(FunctionRef<void()> work) {
         warn(error.what());
     }
 }
+
+QString MainWindow::warnings() const { return banner_->isHidden() ? QString() : warnings_->text(); }
 
 void MainWindow::warn(const QString& text) {
     QStringList lines = banner_->isHidden() ? QStringList() : warnings_->text().split('\n');

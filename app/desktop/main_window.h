@@ -35,8 +35,10 @@ public:
     ~MainWindow() override;
 
     /// An experiment if the name ends in .toml, a lesson if in .md, a model to advise on if it is a folder or a file of
-    /// arrays or shapes, else a store. A file that cannot be opened changes nothing.
-    void open(const Path& file);
+    /// arrays or shapes, else a store. A file that cannot be opened changes nothing, and gives false.
+    bool open(const Path& file);
+    /// What the banner shows.
+    [[nodiscard]] QString warnings() const;
     /// Queues the design as it stands.
     void start();
     /// By its title, in any letter case. False if there is none.
@@ -67,7 +69,6 @@ private:
     void export_lesson();
 
     // main_files.cpp
-    bool try_open(const Path& file);
     /// False if the user would rather keep the present design.
     bool load_design(const std::string& document, const Path& file);
     bool save_design(bool asks);

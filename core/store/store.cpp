@@ -37,7 +37,15 @@ Path prepared(const Path& path, Store::Open how) {
 }  // namespace
 
 Store::Store(const Path& path, Open how) : database_(prepared(path, how), how == Open::or_create) {
-    open_schema(database_, how == Open::or_create);
+    try {
+        open_schema(database_, how == Open::or_create);
+    } catch (const std::runtime_error&) {
+        // On a full disk SQLite can make the file, but write nothing into it.
+        if (std::error_code ignored; database_.ran_out_of_room() && file_size(path, ignored) == 0) {
+            std::filesystem::remove(path, ignored);
+        }
+        throw;
+    }
 }
 
 bool Store::is_ready(const Path& path) {

@@ -213,6 +213,24 @@ private slots:
         QCOMPARE(results_of(Store(folder_ / "full.sqlite"), 1), results_of(Store(folder_ / "roomy.sqlite"), 1));
     }
 
+    void a_full_disk_leaves_no_empty_store() {
+        const Ran ran =
+            gradwire("-c \"ulimit -f 0; exec " GRADWIRE_PROGRAM " run sign-stalls --db none.sqlite\"", "sh");
+        VERIFY_CONTAINS(ran.errors, "none.sqlite: there is no room to write");
+        QVERIFY(!exists(folder_ / "none.sqlite"));
+    }
+
+    void a_screenshot_of_a_refused_file_fails() {
+        if (!exists(Path(GRADWIRE_PROGRAM "-desktop"))) {
+            QSKIP("gradwire-desktop was not built");
+        }
+        folder_.write("notes.sqlite", "These are somebody's notes.");
+        const Ran ran = gradwire("notes.sqlite --db unused.sqlite --screenshot notes.png", GRADWIRE_PROGRAM "-desktop");
+        QCOMPARE(ran.status, 2);
+        VERIFY_CONTAINS(ran.errors, "notes.sqlite: this is not a gradwire store");
+        QVERIFY(exists(folder_ / "notes.png"));
+    }
+
     void a_read_only_folder_is_read_but_not_written() {
         QCOMPARE(gradwire("run sign-stalls --db archive/s.sqlite").status, 0);
         const std::string before = read_file(folder_ / "archive/s.sqlite");
