@@ -18,6 +18,7 @@ install(DIRECTORY experiments resources/lessons examples DESTINATION share/gradw
 install(FILES python/gradwire_record.py DESTINATION share/gradwire/python)
 install(FILES README.md LICENSE DESTINATION share/doc/gradwire)
 install(DIRECTORY docs DESTINATION share/doc/gradwire)
+install(FILES tests/stand_in/README.md DESTINATION share/doc/gradwire/tests/stand_in) # The manual links to it.
 install(FILES packaging/gradwire.1 DESTINATION share/man/man1)
 
 if(GRADWIRE_DESKTOP)

@@ -64,9 +64,11 @@ std::vector<RunRecord> selected_runs(const Store& store, const Arguments& argume
         "{} of {} had other settings, seeds or data. Repeat their --set, or select with --where experiment=NAME.",
         counted(namesakes - runs.size(), "stored run"), one_line(experiment.name));
     if (runs.empty()) {
-        throw InputError(Place{store.path().string()},
-                         fmt::format("it has no such runs of {} as that file and its data now stand.{}",
-                                     arguments.experiment, namesakes == 0 ? "" : ' ' + others));
+        throw InputError(
+            Place{store.path().string()},
+            fmt::format("it has no such runs of {} as that file and its data now stand{}.{}", arguments.experiment,
+                        arguments.conditions.empty() ? "" : ", among those that --where selects",
+                        namesakes == 0 ? "" : ' ' + others));
     }
     if (namesakes > runs.size()) {
         print_notes({"Left out: " + others});
@@ -179,12 +181,7 @@ ExitStatus export_files(const Arguments& arguments) {
     const Store store(arguments.store);
     for (const std::string& file :
          {arguments.csv, arguments.clients, arguments.weights, arguments.exported_experiment}) {
-        if (std::error_code ignored; equivalent(store.path(), file, ignored)) {
-            throw InputError(Place{file}, "this is the store itself. Export to another file.");
-        }
-        if (std::error_code ignored; lower_case(file).ends_with(".toml") && exists(Path(file), ignored)) {
-            throw InputError(Place{file}, "export writes to this file, but never over an experiment. Give a new name.");
-        }
+        check_export_target(file, store);
     }
     const std::vector<RunRecord> runs =
         arguments.run ? std::vector{store.run(*arguments.run)} : selected_runs(store, arguments);

@@ -42,7 +42,9 @@ ExitStatus run_into_store(const Arguments& arguments, const Experiment& experime
     }
     std::vector<RunRecord> runs;
     std::ranges::transform(outcome.runs, std::back_inserter(runs), [&](RunId id) { return store.run(id); });
-    fmt::print("{}{}", arguments.quiet ? "" : "\n", Comparison(store, runs).table().render(TableFormat::text));
+    TextTable table = Comparison(store, runs).table();
+    table.notes.insert(table.notes.begin(), outcome.selections.begin(), outcome.selections.end());
+    fmt::print("{}{}", arguments.quiet ? "" : "\n", table.render(TableFormat::text));
     return outcome.failures == 0 ? done : failure;
 }
 

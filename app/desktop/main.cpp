@@ -1,4 +1,5 @@
 #include <QApplication>
+#include <QBuffer>
 #include <QCommandLineParser>
 #include <QIcon>
 #include <QPainter>
@@ -11,6 +12,7 @@
 #include "app/desktop/main_window.h"
 #include "core/backend/choice.h"
 #include "core/experiment/bundled.h"
+#include "core/results/export.h"
 #include "core/results/figure_request.h"
 #include "core/settings/plugins.h"
 #include "core/support/stop.h"
@@ -68,9 +70,7 @@ void export_store(const QCommandLineParser& options, const Path& file) {
     }
     const Store store(file);
     const Path out = options.value(options.isSet("report") ? "report" : "figure").toStdString();
-    if (std::error_code ignored; equivalent(file, out, ignored)) {
-        throw InputError(Place{out.string()}, "this is the store itself. Write to another file.");
-    }
+    check_export_target(out, store);
     const std::vector<RunRecord> runs = select_runs(store, conditions);
     options.isSet("report") ? write_web_page(read_report(store, runs), out) : write_figure(options, store, runs);
 }
@@ -91,16 +91,30 @@ std::string set_up_window(const QCommandLineParser& options, const Path& file, M
         }
         window.resize(size);
     }
-    window.show();
-    const bool is_refused = !file.empty() && !window.open(file);
-    std::string refusal = is_refused ? window.warnings().toStdString() : "";
-    if (options.isSet("start") && !is_refused) {
-        window.start();
+    if (options.isSet("start") && !file.empty() && lower_case(file.extension().string()) != ".toml") {
+        throw InputError(Place{file.string()}, "--start needs an experiment: a .toml file or a bundled name.");
     }
+    window.show();
+    const bool is_refused = (!file.empty() && !window.open(file)) || (options.isSet("start") && !window.start());
+    std::string refusal = is_refused ? window.warnings().toStdString() : "";
     if (options.isSet("page") && !window.show_page(options.value("page"))) {
         throw InputError("--page must be start, design, run, compare, what-if, inspect, lessons or advice.");
     }
     return refusal;
+}
+
+/// The picture is written in any case, because it shows the message.
+void finish_screenshot(MainWindow& window, const Path& file, const std::string& refusal) {
+    QBuffer picture;
+    window.grab().save(&picture, "PNG");
+    check_export_target(file);
+    write_file(file, picture.data().toStdString());
+    if (!refusal.empty()) {
+        throw InputError(refusal);
+    }
+    if (window.has_failed_job()) {
+        throw std::runtime_error(window.warnings().toStdString());
+    }
 }
 
 int show_window(const QCommandLineParser& options, const Path& file, const StopFlag& interrupted) {
@@ -129,11 +143,8 @@ int show_window(const QCommandLineParser& options, const Path& file, const StopF
     });
     watch.start(100);
     const int status = QApplication::exec();
-    if (options.isSet("screenshot") && status == 0 && !window.grab().save(options.value("screenshot"), "PNG")) {
-        throw InputError(Place{options.value("screenshot").toStdString()}, "the picture could not be written.");
-    }
-    if (options.isSet("screenshot") && !refusal.empty()) {
-        throw InputError(refusal);
+    if (options.isSet("screenshot") && status == 0) {
+        finish_screenshot(window, options.value("screenshot").toStdString(), refusal);
     }
     return status;
 }

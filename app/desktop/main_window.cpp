@@ -178,13 +178,20 @@ void MainWindow::present(bool on) {
     lessons_->use_large_type(on);
 }
 
-void MainWindow::start() {
+bool MainWindow::start() {
+    bool is_queued = false;
     banner_->hide();
     attempt([&] {
         queue_.add(design_->document(), design_->file());
         awaits_own_start_ = true;
         pages_->setCurrentWidget(compare_);
+        is_queued = true;
     });
+    return is_queued;
+}
+
+bool MainWindow::has_failed_job() const {
+    return std::ranges::count(queue_.jobs(), RunQueue::State::failed, &RunQueue::Job::state) != 0;
 }
 
 void MainWindow::update_controls() {

@@ -39,8 +39,9 @@ public:
     bool open(const Path& file);
     /// What the banner shows.
     [[nodiscard]] QString warnings() const;
-    /// Queues the design as it stands.
-    void start();
+    /// Queues the design as it stands. False if it is not valid.
+    bool start();
+    [[nodiscard]] bool has_failed_job() const;
     /// By its title, in any letter case. False if there is none.
     bool show_page(const QString& title);
     void set_theme(const QString& name);

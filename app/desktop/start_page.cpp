@@ -3,7 +3,6 @@
 #include <QFileInfo>
 #include <QListWidget>
 #include <QPushButton>
-#include <QRegularExpression>
 #include <QScrollArea>
 
 #include "core/lessons/resources.h"
@@ -29,9 +28,9 @@ QWidget* gallery_card(const GalleryEntry& entry, StartPage& page) {
     card->setAutoFillBackground(true);
     card->setBackgroundRole(QPalette::Base);
     auto* bottom = new QHBoxLayout;
-    QLabel* duration = plain_label("duration", qt(entry.duration).replace(QRegularExpression("(\\d) "), "\\1\u00A0"));
+    QLabel* duration = plain_label("duration", qt(entry.duration));
     duration->setForegroundRole(QPalette::PlaceholderText);
-    bottom->addWidget(duration, 1);
+    bottom->addStretch();
     for (const bool runs : {false, true}) {
         const QString verb = runs ? "Run" : "Edit";
         auto* button = named(new QPushButton(verb), verb + ' ' + name);
@@ -44,6 +43,7 @@ QWidget* gallery_card(const GalleryEntry& entry, StartPage& page) {
     auto* layout = new QVBoxLayout(card);
     layout->addWidget(bold_label(name));
     layout->addWidget(plain_label("question", qt(entry.question)), 1, Qt::AlignTop);
+    layout->addWidget(duration);
     layout->addLayout(bottom);
     return card;
 }

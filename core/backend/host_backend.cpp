@@ -1,5 +1,6 @@
 #include "core/backend/host_backend.h"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -14,7 +15,9 @@ namespace gradwire {
 std::size_t host_memory_bytes() {
     const auto installed = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
     static const std::optional<std::size_t> limit = cgroup_memory_limit();
-    return std::min(installed, limit.value_or(installed));
+    rlimit address_space{RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(RLIMIT_AS, &address_space);
+    return std::min<std::size_t>({installed, limit.value_or(installed), address_space.rlim_cur});
 }
 
 Allocation allocate_on_host(std::size_t bytes) {

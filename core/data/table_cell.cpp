@@ -24,14 +24,14 @@ std::string with_replaced(std::string text, std::string_view part, std::string_v
     return text;
 }
 
+}  // namespace
+
 bool could_group_thousands(std::string_view number) {
     number.remove_prefix(number.starts_with('-') || number.starts_with('+') ? 1 : 0);
-    const std::size_t comma = number.find(',');
-    return comma >= 1 && comma <= 3 && number.size() == comma + 4 && number.front() != '0' &&
-           number.find_first_not_of("0123456789,") == std::string_view::npos;
+    const std::size_t mark = number.find_first_of(",.");
+    return mark >= 1 && mark <= 3 && number.size() == mark + 4 && number.front() != '0' &&
+           number.find_first_not_of("0123456789,.") == std::string_view::npos;
 }
-
-}  // namespace
 
 TableCell read_cell(std::string_view text) {
     if (const auto number = parse_decimal(text); number && !std::isnan(*number)) {

@@ -27,4 +27,7 @@ struct TableCell {
 
 TableCell read_cell(std::string_view text);
 
+/// Of a number with one comma or point: true for "1,234" and "1.234", but not for "1.23" or "0.234".
+bool could_group_thousands(std::string_view number);
+
 }  // namespace gradwire

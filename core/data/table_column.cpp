@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
+#include <optional>
 #include <set>
 #include <unordered_set>
 
@@ -75,6 +77,27 @@ void check_number(const TableColumn& column, std::size_t example, const TableCel
     }
 }
 
+/// "1.578" among numbers like "812". If every number has such a point, both readings differ only by a factor.
+void check_points(const TableColumn& column, const std::vector<TableCell>& cells) {
+    std::optional<std::size_t> doubtful;
+    double largest_whole = 0;
+    for (std::size_t example = 0; example < cells.size(); ++example) {
+        if (cells[example].kind == CellKind::whole) {
+            largest_whole = std::max(largest_whole, std::abs(cells[example].number));
+        } else if (cells[example].kind == CellKind::decimal_point) {
+            if (!column.sheet(example).points_could_group_thousands()) {
+                return;
+            }
+            doubtful = doubtful.value_or(example);
+        }
+    }
+    if (doubtful && largest_whole > 0 && largest_whole < 1000) {
+        refuse_cell(column, *doubtful,
+                    "whose point could mark decimals or thousands. Leave the points out, or if they are decimal, add a "
+                    "0 to this number.");
+    }
+}
+
 bool rises_like_row_numbers(const std::vector<TableCell>& cells, std::size_t train_count) {
     const auto training = std::span(cells).first(train_count);
     return training.size() >= 20 && std::ranges::adjacent_find(training, [](const TableCell& a, const TableCell& b) {
@@ -93,6 +116,7 @@ EncodedColumn encode_numbers(const TableColumn& column, const std::vector<TableC
             ++count;
         }
     }
+    check_points(column, cells);
     if (count == 0) {
         return left_out(column, "no training row has a value there", notes);
     }

@@ -65,6 +65,14 @@ bool shows_decimal_commas(const CsvRows& cells, const std::vector<std::uint32_t>
     return std::ranges::any_of(rows, has_decimal_comma) && std::ranges::none_of(rows, has_word);
 }
 
+bool shows_decimal_points(const CsvRows& cells, const std::vector<std::uint32_t>& rows, std::size_t column) {
+    return std::ranges::any_of(rows, [&](std::uint32_t row) {
+        const std::string_view text = cells.cell(row, column);
+        return text.find('.') != std::string_view::npos && !could_group_thousands(text) &&
+               read_cell(text).kind == CellKind::decimal_point;
+    });
+}
+
 }  // namespace
 
 Sheet::Sheet(const Settings& data, const TableFile& file, const Sheet* first, std::vector<std::string>& notes)
@@ -83,6 +91,9 @@ Sheet::Sheet(const Settings& data, const TableFile& file, const Sheet* first, st
     }
     has_decimal_commas_ =
         std::ranges::any_of(columns_, [&](std::size_t column) { return shows_decimal_commas(cells_, rows_, column); });
+    points_could_group_thousands_ =
+        cells_.separator() != ',' &&
+        std::ranges::none_of(columns_, [&](std::size_t column) { return shows_decimal_points(cells_, rows_, column); });
 }
 
 Place Sheet::place(std::size_t row) const { return line_place(path_, cells_.line(rows_[row])); }

@@ -29,6 +29,8 @@ public:
     [[nodiscard]] std::vector<std::size_t> columns_named(std::string_view name) const;
     /// Whether a column without words has a comma that cannot separate thousands.
     [[nodiscard]] bool has_decimal_commas() const { return has_decimal_commas_; }
+    /// False if the separator is the comma, or a number has a point that cannot separate thousands.
+    [[nodiscard]] bool points_could_group_thousands() const { return points_could_group_thousands_; }
 
 private:
     void find_rows(std::vector<std::string>& notes);
@@ -44,6 +46,7 @@ private:
     std::vector<std::size_t> columns_;  ///< Into `cells_`.
     std::vector<std::string> names_;
     bool has_decimal_commas_ = false;
+    bool points_could_group_thousands_ = false;
 };
 
 }  // namespace gradwire

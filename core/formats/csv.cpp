@@ -93,7 +93,7 @@ char find_separator(std::string_view text, const Path& path) {
 
 }  // namespace
 
-CsvRows::CsvRows(std::string_view text, char separator) {
+CsvRows::CsvRows(std::string_view text, char separator) : separator_(separator) {
     csv_parser parser{};
     csv_init(&parser, CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL);
     const std::unique_ptr<csv_parser, void (*)(csv_parser*)> owner(&parser, csv_free);

@@ -15,6 +15,7 @@ public:
     /// Stops at the first misplaced quote. The text is as read_text_file() returns it, and under 4 GB.
     CsvRows(std::string_view text, char separator);
 
+    [[nodiscard]] char separator() const { return separator_; }
     [[nodiscard]] std::size_t size() const { return lines_.size(); }
     [[nodiscard]] std::size_t line(std::size_t row) const { return lines_[row]; }
     [[nodiscard]] std::size_t width(std::size_t row) const { return first_cells_[row + 1] - first_cells_[row]; }
@@ -29,6 +30,7 @@ private:
     void end_cell(std::string_view content);
     void end_row();
 
+    char separator_;
     std::string characters_;
     std::vector<std::uint32_t> cell_begins_{0};  ///< Into `characters_`.
     std::vector<std::uint32_t> first_cells_{0};  ///< Per row, into `cell_begins_`.

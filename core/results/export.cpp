@@ -5,8 +5,47 @@
 #include "core/formats/safetensors.h"
 #include "core/results/selection.h"
 #include "core/results/text_table.h"
+#include "core/support/text.h"
 
 namespace gradwire {
+namespace {
+
+/// SQLite is asked, because closing a descriptor of our own would drop this process's locks on the file.
+bool is_database(const Path& file) {
+    try {
+        return Database(file, false).integer("PRAGMA schema_version") != 0;
+    } catch (const InputError&) {
+        return false;
+    }
+}
+
+}  // namespace
+
+void check_export_target(const Path& file) {
+    if (std::error_code ignored; file == "-" || file == "/dev/stdout" || !is_regular_file(file, ignored)) {
+        return;
+    }
+    if (lower_case(file.extension().string()) == ".toml") {
+        throw InputError(Place{file.string()}, "the result would replace this experiment. Give a new name.");
+    }
+    if (is_database(file)) {
+        throw InputError(Place{file.string()},
+                         "the result would replace this store. Give a new name; the store to read goes after --db.");
+    }
+}
+
+void check_export_target(const Path& file, const Store& store) {
+    check_export_target(file);
+    std::error_code ignored;
+    for (const RunRecord& run : is_regular_file(file, ignored) ? store.runs() : std::vector<RunRecord>{}) {
+        for (const auto& [key, value] : run.settings.values()) {
+            if (key.ends_with("path") && equivalent(file, value.text(), ignored)) {
+                throw InputError(Place{file.string()},
+                                 fmt::format("the result would replace this data of run {}. Give a new name.", run.id));
+            }
+        }
+    }
+}
 
 void export_metrics(const Store& store, const std::vector<RunRecord>& runs, const Path& file) {
     OutputFile out(file);

@@ -142,14 +142,19 @@ std::vector<RunRecord> select_runs(const Store& store, const std::vector<std::st
     if (runs.empty()) {
         throw InputError(place, "the store has no runs yet.");
     }
-    for (const auto& [key, values] : parse_conditions(conditions)) {
+    const auto wanted = parse_conditions(conditions);
+    const std::map<RunId, std::string> labels =
+        wanted.contains("variant") ? run_labels(runs) : std::map<RunId, std::string>{};
+    for (const auto& [key, values] : wanted) {
         std::set<std::string> present;
         std::erase_if(runs, [&, &key = key, &values = values](const RunRecord& run) {
             const Value field = field_of(run, key);
             if (!field.empty() && present.size() < 12) {
                 present.insert(one_line(field.toml()));
             }
-            return std::ranges::none_of(values, [&](const std::string& typed) { return matches(key, field, typed); });
+            return std::ranges::none_of(values, [&](const std::string& typed) {
+                return matches(key, field, typed) || (key == "variant" && labels.at(run.id) == typed);
+            });
         });
         if (runs.empty()) {
             throw InputError(place,

@@ -54,11 +54,20 @@ const Row* lowest(const Contest& contest, FunctionRef<bool(const Row&)> enters, 
     return leader;
 }
 
+/// Without the folders of its files, which may have moved.
+std::string portable_settings(const Row& row) {
+    std::string text;
+    for (const auto& [key, value] : row.settings.values()) {
+        text += key + '=' + (key.ends_with("path") ? Path(value.text()).filename().string() : value.toml()) + '\n';
+    }
+    return text;
+}
+
 /// Rows with equal settings differ in their input files, unless they are one run timed on two backends.
 std::string data_conflict(const Contest& contest) {
     std::map<std::string, const Row*> by_settings;
     for (const Row* row : contest) {
-        const auto [first, is_new] = by_settings.try_emplace(row->settings.nested().toml(), row);
+        const auto [first, is_new] = by_settings.try_emplace(portable_settings(*row), row);
         if (!is_new && !row->settings.is("network.device", measured_device)) {
             return fmt::format(
                 "No winner: {} and {} ran on different data or initial weights. Name the experiment's "

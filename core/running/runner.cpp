@@ -192,6 +192,7 @@ RunOutcome run_plan(Plan& plan, Store& store, Backend& backend, const RunOptions
                          [&](const PlannedRun& run) { return run.only_if_winner && has_won(run); });
     RunOutcome outcome = Runner(plan, further, store, backend, options, listener, stop).run_all();
     outcome.failures += tried.failures;
+    outcome.selections = winners.verdicts;
     for (std::size_t index = runs.size(); index-- > 0;) {
         if (has_won(runs[index])) {
             outcome.runs.insert(outcome.runs.begin(), tried.runs[index]);

@@ -54,6 +54,7 @@ struct RunOutcome {
     std::vector<RunId> runs;  ///< All of the plan's, in its order; with [select], the winners.
     std::size_t failures = 0;
     bool interrupted = false;
+    std::vector<std::string> selections;  ///< What [select] picked, in words.
 };
 
 /// Does what the store still lacks of a plan. One run's failure does not stop the others.

@@ -10,26 +10,34 @@ namespace gradwire {
 
 namespace {
 
-/// Reading a write-ahead database needs a file beside it. Where none can be made and none exists, nobody is writing,
-/// and SQLite is told so.
-std::string uri_of(const Path& path, bool create) {
+/// Reading a write-ahead database needs files beside it. A read-only folder has no place for them, and beside a
+/// write-protected file they would stay, protected too. If there are none yet, nobody is writing.
+bool is_archived(const Path& path) {
+    std::error_code ignored;
+    const Path file = weakly_canonical(absolute(path), ignored);
+    return access(file.c_str(), F_OK) == 0 && access((file.string() + "-wal").c_str(), F_OK) != 0 &&
+           (access(file.c_str(), W_OK) != 0 || access(file.parent_path().c_str(), W_OK) != 0);
+}
+
+std::string uri_of(const Path& path) {
     std::string uri = "file://";
     for (const char letter : absolute(path).string()) {
         uri += std::string_view("%?#").find(letter) == std::string_view::npos ? std::string{letter}
                                                                               : fmt::format("%{:02X}", letter);
     }
-    const bool is_archived =
-        access(absolute(path).parent_path().c_str(), W_OK) != 0 && access((path.string() + "-wal").c_str(), F_OK) != 0;
-    return uri + (is_archived && !create ? "?immutable=1" : "");
+    return uri + (is_archived(path) ? "?immutable=1" : "");
 }
 
 }  // namespace
 
 Database::Database(Path path, bool create) : path_(std::move(path)), connection_(nullptr, sqlite3_close) {
+    if (create && is_archived(path_)) {
+        check(SQLITE_READONLY);
+    }
     sqlite3* opened = nullptr;
     // SQLite opens a write-protected file for reading.
     const int status =
-        sqlite3_open_v2(uri_of(path_, create).c_str(), &opened,
+        sqlite3_open_v2(uri_of(path_).c_str(), &opened,
                         SQLITE_OPEN_URI | SQLITE_OPEN_READWRITE | (create ? SQLITE_OPEN_CREATE : 0), nullptr);
     connection_.reset(opened);
     check(status);
@@ -41,7 +49,7 @@ void Database::script(const std::string& sql) const {
 }
 
 void Database::attach(const Path& other, const std::string& name) const {
-    const std::string uri = uri_of(other, false);
+    const std::string uri = uri_of(other);
     execute("ATTACH ? AS ?", uri + (uri.find('?') == std::string::npos ? "?" : "&") + "mode=ro", name);
 }
 

@@ -42,7 +42,7 @@ Store::Store(const Path& path, Open how) : database_(prepared(path, how), how ==
     } catch (const std::runtime_error&) {
         // On a full disk SQLite can make the file, but write nothing into it.
         if (std::error_code ignored; database_.ran_out_of_room() && file_size(path, ignored) == 0) {
-            std::filesystem::remove(path, ignored);
+            std::filesystem::remove(canonical(path, ignored), ignored);
         }
         throw;
     }

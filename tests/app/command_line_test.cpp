@@ -71,6 +71,12 @@ class CommandLineTest : public QObject {
         return process.exitCode();
     }
 
+    /// Root may write anywhere.
+    [[nodiscard]] Ran without_privilege(const QString& line) const {
+        return geteuid() != 0 ? gradwire(line)
+                              : gradwire("--bounding-set=-dac_override " GRADWIRE_PROGRAM " " + line, "setpriv");
+    }
+
 private slots:
     void initTestCase() {
         qputenv("CUDA_VISIBLE_DEVICES", "-1");  // These tests expect the same on every machine.
@@ -97,6 +103,14 @@ private slots:
         const QJsonDocument run = QJsonDocument::fromJson(gradwire("show 1 --json").out.c_str());
         QCOMPARE(run["metrics"]["bytes_up"].toDouble(), 20 * 2 * ((4 * 7850) + 32));
         QCOMPARE(run["config"]["model"]["name"].toString(), "logistic");
+    }
+
+    void a_quiet_run_says_which_setting_was_selected() {
+        folder_.write("tuned.toml",
+                      "model.name = 'logistic'\ndata.validation = 0.2\n"
+                      "training = { workers = 2, batch_size = 10, rounds = 20 }\n"
+                      "sweep.'optimizer.learning_rate' = [1e-9, 0.1]\n[select]\nseeds = 1");
+        VERIFY_CONTAINS(gradwire("run tuned.toml --db tuned.sqlite --quiet").out, "learning_rate = 0.1 among 2");
     }
 
     void an_experiment_file_selects_its_own_runs() {
@@ -153,9 +167,9 @@ private slots:
             {"list --db two.toml", "not a gradwire store"},
             {"table --target high", "such as 0.85"},
             {"export", "export needs"},
-            {"export --run 1 --experiment two.toml", "never over an experiment"},
+            {"export --run 1 --experiment two.toml", "would replace this experiment"},
             {"list results.sqlite", "Name a store with --db"},
-            {"export --csv home/gradwire/results.sqlite", "the store itself"},
+            {"export --csv home/gradwire/results.sqlite", "would replace this store"},
             {"replay two.toml --gradients nan.npy --out x", "in the gradient [0, 1], the value at index 0 is nan"},
             {"replay two.toml --gradients flat.npy --out x", "must be [rounds, workers, n]"},
             {"methods codecs", "compressors"}};
@@ -218,6 +232,36 @@ private slots:
             gradwire("-c \"ulimit -f 0; exec " GRADWIRE_PROGRAM " run sign-stalls --db none.sqlite\"", "sh");
         VERIFY_CONTAINS(ran.errors, "none.sqlite: there is no room to write");
         QVERIFY(!exists(folder_ / "none.sqlite"));
+        std::filesystem::create_symlink("none.sqlite", folder_ / "link.sqlite");
+        QCOMPARE(
+            gradwire("-c \"ulimit -f 0; exec " GRADWIRE_PROGRAM " run sign-stalls --db link.sqlite\"", "sh").status, 1);
+        QVERIFY(is_symlink(folder_ / "link.sqlite"));
+        QVERIFY(!exists(folder_ / "none.sqlite"));
+    }
+
+    void no_result_replaces_a_store_an_experiment_or_data() {
+        folder_.write("own.csv", "x,y\n0,a\n5,b\n6,b\n1,a\n");
+        folder_.write("own.toml",
+                      "data = { path = 'own.csv', test_path = 'own.csv' }\n"
+                      "training = { workers = 1, batch_size = 2, rounds = 1 }");
+        QCOMPARE(gradwire("run own.toml --db other.sqlite").status, 0);
+        const std::string before = read_file(folder_ / "other.sqlite");
+        std::vector<Ran> slips{gradwire("export --csv other.sqlite"), gradwire("export --run 1 --weights other.sqlite"),
+                               gradwire("export --db other.sqlite --csv own.csv")};
+        if (exists(Path(GRADWIRE_PROGRAM "-desktop"))) {
+            slips.push_back(gradwire("report --out other.sqlite"));
+            slips.push_back(gradwire("report --out two.toml"));
+            slips.push_back(gradwire("other.sqlite --screenshot other.sqlite", GRADWIRE_PROGRAM "-desktop"));
+        }
+        for (const Ran& ran : slips) {
+            QCOMPARE(ran.status, 2);
+            VERIFY_CONTAINS(ran.errors, "the result would replace this");
+        }
+        QVERIFY(read_file(folder_ / "other.sqlite") == before);
+        QCOMPARE(read_file(folder_ / "two.toml"), two_variants);
+        folder_.write("old.csv", "an earlier export");
+        QCOMPARE(gradwire("export --csv old.csv").status, 0);
+        VERIFY_CONTAINS(read_file(folder_ / "old.csv"), "test_accuracy");
     }
 
     void a_screenshot_of_a_refused_file_fails() {
@@ -225,10 +269,32 @@ private slots:
             QSKIP("gradwire-desktop was not built");
         }
         folder_.write("notes.sqlite", "These are somebody's notes.");
-        const Ran ran = gradwire("notes.sqlite --db unused.sqlite --screenshot notes.png", GRADWIRE_PROGRAM "-desktop");
-        QCOMPARE(ran.status, 2);
-        VERIFY_CONTAINS(ran.errors, "notes.sqlite: this is not a gradwire store");
-        QVERIFY(exists(folder_ / "notes.png"));
+        folder_.write("typo.toml", "trainig.rounds = 1");
+        const std::vector<std::tuple<QString, int, std::string>> cases{
+            {"notes.sqlite --db unused.sqlite", 2, "notes.sqlite: this is not a gradwire store"},
+            {"typo.toml --db unused.sqlite --start", 2, "trainig"},
+            {"sign-stalls --db notes.sqlite --start", 1, "notes.sqlite: this is not a gradwire store"}};
+        for (const auto& [line, status, reason] : cases) {
+            const Ran ran = gradwire(line + " --screenshot refused.png", GRADWIRE_PROGRAM "-desktop");
+            QCOMPARE(ran.status, status);
+            VERIFY_CONTAINS(ran.errors, reason);
+            QVERIFY(remove(folder_ / "refused.png"));
+        }
+        VERIFY_CONTAINS(
+            gradwire("notes.sqlite --db unused.sqlite --start --screenshot x.png", GRADWIRE_PROGRAM "-desktop").errors,
+            "--start needs an experiment");
+        QVERIFY(!exists(folder_ / "unused.sqlite"));
+    }
+
+    void a_write_protected_store_is_writable_once_it_is_unprotected() {
+        QCOMPARE(gradwire("run sign-stalls --db kept/s.sqlite").status, 0);
+        const QString more = "run sign-stalls --set seeds=[9] --db kept/s.sqlite";
+        permissions(folder_ / "kept/s.sqlite", std::filesystem::perms::owner_read);
+        VERIFY_CONTAINS(without_privilege("list --db kept/s.sqlite").out, "finished");
+        VERIFY_CONTAINS(without_privilege(more).errors, "a file that you may write");
+        QCOMPARE(files_at(folder_ / "kept").size(), 1);
+        permissions(folder_ / "kept/s.sqlite", std::filesystem::perms::owner_all);
+        QCOMPARE(without_privilege(more).status, 0);
     }
 
     void a_read_only_folder_is_read_but_not_written() {
@@ -236,15 +302,14 @@ private slots:
         const std::string before = read_file(folder_ / "archive/s.sqlite");
         std::filesystem::permissions(folder_ / "archive", std::filesystem::perms::owner_write,
                                      std::filesystem::perm_options::remove);
-        const auto without_privilege = [&](const QString& line) {  // Root may write anywhere.
-            return geteuid() != 0 ? gradwire(line)
-                                  : gradwire("--bounding-set=-dac_override " GRADWIRE_PROGRAM " " + line, "setpriv");
-        };
+        std::filesystem::create_symlink("archive/s.sqlite", folder_ / "archived.sqlite");
         const Ran listed = without_privilege("list --db archive/s.sqlite");
+        const Ran linked = without_privilege("list --db archived.sqlite");
         const Ran written = without_privilege("run sign-stalls --set seeds=[9] --db archive/s.sqlite");
         const Ran made = without_privilege("run sign-stalls --db archive/new.sqlite");
         std::filesystem::permissions(folder_ / "archive", std::filesystem::perms::owner_all);
         VERIFY_CONTAINS(listed.out, "finished");
+        QCOMPARE(linked.out, listed.out);
         for (const Ran& ran : {written, made}) {
             QCOMPARE(ran.status, 2);
             VERIFY_CONTAINS(ran.errors, "in a folder that you may write to");

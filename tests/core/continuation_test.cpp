@@ -136,6 +136,17 @@ private slots:
         VERIFY_CONTAINS(verdicts[0], "base (as run 1) and base (as run 2) ran on different data");
     }
 
+    void other_data_of_the_same_name_in_another_folder_has_no_winner() {
+        const Folder folder;
+        Store store(folder / "s", Store::Open::or_create);
+        for (const std::string place : {"1", "2"}) {
+            const Path table = folder.write(place + "/t.csv", "x,y\n0,a\n5,b\n6,b\n" + place + ",a\n");
+            run_into(store, experiment_of({"data.path=" + table.string(), "data.test_path=" + table.string(),
+                                           "training={workers=1, batch_size=2, rounds=1}"}));
+        }
+        VERIFY_CONTAINS(Comparison(store, store.runs()).verdicts().at(0), "ran on different data");
+    }
+
     void states_are_kept_as_asked_and_the_quickest_to_redo_makes_room() {
         const Folder folder;
         Store store(folder / "s", Store::Open::or_create);

@@ -174,12 +174,14 @@ private slots:
         }
     }
 
-    void a_run_stops_below_the_threshold() {
+    void a_run_stops_below_the_threshold_and_its_sweep_goes_on() {
         const Folder folder;
         Store store(folder / "s.sqlite", Store::Open::or_create);
-        QCOMPARE(run_into(store, experiment_of(masked_clients + secure + Words{"aggregation.threshold=10"})).failures,
-                 1);
+        const Experiment sweep =
+            parse_experiment("sweep.'aggregation.threshold' = [10, 3]", "test.toml", masked_clients + secure);
+        QCOMPARE(run_into(store, sweep).failures, 1);
         VERIFY_CONTAINS(store.run(1).message, "clients reported, but secure aggregation needs 10");
+        QCOMPARE(store.run(2).status, Status::finished);
     }
 
     void masked_runs_continue_to_the_same_bits() {

@@ -104,6 +104,7 @@ private slots:
         QCOMPARE(count({"compression.compressor=TopK"}), 3);
         QCOMPARE(count({"compression.k=2", "status=finished"}), 1);
         QCOMPARE(count({"id=1", "id=4"}), 2);
+        QCOMPARE(count({"variant=<b>|_&, k = 2"}), 2);
         QCOMPARE(count({"optimizer.learning_rate=1e-1", "network.bandwidth=1000Mbps", "variant==1+1"}), 2);
         VERIFY_CONTAINS(refusal([&] { select_runs(store_, {"compressor=topk"}); }),
                         "Did you mean compression.compressor?");

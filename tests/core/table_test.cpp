@@ -168,6 +168,11 @@ private slots:
         VERIFY_CONTAINS(fault("x;y\n1,234;0\n5;1\n"), "train:2: column 1 (\"x\") has \"1,234\", whose comma");
         QCOMPARE(features("x;y\n1,250;0\n0,125;1\n"), (Floats{1.25F, 0.125F}));
         VERIFY_CONTAINS(fault("x;y\n1.250;0\n2,5;1\n"), "decimal commas");
+        VERIFY_CONTAINS(fault("x;y\n812;0\n1.250;1\n"), "train:3: column 1 (\"x\") has \"1.250\", whose point");
+        for (const char* clear : {"x,y\n812,0\n1.250,1\n", "x;y\n812;0\n1.2500;1\n", "x;y\n812;0.0\n1.250;1.0\n"}) {
+            QCOMPARE(features(clear), (Floats{812, 1.25F}));
+        }
+        QCOMPARE(features("x;y\n2.500;0\n1.250;1\n"), (Floats{2.5F, 1.25F}));
         VERIFY_CONTAINS(fault("x,y\n5%,0\n6%,1\n"), "a formatted number");
         VERIFY_CONTAINS(fault("x,y\n1,0\n1e39,1\n"), "not a finite float32");
         VERIFY_CONTAINS(fault("x,y\n1,0\n-inf,1\n"), "not a finite float32");

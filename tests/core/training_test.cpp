@@ -1,3 +1,5 @@
+#include <sys/resource.h>
+
 #include <set>
 
 #include "core/data/split.h"
@@ -260,6 +262,17 @@ private slots:
                               "training.batch_size=1"}),
                         "batch norm cannot normalize a single value");
         VERIFY_CONTAINS(plan({"model={name='quadratic', dimension=4096}", "training.workers=65536"}), "TB of memory");
+    }
+
+    void ulimit_limits_the_memory() {
+        const std::size_t less = host_memory_bytes() - 1;
+        rlimit before{};
+        QCOMPARE(getrlimit(RLIMIT_AS, &before), 0);
+        const rlimit lowered{less, before.rlim_max};
+        setrlimit(RLIMIT_AS, &lowered);
+        const std::size_t limited = host_memory_bytes();
+        setrlimit(RLIMIT_AS, &before);
+        QCOMPARE(limited, less);
     }
 
     void the_tightest_group_limits_the_memory() {
