@@ -91,7 +91,7 @@ std::string set_up_window(const QCommandLineParser& options, const Path& file, M
         }
         window.resize(size);
     }
-    if (options.isSet("start") && !file.empty() && lower_case(file.extension().string()) != ".toml") {
+    if (options.isSet("start") && !file.empty() && !names_an_experiment(file)) {
         throw InputError(Place{file.string()}, "--start needs an experiment: a .toml file or a bundled name.");
     }
     window.show();

@@ -11,6 +11,7 @@
 #include "app/desktop/lesson_page.h"
 #include "app/desktop/main_window.h"
 #include "app/desktop/start_page.h"
+#include "core/experiment/bundled.h"
 #include "widgets/plain.h"
 
 // The files that the window opens and saves, and what it keeps until its next start.
@@ -32,7 +33,7 @@ bool MainWindow::open(const Path& file) {
     banner_->hide();
     attempt([&] {
         const std::string ending = lower_case(file.extension().string());
-        if (ending == ".toml") {
+        if (names_an_experiment(file)) {
             if (!load_design(read_experiment_text(file), absolute(file))) {
                 return;
             }
@@ -82,15 +83,12 @@ bool MainWindow::save_design(bool asks) {
         is_own && !asks
             ? file
             : ask_where("Save the experiment", qt((is_own ? file : file.filename()).string()), "Experiments (*.toml)");
-    bool saved = false;
-    attempt([&] {
-        if (place) {
-            design_->save(*place);
-            note_recent(*place);
-            status_->setText(qt("Saved. To run it without the window: gradwire run " + place->string()));
-            saved = true;
-        }
-    });
+    const auto save = [&, target = place.value_or(Path())] {
+        design_->save(target);
+        note_recent(target);
+        status_->setText(qt("Saved. To run it without the window: gradwire run " + target.string()));
+    };
+    const bool saved = place && attempt(save);
     update_controls();
     return saved;
 }

@@ -179,15 +179,12 @@ void MainWindow::present(bool on) {
 }
 
 bool MainWindow::start() {
-    bool is_queued = false;
     banner_->hide();
-    attempt([&] {
+    return attempt([&] {
         queue_.add(design_->document(), design_->file());
         awaits_own_start_ = true;
         pages_->setCurrentWidget(compare_);
-        is_queued = true;
     });
-    return is_queued;
 }
 
 bool MainWindow::has_failed_job() const {
@@ -227,11 +224,13 @@ void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
 
 void MainWindow::dropEvent(QDropEvent* event) { open(event->mimeData()->urls().value(0).toLocalFile().toStdString()); }
 
-void MainWindow::attempt(FunctionRef<void()> work) {
+bool MainWindow::attempt(FunctionRef<void()> work) {
     try {
         work();
+        return true;
     } catch (const std::exception& error) {
         warn(error.what());
+        return false;
     }
 }
 

@@ -57,7 +57,8 @@ private:
     void update_controls();
     void hand_on_runs();
     void present(bool on);
-    void attempt(FunctionRef<void()> work);
+    /// False if the work threw; the banner then says why.
+    bool attempt(FunctionRef<void()> work);
     void warn(const QString& text);
 
     // main_menus.cpp

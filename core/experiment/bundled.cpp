@@ -28,4 +28,6 @@ Path find_experiment(const std::string& name) {
                      "there is no such file, nor a bundled experiment. Those are " + alternatives(names, "and") + '.');
 }
 
+bool names_an_experiment(const Path& file) { return lower_case(file.extension().string()) == ".toml"; }
+
 }  // namespace gradwire

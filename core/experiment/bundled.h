@@ -11,4 +11,7 @@ std::vector<Path> bundled_experiment_files();
 /// experiment.
 Path find_experiment(const std::string& name);
 
+/// By its ending, in any letter case.
+bool names_an_experiment(const Path& file);
+
 }  // namespace gradwire

@@ -204,9 +204,11 @@ std::string nearest_key(const std::string& key, const std::vector<std::string>& 
     return nearest(key, misplaced.empty() ? candidates : misplaced);
 }
 
+bool is_data_path(std::string_view key) { return key.ends_with("path"); }
+
 std::string setting_label(const std::string& key, const Value& value) {
     const std::string name = key.ends_with(".name") ? key.substr(0, key.find('.')) : key.substr(key.find('.') + 1);
-    const std::string text = key == "model.initial_weights" || key.ends_with("path")
+    const std::string text = key == "model.initial_weights" || is_data_path(key)
                                  ? value.text().substr(value.text().rfind('/') + 1)
                                  : value.text();
     return name + " = " + (text.size() > 48 ? "…" : text);

@@ -30,4 +30,7 @@ std::string nearest_key(const std::string& key, const std::vector<std::string>& 
 /// "learning_rate = 0.05", short enough for a legend.
 std::string setting_label(const std::string& key, const Value& value);
 
+/// Such as data.path and data.test_path.
+bool is_data_path(std::string_view key);
+
 }  // namespace gradwire

@@ -2,10 +2,11 @@
 
 #include <fmt/core.h>
 
+#include "core/experiment/bundled.h"
+#include "core/experiment/keys.h"
 #include "core/formats/safetensors.h"
 #include "core/results/selection.h"
 #include "core/results/text_table.h"
-#include "core/support/text.h"
 
 namespace gradwire {
 namespace {
@@ -25,7 +26,7 @@ void check_export_target(const Path& file) {
     if (std::error_code ignored; file == "-" || file == "/dev/stdout" || !is_regular_file(file, ignored)) {
         return;
     }
-    if (lower_case(file.extension().string()) == ".toml") {
+    if (names_an_experiment(file)) {
         throw InputError(Place{file.string()}, "the result would replace this experiment. Give a new name.");
     }
     if (is_database(file)) {
@@ -37,9 +38,12 @@ void check_export_target(const Path& file) {
 void check_export_target(const Path& file, const Store& store) {
     check_export_target(file);
     std::error_code ignored;
-    for (const RunRecord& run : is_regular_file(file, ignored) ? store.runs() : std::vector<RunRecord>{}) {
+    if (!is_regular_file(file, ignored)) {
+        return;
+    }
+    for (const RunRecord& run : store.runs()) {
         for (const auto& [key, value] : run.settings.values()) {
-            if (key.ends_with("path") && equivalent(file, value.text(), ignored)) {
+            if (is_data_path(key) && equivalent(file, value.text(), ignored)) {
                 throw InputError(Place{file.string()},
                                  fmt::format("the result would replace this data of run {}. Give a new name.", run.id));
             }

@@ -58,7 +58,7 @@ const Row* lowest(const Contest& contest, FunctionRef<bool(const Row&)> enters, 
 std::string portable_settings(const Row& row) {
     std::string text;
     for (const auto& [key, value] : row.settings.values()) {
-        text += key + '=' + (key.ends_with("path") ? Path(value.text()).filename().string() : value.toml()) + '\n';
+        text += key + '=' + (is_data_path(key) ? Path(value.text()).filename().string() : value.toml()) + '\n';
     }
     return text;
 }
