@@ -50,7 +50,8 @@ struct RowStep {
     float outer_epsilon = 0;
     double beta1 = 0;
     double beta2 = 0;
-    bool half_state = false;  ///< m and v are stored as float16, after the step has used them unrounded.
+    bool half_state = false;            ///< m and v are stored as float16, after the step has used them unrounded.
+    bool scales_small_squares = false;  ///< See formulas::square_to_half().
 
     ConstBatch gradients;  ///< [n, length]
     ConstBatch counts;     ///< [n, 1]; optional.

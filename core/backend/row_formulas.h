@@ -111,6 +111,20 @@ GRADWIRE_PORTABLE inline double whole_power(double base, std::uint32_t exponent)
     return power;
 }
 
+constexpr float least_normal_half = 0x1p-14F;
+constexpr float small_square_scale = 0x1p29F;
+
+/// A square has no use for its sign bit. That marks one below `scaled_below`, which is stored 2²⁹ times as large. So 16
+/// bits reach down to 1e-16, the square of Adam's ε, where plain float16 ends at 6e-8.
+GRADWIRE_PORTABLE inline std::uint16_t square_to_half(float square, float scaled_below) {
+    return to_float16(square < scaled_below ? square * -small_square_scale : square);
+}
+
+GRADWIRE_PORTABLE inline float square_from_half(std::uint16_t stored) {
+    const float value = from_float16(stored);
+    return portable::abs(value) * (value < 0 ? 1 / small_square_scale : 1.0F);
+}
+
 /// A RowStep's numbers for one of its rows.
 struct RowFactors {
     std::size_t row;
@@ -121,6 +135,7 @@ struct RowFactors {
     float square_rate;
     float inner_epsilon;
     float outer_epsilon;
+    float scaled_below;
 };
 
 GRADWIRE_PORTABLE inline std::size_t stepped_row(const RowStep& step, std::size_t index) {
@@ -136,7 +151,8 @@ GRADWIRE_PORTABLE inline RowFactors row_factors(const RowStep& step, std::size_t
                        static_cast<float>(1 - step.beta1),
                        static_cast<float>(1 - step.beta2),
                        step.inner_epsilon,
-                       step.outer_epsilon};
+                       step.outer_epsilon,
+                       step.scales_small_squares ? least_normal_half : 0.0F};
     if (step.steps) {
         const auto t = static_cast<std::uint32_t>(*step.steps[factors.row]);
         factors.rate /= static_cast<float>(1 - whole_power(step.beta1, t));
@@ -149,6 +165,8 @@ GRADWIRE_PORTABLE inline float load_state(float stored) { return stored; }
 GRADWIRE_PORTABLE inline float load_state(std::uint16_t stored) { return from_float16(stored); }
 GRADWIRE_PORTABLE inline void store_state(float value, float& stored) { stored = value; }
 GRADWIRE_PORTABLE inline void store_state(float value, std::uint16_t& stored) { stored = to_float16(value); }
+GRADWIRE_PORTABLE inline float load_square(float stored) { return stored; }
+GRADWIRE_PORTABLE inline float load_square(std::uint16_t stored) { return square_from_half(stored); }
 
 struct Lost {
     std::uint32_t underflows = 0;
@@ -163,7 +181,7 @@ GRADWIRE_PORTABLE inline Lost step_value(const RowFactors& factors, const float*
     float direction = gradient[i] * factors.gradient_factor;
     Lost lost;
     if constexpr (Rule != RowRule::sgd) {
-        const float before = load_state(squares[i]);
+        const float before = load_square(squares[i]);
         float square = before + (direction * direction);
         // NOLINTEND(misc-const-correctness)
         if constexpr (Rule == RowRule::adam) {
@@ -173,11 +191,13 @@ GRADWIRE_PORTABLE inline Lost step_value(const RowFactors& factors, const float*
                 flush_denormal(((1 - factors.mean_rate) * load_state(means[i])) + (factors.mean_rate * direction));
             store_state(direction, means[i]);
         }
-        store_state(square, squares[i]);
         if constexpr (std::is_same_v<Stored, std::uint16_t>) {
-            // Half of the smallest float16, and halfway from the largest to the next power of two.
-            lost = {(square > 0 ? 1U : 0U) & (square <= 0x1p-25F ? 1U : 0U),
+            const std::uint16_t stored = squares[i] = square_to_half(square, factors.scaled_below);
+            // 65,520 is halfway from the largest float16 to the next power of two.
+            lost = {(square > 0 ? 1U : 0U) & ((stored & 0x7FFFU) == 0 ? 1U : 0U),
                     (square >= 65520 ? 1U : 0U) & (before < 65520 ? 1U : 0U)};
+        } else {
+            squares[i] = square;
         }
         direction /= (factors.root_factor * portable::sqrt(square + factors.inner_epsilon)) + factors.outer_epsilon;
     }

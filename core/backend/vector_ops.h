@@ -49,6 +49,8 @@ public:
     virtual void add_rows(ConstBatch values, const Target& target) = 0;
     /// sums[i][0] = Σ values[i]², in double precision.
     virtual void sum_squares(ConstBatch values, Rows<double> sums) = 0;
+    /// scales[i][0] *= the λ that brings λ·guesses[i] nearest to values[i]. It stays where the guess is 0.
+    virtual void fit_scales(ConstBatch values, ConstBatch guesses, Batch scales) = 0;
     virtual void add_normal(Batch values, float deviation, const RandomStream& random) = 0;
     virtual void gemm(const Gemm& product) = 0;
     /// Gram–Schmidt on the rows, of which there are at most `length`. A row that lies in the span of the earlier

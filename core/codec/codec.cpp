@@ -4,6 +4,15 @@
 
 namespace gradwire {
 
+std::vector<Reporter> equal_reporters(std::size_t count) {
+    std::vector<Reporter> reporters;
+    reporters.reserve(count);
+    for (std::size_t place = 0; place < count; ++place) {
+        reporters.push_back({place, static_cast<std::uint32_t>(place), 1});
+    }
+    return reporters;
+}
+
 double total_weight(std::span<const Reporter> reporters) {
     return std::accumulate(reporters.begin(), reporters.end(), 0.0,
                            [](double sum, const Reporter& reporter) { return sum + reporter.weight; });

@@ -27,6 +27,8 @@ struct Reporter {
     float weight;
 };
 
+/// That many, each in its own place and of weight 1.
+std::vector<Reporter> equal_reporters(std::size_t count);
 double total_weight(std::span<const Reporter> reporters);
 
 /// mean = Σ weight·(what add(place, target) adds) / Σ weight. Whole-number weights come first and the division last,
@@ -35,7 +37,7 @@ void weighted_mean(VectorOps& vectors, std::span<const Reporter> reporters, Batc
                    FunctionRef<void(std::size_t place, const Target&)> add);
 void weighted_mean(VectorOps& vectors, std::span<const Reporter> reporters, Batch mean, ConstBatch rows);
 
-/// One client's messages in a round apart from its packets: two round trips before them, and one after.
+/// One client's messages in a round apart from its packets: two round trips before them, and one after each sum.
 struct ProtocolBytes {
     double opening_up = 0;
     double opening_down = 0;
@@ -68,6 +70,12 @@ struct CodecTraits {  // NOLINT(clang-analyzer-optin.performance.Padding): order
     /// If not 0, a payload is nothing but this many bytes for each value, so that a part can be decoded alone.
     std::size_t bytes_per_value = 0;
     PayloadRule rule;
+
+    /// To the server and back, from the start of a round until the server has the mean.
+    [[nodiscard]] double round_trips() const {
+        const double exchanges = proposal_floats != 0 ? 2 : 1;
+        return on_host ? 2 + (2 * exchanges) : exchanges;  // Keys and shares come first, and each sum is unmasked.
+    }
 };
 
 /// Turns one tensor of several senders into packets and back. Its state lives in the run's memory.
@@ -88,6 +96,11 @@ public:
     /// For codecs with a first exchange: what each sender proposes, and what everyone makes of the mean proposal.
     virtual void begin_round(const Step& /*step*/) const {}
     virtual void propose(const Step& /*step*/, ConstBatch /*values*/, Batch /*proposals*/) const {}
+    /// The server's part, where it cannot just average the reporters' proposals. False, having done nothing, if it can.
+    [[nodiscard]] virtual bool join_proposals(const Step& /*step*/, ConstBatch /*proposals*/,
+                                              std::span<const Reporter> /*reporters*/, Batch /*joined*/) const {
+        return false;
+    }
     virtual void agree(const Step& /*step*/, ConstBatch /*mean_proposal*/) const {}
     /// Called with the mean packet of a linear codec.
     virtual void remember(const Step& /*step*/, const Packets& /*reply*/) const {}

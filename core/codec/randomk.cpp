@@ -8,8 +8,10 @@ class RandomK final : public Codec {
 public:
     explicit RandomK(const CodecContext& context)
         : k_(values_to_send(context)),
-          gain_(context.options.flag("unbiased") ? static_cast<float>(context.tensor.length()) / static_cast<float>(k_)
-                                                 : 1),
+          // The gain n/k is 1 + ω, and C/(1 + ω) is the contraction.
+          gain_(context.options.flag("unbiased") && !context.options.flag("contract")
+                    ? static_cast<float>(context.tensor.length()) / static_cast<float>(k_)
+                    : 1),
           shared_(context.options.flag("shared_seed")) {}
 
     [[nodiscard]] CodecTraits traits() const override {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/backend/formulas.h"
+#include "core/backend/row_formulas.h"
 
 namespace gradwire {
 namespace {
@@ -16,7 +16,9 @@ Batch as_floats(Rows<std::byte> bytes) {
 
 Parameter::Parameter(const std::string& name, const Shape& shape, const RowOptimizer& optimizer, RunMemory& memory,
                      Site site, std::size_t most_rows)
-    : backend_(memory.backend()), site_(site) {
+    : backend_(memory.backend()),
+      site_(site),
+      scaled_below_(optimizer.scales_small_squares() ? formulas::least_normal_half : 0) {
     const auto add = [&](Array::Role role, const std::string& ending, const Shape& sides, bool is_half) {
         const std::size_t row_bytes =
             saturating_product(element_count({sides.begin() + 1, sides.end()}), is_half ? 2 : 4);
@@ -123,7 +125,10 @@ void Parameter::load(const Array& array, std::size_t first, std::span<const floa
         return;
     }
     std::vector<std::uint16_t> halves(values.size());
-    std::ranges::transform(values, halves.begin(), formulas::to_float16);
+    std::ranges::transform(values, halves.begin(), [&](float value) {
+        return array.role == Array::Role::square ? formulas::square_to_half(value, scaled_below_)
+                                                 : formulas::to_float16(value);
+    });
     backend_.write(site_, std::as_bytes(std::span(halves)), array.rows.data + (first * sizeof(std::uint16_t)));
 }
 
@@ -134,7 +139,8 @@ void Parameter::save(const Array& array, std::size_t first, std::span<float> val
     }
     std::vector<std::uint16_t> halves(values.size());
     backend_.read(site_, array.rows.data + (first * sizeof(std::uint16_t)), std::as_writable_bytes(std::span(halves)));
-    std::ranges::transform(halves, values.begin(), formulas::from_float16);
+    std::ranges::transform(halves, values.begin(),
+                           array.role == Array::Role::square ? formulas::square_from_half : formulas::from_float16);
 }
 
 }  // namespace gradwire

@@ -58,6 +58,7 @@ private:
 
     Backend& backend_;
     Site site_;
+    float scaled_below_;  // As in formulas::square_to_half().
     std::vector<Array> arrays_;
     Rows<std::uint32_t> staged_ids_;
 };

@@ -43,7 +43,8 @@ Exchange::Exchange(const Settings& settings, const std::vector<Tensor>& tensors,
       overflows_(memory.state<std::uint64_t>("overflows", workers + 1, 1, Holding::tally)),
       clock_(backend_, backend_.slot_count(workers), network.needs_measurement()),
       leakage_(length_, memory),
-      equal_weights_(machines_, 1) {
+      equal_weights_(machines_, 1),
+      everyone_(equal_reporters(machines_)) {
     courier.deal(machines_, !is_ring_);
     if (routes_.front().channel.traits.on_host) {
         memory.keep_on_host("protocol_bytes", std::span<double>(protocol_bytes_));
@@ -227,6 +228,17 @@ void Exchange::average_packets(const Packets& packets, const CodecTraits::Linear
                                 Target::mean(mean.floats(linear.prefix_bytes, linear.floats), machines_));
 }
 
+void Exchange::join_proposals(const RoundContext& context, const Route& route) const {
+    const std::size_t floats = route.channel.traits.proposal_floats;
+    if (route.channel.codec->join_proposals(context.step(route.channel, server_group()),
+                                            route.proposals.floats(0, floats), everyone_,
+                                            route.mean_proposal.floats(0, floats))) {
+        backend_.codecs().write_headers(route.mean_proposal, Format::float32, 4 * floats);
+    } else {
+        average_packets(route.proposals, {0, floats}, route.mean_proposal);
+    }
+}
+
 void Exchange::agree(const RoundContext& context, const std::vector<Route>& routes) const {
     if (courier_.is_real()) {
         average_proposals_over_ranks(context, routes);
@@ -234,7 +246,7 @@ void Exchange::agree(const RoundContext& context, const std::vector<Route>& rout
     for (const Route& route : routes) {
         if (const std::size_t floats = route.channel.traits.proposal_floats; floats != 0) {
             if (!courier_.is_real()) {
-                average_packets(route.proposals, {0, floats}, route.mean_proposal);
+                join_proposals(context, route);
             }
             route.channel.codec->agree(context.step(route.channel, server_group()),
                                        route.mean_proposal.floats(0, floats));

@@ -104,6 +104,7 @@ private:
     void average_locally(const RoundContext& context, Group machines, Batch means) const;
     void send(const RoundContext& context, const Route& route, Group machines, const Senders::Input& input) const;
     void average_packets(const Packets& packets, const CodecTraits::Linear& linear, const Packets& mean) const;
+    void join_proposals(const RoundContext& context, const Route& route) const;
     void agree(const RoundContext& context, const std::vector<Route>& routes) const;
     [[nodiscard]] bool fuses_update(const std::vector<Route>& routes) const;
     void serve(const RoundContext& context, const Route& route, float carry, const OptimizerStep* update) const;
@@ -146,6 +147,7 @@ private:
     PhaseClock clock_;
     LeakageMeter leakage_;
     std::vector<float> equal_weights_;
+    std::vector<Reporter> everyone_;
     std::array<double, 2> protocol_bytes_{};  // Up and down, of all machines.
 };
 

@@ -48,8 +48,10 @@ void Exchange::average_proposals_over_ranks(const RoundContext& context, const s
         return;
     }
     courier_.send_up(proposals);
-    for (std::size_t i = 0; i < reductions.size() && courier_.leads(); ++i) {
-        average_packets(proposals[i], {0, reductions[i].sliced.values}, means[i]);
+    for (const Route& route : routes) {
+        if (route.proposes() && courier_.leads()) {
+            join_proposals(context, route);
+        }
     }
     courier_.send_down(means);
 }

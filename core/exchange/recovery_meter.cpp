@@ -33,9 +33,11 @@ void RecoveryMeter::find_owed(Group machines) {
 }
 
 void RecoveryMeter::before_round(float carry) {
-    if (!lossless_ && from_residuals_ && carry != 1) {  // The residuals are about to be rescaled.
-        find_owed(machines_here(false));
-        backend_.vectors().add_rows(owed_, Target::add(missing_, 1 - carry));
+    // The sums follow the residuals into this round's units, so that each round counts by the weight change it made.
+    if (!lossless_ && carry != 1) {
+        for (const Batch& sum : {applied_, missing_}) {
+            backend_.vectors().combine(carry, sum, 0, sum, sum);
+        }
     }
 }
 

@@ -30,7 +30,7 @@ void add_route(Load& load, const CodecTraits& traits, const CodecWork& work, Rep
         load.decode += reply == Reply::none && !traits.summable ? decode_all : work.decode;
     }
     const double exchanges = traits.proposal_floats != 0 ? 2 : 1;
-    load.round_trips = std::max(load.round_trips, traits.on_host ? 4 : exchanges);
+    load.round_trips = std::max(load.round_trips, traits.round_trips());
     double& collectives = traits.summable ? load.reductions : load.gathers;
     collectives = std::max(collectives, exchanges);
 }

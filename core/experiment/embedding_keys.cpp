@@ -74,6 +74,12 @@ std::vector<Option> embedding_options() {
                                       "sums them and counts rounds."),
                        {{"pytorch", "torch"}})
                 .only({steps_sparsely, "with a sparse optimizer"}),
+            Option::choice(
+                "optimizer.small_squares", {"scaled", "rounded"},
+                "How squares below float16's normal range are stored: scaled into it, with the sign bit as "
+                "their mark; or rounded as in DGL, which turns most into 0. In a replay the default is rounded.")
+                .only({[](const Settings& settings) { return settings.is("optimizer.state_dtype", "float16"); },
+                       "with float16 state"}),
             Option::real("optimizer.dense_learning_rate", {}, Range::above(0, 1e6),
                          "For the weights outside the tables; by default the same.")
                 .only(nodes),

@@ -22,6 +22,11 @@ std::vector<Option> federated_options() {
                             R"(with "fedavgm")"};
     const Condition fedadam{[](const Settings& s) { return s.is("federated.algorithm", "fedadam"); },
                             R"(with "fedadam")"};
+    const Condition misses_replies{[](const Settings& s) {
+                                       return s.flag("compression.two_way") &&
+                                              (s.has("federated.clients_per_round") || s.has("federated.deadline"));
+                                   },
+                                   "with two_way, and with clients_per_round or a deadline"};
     return {
         Option::choice("federated.algorithm", {"fedavg", "fedsgd", "fedprox", "scaffold", "fedavgm", "fedadam"},
                        "What clients compute, and how the server applies it.")
@@ -35,7 +40,8 @@ std::vector<Option> federated_options() {
         Option::integer("federated.local_epochs", 1, Range::between(1, 1e6), "Passes over a client's data per round.")
             .only(by_epochs),
         Option::real("federated.server_learning_rate", 1, Range::above(0, 1e6), "Multiplies the server's step.")
-            .only(local),
+            .only(local)
+            .but(fedadam, {0.02}),
         Option::real("federated.mu", 0.01, Range::between(0, 1e6), "The local gradient gains μ·(w − x).").only(fedprox),
         Option::real("federated.server_momentum", 0.9, Range::below(0, 1), "β in v = βv + Δ.").only(fedavgm),
         Option::real("federated.server_betas", {}, Range::below(0, 1),
@@ -50,6 +56,11 @@ std::vector<Option> federated_options() {
         Option::quantity("federated.deadline", Dimension::time, "",
                          "Clients whose modelled time is longer are left out.")
             .only(federated),
+        Option::choice(
+            "federated.catch_up", {"cheaper", "weights"},
+            "What a client downloads that has missed replies: the shorter of those packets and the weights, or "
+            "the weights, from a server that keeps only its last reply.")
+            .only(misses_replies),
         Option::quantity("network.client_bandwidths", Dimension::bandwidth, "",
                          "The clients' own links, given out in turn; by default network.bandwidth.")
             .list("")

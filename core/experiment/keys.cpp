@@ -1,6 +1,7 @@
 #include "core/experiment/keys.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/network/device_profile.h"
 #include "core/support/text.h"
@@ -25,12 +26,64 @@ bool has_server(const Settings& settings) { return settings.is("network.topology
 
 bool shares_machines(const Settings& settings) { return settings.count_or("network.workers_per_node", 1) > 1; }
 
+bool feeds_back_unbiased(const Settings& settings) {
+    const bool is_unbiased =
+        settings.flag("compression.unbiased") || settings.is("compression.compressor", "dithering");
+    return is_unbiased &&
+           (!settings.is("compression.error_feedback", "none") || settings.is("federated.algorithm", "scaffold"));
+}
+
+bool has_residual_under_schedule(const Settings& settings) {
+    return settings.is("compression.error_feedback", "vanilla") && !settings.is("federated.algorithm", "fedsgd") &&
+           (!settings.is("optimizer.schedule.kind", "constant") || settings.count("optimizer.schedule.warmup") > 0);
+}
+
+bool rate_nears_zero(const Settings& settings) {
+    const Settings schedule = settings.section("optimizer.schedule");
+    if (!schedule.is("kind", "step")) {
+        return schedule.is("kind", "cosine") && schedule.real("final_factor") < 0.1;
+    }
+    const auto steps = static_cast<double>(schedule.list("rounds").size());
+    return schedule.real("factor") < 0.1 || std::pow(schedule.real("factor"), steps) < 0.0099;
+}
+
+/// They come after the federated keys, which their conditions read.
+std::vector<Option> feedback_options() {
+    return {
+        Option::flag("compression.contract", true,
+                     "Shrink an unbiased compressor's packets, so that their error is smaller than their input.")
+            .only({feeds_back_unbiased, R"(for dithering and unbiased random-k, with error feedback or "scaffold")"}),
+        Option::flag("compression.rescale_residual", true,
+                     "A residual stands for a weight change that keeps its size when the rate moves. Without this, it "
+                     "stands for gradients, which count at the rate of the round that sends them.")
+            .only({has_residual_under_schedule, R"(with "vanilla" feedback and a schedule, and not with "fedsgd")"})
+            .but({rate_nears_zero, "for a cosine that ends below 0.1, a step below 0.1, or steps that end below 0.01"},
+                 {false}),
+    };
+}
+
 std::vector<std::string> device_names() {
     std::vector<std::string> names;
     std::ranges::transform(device_profiles, std::back_inserter(names),
                            [](const DeviceProfile& profile) { return std::string(profile.name); });
     names.emplace_back(measured_device);
     return names;
+}
+
+Option rate_option() {
+    const auto when = [](bool (*holds)(const Settings&), const char* text) { return Condition{holds, text}; };
+    // A table's row has a small part in a mean loss, so plain steps on it must be long.
+    return Option::real("optimizer.learning_rate", 0.1, Range::above(0, 1e6), "The rate before the schedule acts.")
+        .but(when([](const Settings& s) { return has_tables(s) && s.has("optimizer.betas"); }, "with Adam on tables"),
+             {0.01})
+        .but(when([](const Settings& s) { return has_tables(s) && s.has("optimizer.epsilon"); },
+                  "with Adagrad on tables"),
+             {0.1})
+        .but(when([](const Settings& s) { return s.is("model.name", "rgcn"); }, R"(with SGD on "rgcn")"), {1.0})
+        .but(when(has_tables, "with SGD on other tables"), {100.0})
+        .but(when([](const Settings& s) { return s.has("optimizer.momentum") && s.real("optimizer.momentum") > 0.5; },
+                  "with a momentum above 0.5"),
+             {0.02});
 }
 
 std::vector<Option> general_options() {
@@ -40,6 +93,12 @@ std::vector<Option> general_options() {
     const Condition secure{[](const Settings& settings) { return settings.is("aggregation.scheme", "secure"); },
                            R"(with "secure")"};
     const Condition own_data{[](const Settings& settings) { return settings.has("data.path"); }, "with data.path"};
+    Option bound =
+        Option::real("aggregation.bound", {}, Range::between(1e-12, 1e12),
+                     "Values are clipped to ± this. With auto nothing is clipped: each round agrees on a range "
+                     "that holds its sum.")
+            .or_word("auto");
+    bound.preset = {std::string("auto")};
     return {
         Option::path("data.path", "Your own data: a table, images, recordings, edges, triples or ratings."),
         Option::choice("data.name", {"fashion-mnist", "synthetic-words", "wordnet", "synthetic-ratings"},
@@ -102,7 +161,7 @@ std::vector<Option> general_options() {
                        "Of the model's products and convolutions. tf32 rounds their inputs to 11 significant bits, and "
                        "needs a GPU of compute capability 8.0 or later."),
 
-        Option::real("optimizer.learning_rate", 0.001, Range::above(0, 1e6), "The rate before the schedule acts."),
+        rate_option(),
         Option::real("optimizer.weight_decay", 0, Range::between(0, 1e6), "λ, on every tensor."),
         Option::choice("optimizer.weight_decay_mode", {"coupled", "plain", "momentum"},
                        "Add λx to the gradient, to the final step, or to the final step through its own momentum.")
@@ -113,7 +172,10 @@ std::vector<Option> general_options() {
                         "Rounds over which the rate first rises in equal steps."),
 
         Option::choice("compression.error_feedback", {"none", "vanilla", "ef21"},
-                       "How senders make up for what compression lost."),
+                       "How senders make up for what compression lost.")
+            .but({[](const Settings& settings) { return settings.is("compression.unbiased", "false"); },
+                  "for random-k that is not unbiased"},
+                 {std::string("vanilla")}),
         Option::flag("compression.two_way", false, "The server compresses its reply too."),
         Option::choice("compression.granularity", {"tensor", "model"}, "Compress each tensor, or all as one vector."),
         Option::integer("compression.min_bytes", 0, Range::between(0, 1e12), "Smaller tensors travel uncompressed."),
@@ -136,7 +198,7 @@ std::vector<Option> general_options() {
                         "How many clients must report; by default a majority of the round's.")
             .only(secure),
         Option::integer("aggregation.bits", 32, Range::between(8, 48), "Per value; a multiple of 8.").only(secure),
-        Option::real("aggregation.bound", 1, Range::between(1e-12, 1e12), "Values are clipped to ± this.").only(secure),
+        bound.only(secure),
 
         Option::quantity("network.bandwidth", Dimension::bandwidth, "1 Gbit/s", "Per machine, in each direction."),
         Option::quantity("network.latency", Dimension::time, "1 ms", "One way."),
@@ -163,6 +225,7 @@ const std::vector<Option>& common_options() {
     static const std::vector<Option> options = [] {
         std::vector<Option> all = general_options();
         std::ranges::copy(federated_options(), std::back_inserter(all));
+        std::ranges::copy(feedback_options(), std::back_inserter(all));
         std::ranges::copy(embedding_options(), std::back_inserter(all));
         return all;
     }();

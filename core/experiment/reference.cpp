@@ -14,7 +14,10 @@ namespace gradwire {
 namespace {
 
 std::vector<std::string> option_cells(const Option& option) {
-    const std::string condition = option.condition.holds == nullptr ? "" : " Only " + option.condition.text + '.';
+    std::string condition = option.condition.holds == nullptr ? "" : " Only " + option.condition.text + '.';
+    for (const auto& [when, value] : option.special_presets) {
+        condition += fmt::format(" The default is {} {}.", value.toml(), when.text);
+    }
     return {option.key, option.is_required ? "required" : option.preset.toml(),
             fmt::format("{}{} Takes {}.", option.help, condition, option.accepted())};
 }

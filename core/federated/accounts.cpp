@@ -1,32 +1,60 @@
 #include "core/federated/accounts.h"
 
-#include <utility>
+#include <algorithm>
+#include <cmath>
 
 namespace gradwire {
 
 Accounts::Accounts(const Settings& settings, const Roster& roster, double flops_per_example, RunMemory& memory)
-    : roster_(roster), model_(settings), flops_per_example_(flops_per_example), held_(roster.clients()) {
+    : roster_(roster),
+      model_(settings),
+      flops_per_example_(flops_per_example),
+      keeps_replies_(settings.is("federated.catch_up", "cheaper")),
+      held_(roster.clients()) {
     memory.keep_on_host("accounts.totals", std::span(&totals_, 1));
     memory.keep_on_host("accounts.held", std::span(held_));
 }
 
-/// Brings a client up to date: by nothing, by the last update's reply, or by the whole vectors.
-ClientLoad Accounts::download(std::uint32_t client, const std::list<Part>& parts) {
-    const std::uint64_t version = totals_.updates + 1;
-    const std::uint64_t held = std::exchange(held_[client], version);
-    if (held == version) {
+void Accounts::open(std::size_t parts, RunMemory& memory) {
+    if (keeps_replies_) {
+        replied_.resize(parts);
+        replied_at_copy_.resize(roster_.clients() * parts);
+        memory.keep_on_host("accounts.replied", std::span(replied_));
+        memory.keep_on_host("accounts.replied_at_copy", std::span(replied_at_copy_));
+    }
+}
+
+/// What brings a client up to date: nothing, the replies that it has missed, or the whole vectors.
+ClientLoad Accounts::download(std::uint32_t client, const std::list<Part>& parts) const {
+    const bool has_copy = held_[client] != 0;
+    const std::uint64_t missed = totals_.updates + 1 - held_[client];
+    if (missed == 0) {
         return {};
     }
-    if (held != 0 && held + 1 == version) {
+    if (has_copy && missed == 1 && !keeps_replies_) {
         return {.bytes_down = totals_.reply_bytes, .decode = totals_.reply_work};
     }
     ClientLoad load;
-    std::ranges::for_each(parts, [&](const Part& part) { load.bytes_down += part.down.whole_bytes(); });
+    for (std::size_t number = 0; const Part& part : parts) {
+        const double replies = has_copy && keeps_replies_
+                                   ? replied_[number] - replied_at_copy_[(client * parts.size()) + number]
+                                   : HUGE_VAL;
+        if (replies < part.down.whole_bytes()) {
+            load.decode += static_cast<double>(missed) * part.down.reply().decode_work();
+        }
+        load.bytes_down += std::min(replies, part.down.whole_bytes());
+        ++number;
+    }
     return load;
 }
 
+void Accounts::mark_current(std::uint32_t client) {
+    held_[client] = totals_.updates + 1;
+    std::ranges::copy(replied_, std::span(replied_at_copy_).subspan(client * replied_.size()).begin());
+}
+
 /// What even a client that later drops out does.
-ClientLoad Accounts::join_round(std::uint32_t client, const std::list<Part>& parts) {
+ClientLoad Accounts::join_round(std::uint32_t client, const std::list<Part>& parts) const {
     ClientLoad load = download(client, parts);
     for (const Part& part : parts) {
         if (const Channel& channel = part.up.link().first_channel(); channel.traits.on_host) {
@@ -51,22 +79,22 @@ std::vector<ClientLoad> Accounts::loads_of(const std::vector<std::uint32_t>& mem
         const std::vector<double> bytes = link.bytes(loads.size());
         const double guidance = part.up.guidance_bytes();
         const Work encoding = link.encode_work();
-        const bool proposes = link.proposes();
+        double round_trips = 1;
+        for (const Channel& channel : link.channels()) {  // The last unmasking comes after the deadline.
+            round_trips = std::max(round_trips, channel.traits.round_trips() - (channel.traits.on_host ? 1 : 0));
+        }
         for (std::size_t place = 0; place < loads.size(); ++place) {
             ClientLoad& load = loads[place];
             load.bytes_up += bytes[place];
             load.bytes_down += guidance;
             load.encode += encoding;
-            load.round_trips = proposes ? 2 : load.round_trips;
+            load.round_trips = std::max(load.round_trips, round_trips);
         }
     }
     return loads;
 }
 
 std::vector<Reporter> Accounts::settle(const Cohort& cohort, const std::list<Part>& parts) {
-    std::vector<std::uint64_t> held_before;
-    std::ranges::transform(cohort.members, std::back_inserter(held_before),
-                           [&](std::uint32_t client) { return held_[client]; });
     std::vector<ClientLoad> loads = loads_of(cohort.members, parts);
     ClientModel::Round round;
     std::vector<Reporter> reporters;
@@ -76,11 +104,13 @@ std::vector<Reporter> Accounts::settle(const Cohort& cohort, const std::list<Par
             reporters.push_back({place, client, static_cast<float>(roster_.share(client))});
             round.slowest = seconds.total() > round.slowest.total() ? seconds : round.slowest;
             std::ranges::for_each(parts, [&](const Part& part) { round.serve += part.up.link().decode_work(); });
-        } else {
-            held_[client] = held_before[place];
+            mark_current(client);
         }
     }
-    std::ranges::for_each(cohort.dropouts, [&](std::uint32_t client) { loads.push_back(join_round(client, parts)); });
+    for (const std::uint32_t client : cohort.dropouts) {
+        loads.push_back(join_round(client, parts));
+        mark_current(client);
+    }
     for (const Part& part : parts) {
         round.serve += reporters.empty() ? Work{} : part.up.link().first_channel().traits.finish;
     }
@@ -112,9 +142,13 @@ void Accounts::record_update(const std::list<Part>& parts) {
         closing.round_trips = closing.bytes == 0 ? 0 : 1;
     }
     totals_.seconds += model_.seconds(closing);
-    for (const Part& part : parts) {
+    for (std::size_t number = 0; const Part& part : parts) {
         const Link& reply = part.down.reply();
-        totals_.reply_bytes += reply.is_lossy() ? reply.bytes(1).front() : part.down.whole_bytes();
+        const double bytes = reply.is_lossy() ? reply.bytes(1).front() : part.down.whole_bytes();
+        if (keeps_replies_) {
+            replied_[number++] += bytes;
+        }
+        totals_.reply_bytes += bytes;
         totals_.reply_work += reply.decode_work();
         totals_.seconds.decode += model_.server_seconds(reply.encode_work());
     }

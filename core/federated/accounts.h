@@ -37,6 +37,9 @@ public:
     Accounts& operator=(const Accounts&) = delete;
     ~Accounts() = default;
 
+    /// Takes the memory that depends on the number of parts.
+    void open(std::size_t parts, RunMemory& memory);
+
     /// Counts a round whose members have sent, and returns those that are in time, weighted by their examples.
     std::vector<Reporter> settle(const Cohort& cohort, const std::list<Part>& parts);
     /// After every part has been updated.
@@ -48,15 +51,20 @@ public:
     }
 
 private:
-    ClientLoad download(std::uint32_t client, const std::list<Part>& parts);
-    ClientLoad join_round(std::uint32_t client, const std::list<Part>& parts);
+    [[nodiscard]] ClientLoad download(std::uint32_t client, const std::list<Part>& parts) const;
+    [[nodiscard]] ClientLoad join_round(std::uint32_t client, const std::list<Part>& parts) const;
+    void mark_current(std::uint32_t client);
     std::vector<ClientLoad> loads_of(const std::vector<std::uint32_t>& members, const std::list<Part>& parts);
 
     const Roster& roster_;
     ClientModel model_;
     double flops_per_example_;
+    bool keeps_replies_;
     Totals totals_;
     std::vector<std::uint64_t> held_;  // Per client: 1 + the updates that its copy has; 0 without one.
+    // If the server keeps its replies: their bytes so far, per part, and what those were at each client's copy.
+    std::vector<double> replied_;
+    std::vector<double> replied_at_copy_;  // [clients, parts]
 };
 
 }  // namespace gradwire

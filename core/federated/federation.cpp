@@ -9,7 +9,7 @@
 #include "core/federated/local_training.h"
 #include "core/federated/mean_meter.h"
 #include "core/federated/server_rule.h"
-
+#include "core/masking/schemes.h"
 #include "core/optimizer/schedule.h"
 #include "core/support/text.h"
 #include "core/training/pipeline.h"
@@ -25,11 +25,14 @@ public:
     explicit Federation(const RoundsContext& context)
         : backend_(context.memory.backend()),
           courier_(context.courier),
+          task_(context.task),
           facts_(context.facts),
           schedule_(context.settings, context.rounds),
           roster_(context.settings, facts_.share_sizes, facts_.smallest_batch, context.seed),
           accounts_(context.settings, roster_, facts_.flops_per_example, context.memory),
           two_way_(context.settings.flag("compression.two_way")),
+          base_rate_(context.settings.real("optimizer.learning_rate")),
+          residuals_follow_rate_(context.settings.is("compression.rescale_residual", "false")),
           weights_(context.memory.state("weights", 1, total_length(facts_.weights))),
           weight_squares_(context.memory.scratch<double>(1, 1)),
           model_(add_part(context, "weights", facts_.weights, weights_, feedback_of(context.settings))),
@@ -44,9 +47,10 @@ public:
         }
         if (!facts_.statistics.empty()) {
             statistics_ = &add_part(context, "statistics", {{"all", {total_length(facts_.statistics)}, 0}},
-                                    context.task.shared_statistics(), {});
+                                    context.task.kept_statistics(), {});
         }
         context.memory.keep_on_host("evaluated_examples", std::span(&evaluated_examples_, 1));
+        accounts_.open(parts_.size(), context.memory);
         courier_.deal(roster_.clients(), true);
         note(context);
     }
@@ -66,6 +70,7 @@ public:
                 return control_ != nullptr ? 1 : static_cast<float>(roster_.share(client));
             });
         }
+        model_.up.set_unit(residual_unit(round));
         for (Part& part : parts_) {
             part.down.publish(round);
             part.up.link().begin_round(round, weights);
@@ -81,6 +86,12 @@ public:
         }
         if (measured) {
             courier_.collect();
+        }
+    }
+
+    void gather_statistics(std::size_t /*round*/) override {
+        if (statistics_ != nullptr) {
+            backend_.vectors().copy(task_.kept_statistics(), task_.mean_statistics());
         }
     }
 
@@ -133,15 +144,24 @@ public:
     }
 
 private:
+    /// Clients send changes of the weights, which shrink with the rate. A residual that did not would swamp them.
+    [[nodiscard]] float residual_unit(std::size_t round) const {
+        return residuals_follow_rate_ ? static_cast<float>(schedule_.rate(round) / base_rate_) : 1;
+    }
+
     /// A part without a feedback, not even none, is never compressed.
     Part& add_part(const RoundsContext& context, const std::string& name, const std::vector<Tensor>& tensors,
                    Batch shared, std::optional<Feedback> feedback) {
-        const Settings& settings = context.settings;
+        Settings settings = feedback ? context.settings : statistics_settings(context.settings);
+        if (name == "weights" && feedback == Feedback::none) {  // Only SCAFFOLD's variates feed their error back.
+            settings.set("compression.contract", Value{false});
+        }
+        const bool is_coded = feedback || settings.is("aggregation.scheme", "secure");
         const auto seed_of = [&](std::uint32_t direction) {
             return RandomStream{context.seed, Purpose::codec, direction, static_cast<std::uint32_t>(parts_.size())}
                 .digest();
         };
-        const Link::Setup up{name + ".up", settings, tensors, feedback.has_value(), feedback.value_or(Feedback::none),
+        const Link::Setup up{name + ".up", settings, tensors, is_coded, feedback.value_or(Feedback::none),
                              seed_of(0),   courier_};
         // Random-k's shared coordinates are the only ones that the mean has, and its gain is already in it.
         const bool shares_coordinates = settings.flag("compression.shared_seed");
@@ -229,7 +249,7 @@ private:
             return server_.step(model_.up.mean(), x, rate, accounts_.totals().updates + 1);
         };
         const float descent = std::visit([](const auto& rule) { return rule.descent.rate; }, step_of(weights_));
-        model_.down.update(round, -descent, [&](Batch x) { vectors.take_step(step_of(x)); });
+        model_.down.update(round, -descent * residual_unit(round), [&](Batch x) { vectors.take_step(step_of(x)); });
         if (courier_.leads()) {
             accounts_.record_update(parts_);
         }
@@ -237,11 +257,14 @@ private:
 
     Backend& backend_;
     Courier& courier_;
+    const Task& task_;
     const TaskFacts& facts_;
     Schedule schedule_;
     Roster roster_;
     Accounts accounts_;
     bool two_way_;
+    double base_rate_;
+    bool residuals_follow_rate_;
     Batch weights_;
     Rows<double> weight_squares_;
     std::list<Part> parts_;

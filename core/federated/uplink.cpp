@@ -17,16 +17,21 @@ Uplink::Uplink(const Link::Setup& setup, std::size_t clients, std::size_t per_ro
     }
     for (const Channel& channel : link_.channels()) {
         const CodecTraits& traits = channel.traits;
-        mean_packets_.push_back(traits.proposal_floats == 0
-                                    ? Packets{}
-                                    : memory.packets(1, std::max(4 * traits.proposal_floats, traits.capacity),
-                                                     channel.packets.tensor, channel.length));
+        mean_packets_.push_back(
+            traits.proposal_floats == 0
+                ? Packets{}
+                : memory.packets(1, std::max(4 * traits.proposal_floats, traits.linear ? traits.capacity : 0),
+                                 channel.packets.tensor, channel.length));
     }
+}
+
+void Uplink::copy_scaled(ConstBatch from, float factor, Batch to) const {
+    factor == 1 ? backend_.vectors().copy(from, to) : backend_.vectors().add_rows(from, Target::sum(to, factor));
 }
 
 void Uplink::send(Group group, std::span<const std::uint32_t> cohort) const {
     for (std::size_t place = group.first; place < group.first + group.count && kept_; ++place) {
-        backend_.vectors().copy(kept_.row(cohort[place]), link_.senders().kept().row(place));
+        copy_scaled(kept_.row(cohort[place]), unit_, link_.senders().kept().row(place));
     }
     link_.send(group, group.own(messages_));
 }
@@ -42,8 +47,10 @@ void Uplink::agree(std::span<const Reporter> reporters) const {
         if (const std::size_t floats = channel.traits.proposal_floats; floats != 0 && courier_.leads()) {
             const Packets& mean = mean_packets_[channel.packets.tensor];
             backend_.codecs().write_headers(mean, Format::float32, 4 * floats);
-            weighted_mean(backend_.vectors(), reporters, mean.floats(0, floats),
-                          link_.proposals(channel).floats(0, floats));
+            const ConstBatch proposals = link_.proposals(channel).floats(0, floats);
+            if (!channel.codec->join_proposals(link_.step(channel), proposals, reporters, mean.floats(0, floats))) {
+                weighted_mean(backend_.vectors(), reporters, mean.floats(0, floats), proposals);
+            }
         }
     }
     share_means();
@@ -116,7 +123,7 @@ void Uplink::receive(std::span<const Reporter> reporters, std::span<const std::u
     }
     for (const Reporter& reporter : reporters) {
         if (kept_ && courier_.owns(reporter.client)) {
-            backend_.vectors().copy(link_.senders().kept().row(reporter.place), kept_.row(reporter.client));
+            copy_scaled(link_.senders().kept().row(reporter.place), 1 / unit_, kept_.row(reporter.client));
         }
     }
 }
@@ -132,7 +139,8 @@ double Uplink::guidance_bytes() const {
     std::size_t bytes = 0;
     for (const Channel& channel : link_.channels()) {
         if (const std::size_t floats = channel.traits.proposal_floats; floats != 0) {
-            bytes += (2 * sizeof(PacketHeader)) + (4 * floats) + channel.traits.capacity;
+            bytes += sizeof(PacketHeader) + (4 * floats);
+            bytes += channel.traits.linear ? sizeof(PacketHeader) + channel.traits.capacity : 0;
         }
     }
     return static_cast<double>(bytes);

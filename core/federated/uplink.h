@@ -19,6 +19,8 @@ public:
     /// [1, length], after receive(), on the leader.
     [[nodiscard]] ConstBatch mean() const { return mean_; }
 
+    /// What clients keep between rounds is held in multiples of this, and so follows it.
+    void set_unit(float unit) { unit_ = unit; }
     void send(Group group, std::span<const std::uint32_t> cohort) const;
     /// Only reporters keep what error feedback has made of this round; for the others it never happened.
     void receive(std::span<const Reporter> reporters, std::span<const std::uint32_t> cohort) const;
@@ -31,6 +33,7 @@ public:
     [[nodiscard]] double residual_norm() const;
 
 private:
+    void copy_scaled(ConstBatch from, float factor, Batch to) const;
     void agree(std::span<const Reporter> reporters) const;
     /// Hands the server's means of the channels with a first exchange to the other ranks.
     void share_means() const;
@@ -44,6 +47,7 @@ private:
     Batch messages_;
     Batch mean_;
     Batch kept_;  // [clients, length]: residuals or EF21's estimates, also of those who sit the round out.
+    float unit_ = 1;
     Rows<double> kept_squares_;
     std::vector<Packets>
         mean_packets_;  // Per channel with a first exchange: the mean proposal, and then the mean packet.

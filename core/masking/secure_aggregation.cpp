@@ -5,21 +5,21 @@
 #include <cstring>
 #include <numeric>
 
+#include "core/masking/magnitude_sum.h"
 #include "core/masking/schemes.h"
-#include "core/masking/secure_sum.h"
 #include "core/support/text.h"
 
 namespace gradwire {
 namespace {
 
-/// Clips and quantizes on the host, and sums through SecureSum. A client scales its values by its share of the total
-/// weight before it rounds them, so the sum has the same range whatever the weights and cannot wrap.
+/// Quantizes on the host, and sums through SecureSum. A client multiplies its values by its weight before it rounds
+/// them. The range is that of a MagnitudeSum, or the one that the user's bound allows, so the sum cannot wrap.
 class SecureAggregation final : public Codec {
 public:
     SecureAggregation(const CodecContext& context, std::size_t senders)
         : length_(context.tensor.length()),
           bits_(context.options.count("bits")),
-          bound_(context.options.real("bound")),
+          bound_(context.options.is("bound", "auto") ? std::nullopt : std::optional(context.options.real("bound"))),
           threshold_(context.options.count_or("threshold", 0)),
           senders_(senders),
           mean_(context.memory.scratch(1, length_)) {
@@ -36,11 +36,18 @@ public:
             options.refuse("bits", fmt::format("but must be a multiple of 8, and for {} at least {}.",
                                                counted(senders, "client"), needed));
         }
-        context.memory.keep_on_host(context.tensor.name + ".clipped", std::span(&clipped_, 1), Holding::tally);
+        if (bound_) {
+            context.memory.keep_on_host(context.tensor.name + ".clipped", std::span(&clipped_, 1), Holding::tally);
+        }
+        // Each thread holds a vector as floats, as levels and as a payload.
+        const std::size_t threads = context.memory.backend().is_gpu() ? 1 : context.slot_count;
+        context.memory.expect((threads * length_ * (12 + (bits_ / 8))) +
+                              ((bound_ ? 1 : 2) * SecureSum::memory_bytes(senders)));
     }
 
     [[nodiscard]] CodecTraits traits() const override {
         return {.capacity = length_ * bits_ / 8,
+                .proposal_floats = bound_ ? 0 : MagnitudeSum::digits,
                 .encode = passes(static_cast<double>(senders_), length_),
                 .decode = passes(2, length_),
                 .on_host = true,
@@ -52,9 +59,40 @@ public:
         RandomStream random = step.random;
         random.purpose = Purpose::mask;
         random.worker = 0;
-        round_ = std::make_unique<SecureSum>(
-            weights.size(), threshold_ != 0 ? threshold_ : std::max<std::size_t>((weights.size() / 2) + 1, 2),
-            bits_ / 8, random);
+        const std::size_t threshold = threshold_ != 0 ? threshold_ : std::max<std::size_t>((weights.size() / 2) + 1, 2);
+        round_.reset();
+        round_ = std::make_unique<SecureSum>(weights.size(), threshold, bits_ / 8, random);
+        if (bound_) {
+            unit_ = top_level() / *bound_ / std::accumulate(weights_.begin(), weights_.end(), 0.0);
+        } else {
+            random.seed = random.digest();  // Secrets of its own, since the server learns some of each sum's.
+            magnitudes_.emplace(weights.size(), threshold, random);
+        }
+    }
+
+    void propose(const Step& step, ConstBatch values, Batch proposals) const override {
+        for (std::size_t row = 0; row < values.count && magnitudes_; ++row) {
+            const std::size_t client = step.senders.first + row;
+            double largest = 0;
+            for (const float value : step.backend.download(values.row(row))) {
+                largest = std::isnan(value) ? HUGE_VAL : std::max<double>(largest, std::abs(value));
+            }
+            step.backend.upload(magnitudes_->masked(client, weights_[client] * largest), proposals.row(row));
+        }
+    }
+
+    [[nodiscard]] bool join_proposals(const Step& step, ConstBatch proposals, std::span<const Reporter> reporters,
+                                      Batch joined) const override {
+        if (magnitudes_) {
+            step.backend.upload(magnitudes_->add(step.backend.download(proposals), places_of(reporters)), joined);
+        }
+        return true;
+    }
+
+    /// An update that is not finite makes the unit, and with it the whole sum, NaN.
+    void agree(const Step& step, ConstBatch mean_proposal) const override {
+        const double total = MagnitudeSum::total(step.backend.download(mean_proposal));
+        unit_ = total == 0 ? 1 : top_level() / total;
     }
 
     void encode(const Step& step, ConstBatch values, const Packets& packets) const override {
@@ -74,11 +112,7 @@ public:
 
     /// Only the sum of all senders can be decoded.
     void decode(const Step& step, const Packets& packets, const Target& target) const override {
-        std::vector<Reporter> everyone(packets.count());
-        for (std::size_t place = 0; place < packets.count(); ++place) {
-            everyone[place] = {place, 0, weights_[place]};
-        }
-        decode_mean(step, packets, everyone, mean_);
+        decode_mean(step, packets, equal_reporters(packets.count()), mean_);
         step.backend.vectors().add_rows(mean_,
                                         Target::sum(target.rows, target.weight * static_cast<float>(packets.count())));
     }
@@ -86,12 +120,10 @@ public:
     void decode_mean(const Step& step, const Packets& packets, std::span<const Reporter> reporters,
                      Batch mean) const override {
         std::vector<std::uint64_t> sum(length_);
-        std::vector<std::size_t> survivors;
         for (const Reporter& reporter : reporters) {
             add_payload(step.backend, packets, reporter.place, sum);
-            survivors.push_back(reporter.place);
         }
-        round_->unmask(survivors, sum);
+        round_->unmask(places_of(reporters), sum);
         step.backend.upload(dequantize(sum, total_weight(reporters)), mean);
     }
 
@@ -108,7 +140,12 @@ public:
         step.backend.vectors().add_rows(mean_, Target::add(into, 1));
     }
 
-    [[nodiscard]] ProtocolBytes protocol_bytes() const override { return round_ ? round_->bytes() : ProtocolBytes{}; }
+    [[nodiscard]] ProtocolBytes protocol_bytes() const override {
+        const ProtocolBytes first = magnitudes_ ? magnitudes_->bytes() : ProtocolBytes{};
+        const ProtocolBytes second = round_ ? round_->bytes() : ProtocolBytes{};
+        return {first.opening_up + second.opening_up, first.opening_down + second.opening_down,
+                first.closing_up + second.closing_up, first.closing_down + second.closing_down};
+    }
     void report(std::map<std::string, double>& metrics) const override {
         metrics["clipped"] += static_cast<double>(clipped_);
     }
@@ -116,27 +153,35 @@ public:
 private:
     static constexpr std::size_t most_clients = 1000;
 
-    /// The levels of a value of 1 at a weight of 1.
-    [[nodiscard]] double unit() const {
-        const double range = std::ldexp(1.0, static_cast<int>(bits_ - 1)) - static_cast<double>(weights_.size());
-        return range / bound_ / std::accumulate(weights_.begin(), weights_.end(), 0.0);
+    static std::vector<std::size_t> places_of(std::span<const Reporter> reporters) {
+        std::vector<std::size_t> places;
+        std::ranges::transform(reporters, std::back_inserter(places), &Reporter::place);
+        return places;
+    }
+
+    /// Of the sum, with room for every client's rounding.
+    [[nodiscard]] double top_level() const {
+        return std::ldexp(1.0, static_cast<int>(bits_ - 1)) - static_cast<double>(weights_.size());
     }
 
     /// Returns how many values were clipped.
     std::uint64_t quantize(const std::vector<float>& values, double weight, std::vector<std::uint64_t>& levels) const {
-        const double scale = weight * unit();
-
+        const double scale = weight * unit_;
         std::uint64_t clipped = 0;
         for (std::size_t i = 0; i < values.size(); ++i) {
-            const double value = std::isnan(values[i]) ? 0 : std::clamp<double>(values[i], -bound_, bound_);
-            clipped += value == values[i] ? 0U : 1U;
-            levels[i] = static_cast<std::uint64_t>(std::llrint(value * scale));
+            double value = values[i];
+            if (bound_) {
+                value = std::isnan(value) ? 0 : std::clamp(value, -*bound_, *bound_);
+                clipped += value == values[i] ? 0U : 1U;
+            }
+            // The range was not made for a late client, whose packet nobody adds.
+            levels[i] = std::abs(value * scale) < 0x1p62 ? static_cast<std::uint64_t>(std::llrint(value * scale)) : 0;
         }
         return clipped;
     }
 
     [[nodiscard]] std::vector<float> dequantize(const std::vector<std::uint64_t>& levels, double weight) const {
-        const double scale = 1 / (weight * unit());
+        const double scale = 1 / (weight * unit_);
         std::vector<float> values(levels.size());
         std::ranges::transform(levels, values.begin(), [&](std::uint64_t level) {
             return static_cast<float>(
@@ -157,12 +202,14 @@ private:
 
     std::size_t length_;
     std::size_t bits_;
-    double bound_;
+    std::optional<double> bound_;
     std::size_t threshold_;  // 0 for a majority.
     std::size_t senders_;
     Batch mean_;
     mutable std::vector<float> weights_;
     mutable std::unique_ptr<SecureSum> round_;
+    mutable std::optional<MagnitudeSum> magnitudes_;
+    mutable double unit_ = 1;  // The levels of a value of 1 at a weight of 1.
     mutable std::uint64_t clipped_ = 0;
 };
 
@@ -170,6 +217,17 @@ private:
 
 std::unique_ptr<Codec> make_secure_aggregation(const CodecContext& context, std::size_t senders) {
     return std::make_unique<SecureAggregation>(context, senders);
+}
+
+Settings statistics_settings(Settings settings) {
+    settings.set("compression.compressor", {std::string("none")});
+    if (settings.is("aggregation.scheme", "secure")) {
+        settings.set("aggregation.bound", {std::string("auto")});
+        settings.set("aggregation.bits", Value::whole(48));  // Variances differ by many powers of ten.
+    } else {
+        settings.set("aggregation.scheme", {std::string("plain")});
+    }
+    return settings;
 }
 
 }  // namespace gradwire

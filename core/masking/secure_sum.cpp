@@ -57,12 +57,17 @@ SecureSum::SecureSum(std::size_t clients, std::size_t threshold, std::size_t val
     }
     bytes_.opening_up = message_bytes(sizeof(Advertisement));
     bytes_.opening_down = message_bytes(std::span(advertised_).size_bytes());
+    std::vector<Key> sealing_keys(clients * clients);  // Both of a pair arrive at the same one.
     for (std::size_t owner = 0; owner < clients; ++owner) {
-        share_secrets(owner, random.for_row(owner));
+        for (std::size_t other = owner + 1; other < clients; ++other) {
+            sealing_keys[(owner * clients) + other] = sealing_keys[(other * clients) + owner] =
+                agree(clients_[owner].sealing, advertised_[other].sealing);
+        }
+        share_secrets(owner, random.for_row(owner), std::span(sealing_keys).subspan(owner * clients, clients));
     }
 }
 
-void SecureSum::share_secrets(std::size_t owner, const RandomStream& random) {
+void SecureSum::share_secrets(std::size_t owner, const RandomStream& random, std::span<const Key> sealing_keys) {
     std::vector<Scalar> pairing{clients_[owner].pairing};
     std::vector<Scalar> own_seed{clients_[owner].own_seed};
     for (std::size_t degree = 1; degree < threshold_; ++degree) {
@@ -81,11 +86,11 @@ void SecureSum::share_secrets(std::size_t owner, const RandomStream& random) {
             continue;
         }
         std::array<unsigned char, sizeof(Shares) + crypto_box_MACBYTES> sealed{};
-        require(crypto_box_easy(sealed.data(), reinterpret_cast<const unsigned char*>(&shares), sizeof shares,
-                                nonce.data(), advertised_[holder].sealing.data(), clients_[owner].sealing.data()),
+        require(crypto_box_easy_afternm(sealed.data(), reinterpret_cast<const unsigned char*>(&shares), sizeof shares,
+                                        nonce.data(), sealing_keys[holder].data()),
                 "seal a share");
-        require(crypto_box_open_easy(reinterpret_cast<unsigned char*>(&received), sealed.data(), sealed.size(),
-                                     nonce.data(), advertised_[owner].sealing.data(), clients_[holder].sealing.data()),
+        require(crypto_box_open_easy_afternm(reinterpret_cast<unsigned char*>(&received), sealed.data(), sealed.size(),
+                                             nonce.data(), sealing_keys[holder].data()),
                 "open a share");
         sent += sealed.size();
     }

@@ -21,6 +21,9 @@ public:
     /// stream's seed of each survivor and the pairing key of everyone else, never both. Throws below the threshold.
     void unmask(std::span<const std::size_t> survivors, std::span<std::uint64_t> sum);
 
+    /// What all clients hold together, at most.
+    static std::size_t memory_bytes(std::size_t clients) { return clients * clients * (sizeof(Shares) + sizeof(Key)); }
+
     /// The lengths of one client's messages so far.
     [[nodiscard]] const ProtocolBytes& bytes() const { return bytes_; }
 
@@ -41,7 +44,7 @@ private:
         std::vector<Shares> held;  ///< Of every client's secrets.
     };
 
-    void share_secrets(std::size_t owner, const RandomStream& random);
+    void share_secrets(std::size_t owner, const RandomStream& random, std::span<const Key> sealing_keys);
     void add_stream(const Key& key, bool subtracts, std::span<std::uint64_t> values) const;
 
     std::size_t threshold_;

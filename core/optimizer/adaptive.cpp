@@ -55,6 +55,7 @@ const RegisteredOptimizer adam{{.name = "adam",
                                 .help = "Adam on the aggregate. With plain weight decay it is AdamW.",
                                 .source = "as torch.optim.Adam",
                                 .options = {betas_option(), epsilon_option(1e-8)},
+                                .presets = {{"optimizer.learning_rate", {0.001}}},
                                 .known_as = {{"adamw", R"(weight_decay_mode = "plain")"}}},
                                make_optimizer<Adam>};
 
@@ -90,8 +91,7 @@ const RegisteredOptimizer sparse_adam{{.name = "sparse-adam",
 const RegisteredOptimizer sparse_adagrad{{.name = "sparse-adagrad",
                                           .help = "Adagrad on the touched rows alone, in embedding mode.",
                                           .source = "as dgl.optim.SparseAdagrad or torch.optim.Adagrad",
-                                          .options = {epsilon_option(1e-10), state_type_option()},
-                                          .presets = {{"optimizer.learning_rate", {0.01}}}},
+                                          .options = {epsilon_option(1e-10), state_type_option()}},
                                          make_optimizer<Adagrad>};
 
 }  // namespace

@@ -13,7 +13,9 @@ std::pair<double, double> adam_betas(const Settings& options) {
     return {betas[0].number(), betas[1].number()};
 }
 
-RowOptimizer::RowOptimizer(const Settings& options) : step_{.half_state = options.is("state_dtype", "float16")} {
+RowOptimizer::RowOptimizer(const Settings& options)
+    : step_{.half_state = options.is("state_dtype", "float16"),
+            .scales_small_squares = options.is("small_squares", "scaled")} {
     if (options.has("semantics")) {
         semantics_ = options.is("semantics", "dgl") ? Semantics::dgl : Semantics::torch;
     }

@@ -21,6 +21,7 @@ public:
     [[nodiscard]] bool counts_steps_per_row() const { return averages() && step_.rule == RowRule::adam; }
     [[nodiscard]] RowRule rule() const { return step_.rule; }
     [[nodiscard]] bool has_half_state() const { return step_.half_state; }
+    [[nodiscard]] bool scales_small_squares() const { return step_.scales_small_squares; }
 
     /// Without any buffers. Rounds count from 1.
     [[nodiscard]] RowStep step_for(double rate, std::size_t round) const;

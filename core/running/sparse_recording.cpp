@@ -46,6 +46,15 @@ std::vector<RecordedTouch> read_touches(const NpyReader& file, std::size_t rows)
     return touches;
 }
 
+/// A replay shows what DGL makes of the gradients, so its float16 is DGL's unless the file asks for another.
+Settings as_recorded(Settings settings) {
+    const std::string key = "optimizer.small_squares";
+    if (settings.has(key) && settings.value(key).place.source.empty()) {
+        settings.set(key, {std::string("rounded")});
+    }
+    return settings;
+}
+
 class SparseRecording final : public Recording {
 public:
     explicit SparseRecording(const ReplayFiles& files) : gradients_(files.gradients), touches_file_(files.touches) {
@@ -93,7 +102,7 @@ public:
     bool run(const Settings& settings, RunMemory& memory, const StopFlag& stop, ReplayResult& result) const override {
         Backend& backend = memory.backend();
         Lookup lookup = lookup_on(memory);
-        Tables tables(settings, {&lookup, 1}, rounds(), memory);
+        Tables tables(as_recorded(settings), {&lookup, 1}, rounds(), memory);
         result.notes = tables.notes();
         result.workers = settings.count("training.workers");
         load_table(tables.parameter(0));

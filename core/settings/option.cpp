@@ -36,10 +36,9 @@ std::string one_accepted(const Option& option) {
         case Kind::flag:
             return "true or false";
         case Kind::integer:
-            return "a whole number " + range_text(option.range) +
-                   (option.choices.empty() ? "" : ", or " + alternatives(quoted(option.choices)));
         case Kind::real:
-            return "a number " + range_text(option.range);
+            return (option.kind == Kind::real ? "a number " : "a whole number ") + range_text(option.range) +
+                   (option.choices.empty() ? "" : ", or " + alternatives(quoted(option.choices)));
         case Kind::amount:
             return "a fraction above 0 and at most 1 (0.01), or a count of at least 1 (100)";
         case Kind::choice:
@@ -182,6 +181,18 @@ Option Option::only(Condition when) const {
     Option changed = *this;
     changed.condition = std::move(when);
     return changed;
+}
+
+Option Option::but(Condition when, Value special) const {
+    Option changed = *this;
+    changed.special_presets.push_back({std::move(when), std::move(special)});
+    return changed;
+}
+
+const Value& Option::preset_for(const Settings& settings) const {
+    const auto special =
+        std::ranges::find_if(special_presets, [&](const SpecialPreset& one) { return one.when.holds(settings); });
+    return special == special_presets.end() ? preset : special->value;
 }
 
 std::string Option::accepted() const { return (is_list ? "a list in [ ], each item " : "") + one_accepted(*this); }

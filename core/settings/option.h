@@ -33,16 +33,23 @@ struct Condition {
 struct Option {
     enum class Kind : std::uint8_t { flag, integer, real, amount, choice, path, bandwidth, time, layers, column };
 
+    /// A default that replaces the usual one where its condition holds.
+    struct SpecialPreset {
+        Condition when;
+        Value value;
+    };
+
     std::string key;
     Kind kind = Kind::flag;
     Value preset;  ///< Empty if the key may be absent.
     Range range;
-    std::vector<std::string> choices;  ///< For an integer: words allowed in its place.
+    std::vector<std::string> choices;  ///< For a number: words allowed in its place.
     std::string help;
     bool is_list = false;
     bool is_required = false;
     Condition condition;
     std::map<std::string, std::string> hints;  ///< Words that it does not take, with what to write instead.
+    std::vector<SpecialPreset> special_presets;
 
     static Option flag(std::string key, bool preset, std::string help);
     static Option integer(std::string key, std::optional<std::int64_t> preset, Range range, std::string help);
@@ -62,6 +69,10 @@ struct Option {
     [[nodiscard]] Option or_word(const std::string& word) const;
     [[nodiscard]] Option required() const;
     [[nodiscard]] Option only(Condition when) const;
+    [[nodiscard]] Option but(Condition when, Value special) const;
+
+    /// The first special default that holds for the settings described before it, or else the usual one.
+    [[nodiscard]] const Value& preset_for(const Settings& settings) const;
 
     /// What it takes: "a whole number from 1 to 64".
     [[nodiscard]] std::string accepted() const;

@@ -90,7 +90,6 @@ public:
     }
 
     std::optional<Metrics> evaluate(ConstBatch weights, std::size_t rounds, const StopFlag& stop) override {
-        average_statistics();
         Metrics metrics;
         score("validation", split_.train_count(), split_.validation_count(), weights, stop, metrics);
         score("test", split_.train_count() + split_.validation_count(), split_.test_count(), weights, stop, metrics);
@@ -104,12 +103,8 @@ public:
         return metrics;
     }
 
-    std::vector<float> statistics() override {
-        average_statistics();
-        return backend_.download(mean_statistics_);
-    }
-
-    [[nodiscard]] Batch shared_statistics() const override { return statistics_; }
+    [[nodiscard]] Batch kept_statistics() const override { return statistics_; }
+    [[nodiscard]] Batch mean_statistics() const override { return mean_statistics_; }
 
     std::vector<ClientReport> client_reports(ConstBatch weights) override {
         return report_clients(data_, split_, predictions(weights), is_natural_);
@@ -224,7 +219,6 @@ private:
 
     /// The class that the model gives each of Split::examples().
     std::vector<std::int32_t> predictions(ConstBatch weights) {
-        average_statistics();
         std::vector<std::uint32_t> examples = split_.examples();
         const std::size_t wave = chunks_at_once_ * chunk_size_;
         examples.resize(round_up(examples.size(), wave));
@@ -280,10 +274,6 @@ private:
         std::vector<double> values = backend_.download(totals);
         backend_.upload(std::vector<double>(values.size()), totals);
         return values;
-    }
-
-    void average_statistics() {
-        backend_.vectors().add_rows(statistics_, Target::mean(mean_statistics_, statistics_.count));
     }
 
     Backend& backend_;

@@ -1,5 +1,7 @@
+#include "core/exchange/statistics_exchange.h"
 #include "core/training/pipeline.h"
 #include "core/training/rounds.h"
+#include "core/training/training.h"
 
 namespace gradwire {
 namespace {
@@ -12,7 +14,13 @@ public:
           facts_(context.facts),
           pipeline_(context.settings,
                     {facts_.weights, facts_.share_sizes.size(), context.rounds, GradientSource::computed}, context.seed,
-                    context.memory, context.courier) {}
+                    context.memory, context.courier),
+          evaluate_every_(rounds_between_evaluations(context.settings, context.rounds)) {
+        if (!facts_.statistics.empty()) {
+            statistics_.emplace(context.settings, facts_.share_sizes.size(), total_length(facts_.statistics),
+                                context.seed, context.memory);
+        }
+    }
 
     [[nodiscard]] Batch weights() const override { return pipeline_.weights(); }
     [[nodiscard]] const std::vector<std::string>& notes() const override { return pipeline_.notes(); }
@@ -23,8 +31,18 @@ public:
         pipeline_.exchange().clock().collect(timed);
     }
 
+    void gather_statistics(std::size_t round) override {
+        if (statistics_) {
+            statistics_->average(round, task_.kept_statistics(), task_.mean_statistics());
+        }
+    }
+
     Metrics metrics(std::size_t round, const PhaseSeconds& timed) override {
-        Metrics metrics = pipeline_.metrics(round, facts_.flops_per_round, timed);
+        Metrics metrics = pipeline_.metrics(round, facts_.flops_per_round, timed, [&](Traffic& traffic, Load& load) {
+            if (statistics_) {
+                statistics_->account(ceil_div(round, evaluate_every_), traffic, load);
+            }
+        });
         if (facts_.epochs_per_round > 0) {
             metrics["epoch"] = facts_.epochs_per_round * static_cast<double>(round);
         }
@@ -37,6 +55,8 @@ private:
     const Task& task_;
     const TaskFacts& facts_;
     Pipeline pipeline_;
+    std::size_t evaluate_every_;
+    std::optional<StatisticsExchange> statistics_;
 };
 
 }  // namespace

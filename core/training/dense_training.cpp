@@ -38,6 +38,7 @@ public:
     }
 
     std::optional<Metrics> evaluate(const Position& position, const StopFlag& stop) override {
+        method_->gather_statistics(position.round);
         std::optional<Metrics> metrics =
             task_->evaluate(method_->weights(), position.round - position.evaluated_round, stop);
         if (metrics) {
@@ -46,10 +47,11 @@ public:
         return metrics;
     }
 
-    std::vector<ArraySource> weights(const Position& /*position*/) override {
+    std::vector<ArraySource> weights(const Position& position) override {
+        method_->gather_statistics(position.round);
+        const ModelValues values{backend_.download(method_->weights()), backend_.download(task_->mean_statistics())};
         std::vector<ArraySource> sources;
-        for (NamedArray& array :
-             name_arrays({backend_.download(method_->weights()), task_->statistics()}, task_facts_)) {
+        for (NamedArray& array : name_arrays(values, task_facts_)) {
             sources.push_back(ArraySource::of(std::move(array)));
         }
         return sources;
@@ -61,7 +63,11 @@ public:
     }
 
     std::vector<ClientReport> client_reports() override {
-        return is_federated_ ? task_->client_reports(method_->weights()) : std::vector<ClientReport>{};
+        if (!is_federated_) {
+            return {};
+        }
+        method_->gather_statistics(facts_.rounds);
+        return task_->client_reports(method_->weights());
     }
 
 private:

@@ -13,6 +13,7 @@ Pipeline::Pipeline(const Settings& settings, const Size& size, std::uint64_t see
     : backend_(memory.backend()),
       network_(settings, size.workers),
       schedule_(settings, size.rounds),
+      rescales_residual_(settings.flag("compression.rescale_residual")),
       final_decay_(settings.is("optimizer.weight_decay_mode", "coupled") ? 0
                                                                          : settings.single("optimizer.weight_decay")),
       weights_(memory.state("weights", 1, total_length(size.tensors))),
@@ -25,7 +26,8 @@ Pipeline::Pipeline(const Settings& settings, const Size& size, std::uint64_t see
 }
 
 float Pipeline::carry(std::size_t round) const {
-    return round == 1 ? 1 : static_cast<float>(schedule_.rate(round - 1) / schedule_.rate(round));
+    return round == 1 || !rescales_residual_ ? 1
+                                             : static_cast<float>(schedule_.rate(round - 1) / schedule_.rate(round));
 }
 
 void Pipeline::step(std::size_t round, bool keep, LocalWork local_work) {
@@ -66,9 +68,11 @@ double Pipeline::replay(std::size_t round) {
     return seconds;
 }
 
-Metrics Pipeline::metrics(std::size_t round, double flops_per_round, const PhaseSeconds& timed) {
-    const Traffic traffic = exchange_.traffic();
+Metrics Pipeline::metrics(std::size_t round, double flops_per_round, const PhaseSeconds& timed,
+                          FunctionRef<void(Traffic&, Load&)> add_more) {
+    Traffic traffic = exchange_.traffic();
     Load load = exchange_.load(round);
+    add_more(traffic, load);
     load.compute = {flops_per_round * static_cast<double>(round), 0};
     Metrics metrics = exchange_metrics(network_.bytes(traffic), meter_.read(), network_.seconds(traffic, load, timed));
     backend_.vectors().sum_squares(weights_, weight_squares_);
@@ -124,8 +128,7 @@ std::string overflow_warning(const Metrics& metrics) {
     }
     if (metrics.contains("underflows") && (metrics.at("underflows") != 0 || metrics.contains("overflows"))) {
         return fmt::format(
-            "float16 turned {:.0f} squares into 0 and {:.0f} values into infinity. If training suffers, use float32 "
-            "or a larger optimizer.epsilon",
+            "float16 turned {:.0f} squares into 0 and {:.0f} values into infinity. If training suffers, use float32",
             metrics.at("underflows"), metrics.contains("overflows") ? metrics.at("overflows") : 0);
     }
     if (!metrics.contains("overflows")) {

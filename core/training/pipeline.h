@@ -31,7 +31,10 @@ public:
     double replay(std::size_t round);
 
     /// Bytes, errors, norms and modelled time after `round`. `timed` is what the exchange's clock has measured.
-    Metrics metrics(std::size_t round, double flops_per_round, const PhaseSeconds& timed);
+    /// `add_more` adds what has travelled beside the gradients.
+    Metrics metrics(
+        std::size_t round, double flops_per_round, const PhaseSeconds& timed,
+        FunctionRef<void(Traffic&, Load&)> add_more = [](Traffic&, Load&) {});
 
     /// Settings that have no effect on a run of this size.
     [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
@@ -46,6 +49,7 @@ private:
     Backend& backend_;
     NetworkModel network_;
     Schedule schedule_;
+    bool rescales_residual_;
     float final_decay_;
     Batch weights_;
     Rows<double> weight_squares_;

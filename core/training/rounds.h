@@ -18,6 +18,8 @@ public:
 
     /// Rounds count from 1. metrics() may follow a `measured` one. Phases that are timed are added to `timed`.
     virtual void train(std::size_t round, bool measured, PhaseSeconds& timed) = 0;
+    /// Fills Task::mean_statistics(), after that round.
+    virtual void gather_statistics(std::size_t round) = 0;
     /// All but the task's own.
     virtual Metrics metrics(std::size_t round, const PhaseSeconds& timed) = 0;
     /// After a measured round. The inspection has its number and the tensors.

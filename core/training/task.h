@@ -16,7 +16,7 @@ namespace gradwire {
 /// What is known of a task before it starts.
 struct TaskFacts {
     std::vector<Tensor> weights;
-    std::vector<Tensor> statistics;  ///< Saved with the weights, but not trained or sent.
+    std::vector<Tensor> statistics;  ///< Saved with the weights, but not trained.
     double flops_per_round = 0;      ///< Of the busiest worker.
     double epochs_per_round = 0;     ///< 0 without data.
     std::string data_fingerprint;
@@ -56,19 +56,21 @@ public:
 
     [[nodiscard]] virtual TaskFacts facts() const = 0;
     [[nodiscard]] virtual ModelValues initial_values() const = 0;
+    /// What a user needs, besides the weights, to apply the model.
+    [[nodiscard]] virtual Value description() const { return {}; }
     /// Brings the data to the backend.
     virtual void start(std::span<const float> statistics) = 0;
     /// May be called for several groups at once.
     virtual void gradients(std::size_t round, Group workers, ConstBatch weights, Batch gradients) const = 0;
     /// `rounds` have passed since the last evaluation. Empty, with nothing changed, if it was stopped.
     virtual std::optional<Metrics> evaluate(ConstBatch weights, std::size_t rounds, const StopFlag& stop) = 0;
-    /// As evaluation uses them.
-    virtual std::vector<float> statistics() { return {}; }
+    /// [workers, statistics]; in federated mode the server's alone.
+    [[nodiscard]] virtual Batch kept_statistics() const { return {}; }
+    /// [1, statistics]: what evaluate() and client_reports() use.
+    [[nodiscard]] virtual Batch mean_statistics() const { return {}; }
 
     /// In place of gradients(), in federated mode. True if it has taken the batch's step.
     [[nodiscard]] virtual bool local_gradients(const LocalBatch& batch) const = 0;
-    /// [1, statistics]: the server's in federated mode, which evaluation then uses.
-    [[nodiscard]] virtual Batch shared_statistics() const { return {}; }
     /// Each worker's data, and how well these weights class it.
     virtual std::vector<ClientReport> client_reports(ConstBatch /*weights*/) { return {}; }
 };

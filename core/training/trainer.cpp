@@ -19,11 +19,15 @@ std::size_t count_rounds(const Settings& settings, double epochs_per_round) {
     return static_cast<std::size_t>(rounds);
 }
 
+std::size_t rounds_between_evaluations(const Settings& settings, std::size_t rounds) {
+    return settings.count_or("training.evaluate_every", ceil_div(rounds, 20));
+}
+
 Trainer::Trainer(const Settings& settings, std::uint64_t seed, Inputs& inputs, RunMemory& memory, Courier& courier)
     : courier_(courier),
       training_((has_tables(settings) ? make_embedding_training
                                       : make_dense_training)({settings, seed, inputs, memory, courier})),
-      evaluate_every_(settings.count_or("training.evaluate_every", ceil_div(rounds(), 20))) {}
+      evaluate_every_(rounds_between_evaluations(settings, rounds())) {}
 
 void Trainer::advance() {
     const Stopwatch stopwatch;

@@ -42,6 +42,7 @@ public:
     std::vector<NamedArray> weights();
     /// The same without a copy. They can be read until the next round.
     std::vector<ArraySource> weight_sources() { return training_->weights(position_); }
+    [[nodiscard]] Value description() const { return training_->description(); }
     /// After a round that is due for evaluation, and before that.
     void inspect(Inspection& inspection) { training_->inspect(inspection); }
     /// Empty except in federated mode.

@@ -33,6 +33,8 @@ public:
 
     /// They can be read until the next round.
     virtual std::vector<ArraySource> weights(const Position& position) = 0;
+    /// What a user needs, besides the weights, to apply the model.
+    [[nodiscard]] virtual Value description() const { return {}; }
     /// After a measured round.
     virtual void inspect(Inspection& inspection) = 0;
     virtual std::vector<ClientReport> client_reports() { return {}; }
@@ -41,6 +43,9 @@ public:
 
 /// From training.rounds or training.epochs.
 std::size_t count_rounds(const Settings& settings, double epochs_per_round);
+
+/// From training.evaluate_every.
+std::size_t rounds_between_evaluations(const Settings& settings, std::size_t rounds);
 
 /// Data-parallel or federated rounds on a Task.
 std::unique_ptr<Training> make_dense_training(const TaskContext& context);

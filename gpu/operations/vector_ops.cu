@@ -64,6 +64,32 @@ struct Orthonormalize {
     }
 };
 
+struct FitScales {
+    static constexpr int phases = 2;
+
+    Partials<Pair> partials;
+    ConstBatch values;
+    ConstBatch guesses;
+    Batch scales;
+
+    __device__ void operator()(const Stripe& stripe, int phase) const {
+        if (phase == 0) {
+            Pair sums{};
+#pragma unroll 8
+            for (Index i = stripe.begin + threadIdx.x; i < stripe.end; i += block_threads) {
+                const double guess = guesses[stripe.row][i];
+                sums = sums + Pair{guess * values[stripe.row][i], guess * guess};
+            }
+            partials.leave(sums);
+        } else if (stripe.number == 0) {
+            const Pair sums = partials.of_row(stripe);
+            if (stripe.leads() && sums.second != 0) {
+                scales[stripe.row][0] *= static_cast<float>(sums.first / sums.second);
+            }
+        }
+    }
+};
+
 struct Copy {
     ConstBatch from;
     Batch to;
@@ -104,6 +130,11 @@ public:
             const double value = values[row][i];
             return value * value;
         });
+    }
+
+    void fit_scales(ConstBatch values, ConstBatch guesses, Batch scales) override {
+        const Grid grid = Grid::balanced(values.count, values.length);
+        launch(stream_, grid, FitScales{{stream_, grid}, values, guesses, scales});
     }
 
     void add_normal(Batch values, float deviation, const RandomStream& random) override {

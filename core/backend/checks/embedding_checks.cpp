@@ -108,6 +108,9 @@ void row_steps(Probe& probe, std::size_t rows, std::size_t length, RowRule rule,
     step.gradients = gradients;
     probe.backend().embeddings().step_rows(step);
 
+    step.scales_small_squares = true;
+    probe.backend().embeddings().step_rows(step);
+
     step.gradients = gradients.rows(0, rows);
     step.rows = distinct_rows(probe, rows, all);
     step.counts =

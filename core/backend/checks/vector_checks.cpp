@@ -57,6 +57,14 @@ void sums_and_noise(Probe& probe, std::size_t n) {
     probe.backend().vectors().add_normal(x, 0.5F, {.seed = 3, .worker = 4});
 }
 
+void fitted_scales(Probe& probe, std::size_t n) {
+    const Batch values = probe.floats(3, n);
+    const Batch guesses = probe.floats(3, n);
+    probe.backend().vectors().combine(2, values, 1, guesses, guesses);
+    probe.backend().vectors().fill(guesses.row(1), 0);
+    probe.backend().vectors().fit_scales(values, guesses, probe.floats(3, 1));
+}
+
 void products(Probe& probe, std::size_t m, std::size_t n, std::size_t k, bool tf32 = false) {
     const Batch a = probe.floats(2, m * k);
     const Batch b = probe.floats(1, k * n).repeated(2);
@@ -82,6 +90,7 @@ void add_vector_checks(std::vector<Check>& checks, Depth depth) {
         const std::string size = counted(n, "value");
         checks.push_back({"fill, copy, combine, add_rows", size, 0, [=](Probe& p) { elementwise(p, n); }});
         checks.push_back({"sum_squares, add_normal", size, 1e-6, [=](Probe& p) { sums_and_noise(p, n); }});
+        checks.push_back({"fit_scales", size, 1e-6, [=](Probe& p) { fitted_scales(p, n); }});
         checks.push_back({"form_update", size, 0, [=](Probe& p) { updates(p, n); }});
         checks.push_back({"SGD, Adam and Adagrad steps", size, 1e-6, [=](Probe& p) { optimizers(p, n); }});
         if (n != 0) {

@@ -55,6 +55,14 @@ public:
         }
     }
 
+    void fit_scales(ConstBatch values, ConstBatch guesses, Batch scales) override {
+        for (std::size_t row = 0; row < values.count; ++row) {
+            if (const double squares = dot(team_, guesses[row], guesses[row], values.length); squares != 0) {
+                scales[row][0] *= static_cast<float>(dot(team_, values[row], guesses[row], values.length) / squares);
+            }
+        }
+    }
+
     void add_normal(Batch values, float deviation, const RandomStream& random) override {
         for (std::size_t row = 0; row < values.count; ++row) {
             team_.stripes(values.length, [&](std::size_t begin, std::size_t end) HWY_ATTR {

@@ -65,6 +65,14 @@ public:
         }
     }
 
+    void fit_scales(ConstBatch values, ConstBatch guesses, Batch scales) override {
+        for (std::size_t row = 0; row < values.count; ++row) {
+            if (const double squares = dot(guesses[row], guesses[row], values.length); squares != 0) {
+                scales[row][0] *= static_cast<float>(dot(values[row], guesses[row], values.length) / squares);
+            }
+        }
+    }
+
     void add_normal(Batch values, float deviation, const RandomStream& random) override {
         for_each_value(values, [&](std::size_t row, std::size_t i) {
             values[row][i] += deviation * random.for_row(row).normal(i);
