@@ -181,11 +181,9 @@ public:
                 used_.insert(mention(key, value));
             }
         }
-        const auto [first, is_new] =
-            variant_of_.try_emplace(Settings(resolved.changed, {}).nested().toml(), variant.name);
+        const auto [first, is_new] = variant_of_.try_emplace(resolved.settings.nested().toml(), variant.name);
         if (is_new) {
-            experiment.setups.push_back(
-                {variant.name, label, std::move(resolved.settings), std::move(resolved.changed), swept});
+            experiment.setups.push_back({variant.name, label, std::move(resolved.settings), swept});
         } else if (first->second != variant.name) {
             remarks_.insert(fmt::format("{}: variant {} repeats the settings of {}, which run only once.", file_.text(),
                                         Value{variant.name}.toml(), Value{first->second}.toml()));
@@ -231,10 +229,10 @@ private:
 
 }  // namespace
 
-std::size_t run_count(const Experiment& experiment, const std::vector<std::string>& variants) {
+std::size_t run_count(const Experiment& experiment, const std::vector<std::string>& contests) {
     const std::size_t tried = experiment.tuning ? experiment.tuning->seeds : experiment.seeds.size();
-    return (variants.size() * tried) +
-           (std::set(variants.begin(), variants.end()).size() * (experiment.seeds.size() - tried));
+    return (contests.size() * tried) +
+           (std::set(contests.begin(), contests.end()).size() * (experiment.seeds.size() - tried));
 }
 
 InputError in_variant(const InputError& error, const std::string& variant) {

@@ -14,7 +14,6 @@ struct Setup {
     std::string variant;
     std::string label;               ///< The variant's name and the values swept.
     Settings settings;               ///< Resolved: everything that applies, defaults included.
-    Settings::Map changed;           ///< The settings that differ from their defaults.
     std::vector<std::string> swept;  ///< The keys that its sweep sets, where they apply.
 };
 
@@ -28,8 +27,8 @@ struct Experiment {
     std::optional<Tuning> tuning;
 };
 
-/// `variants` names the variant of each setup that runs. With [select], only winners run on the later seeds.
-std::size_t run_count(const Experiment& experiment, const std::vector<std::string>& variants);
+/// `contests` names the contest of each setup that runs. With [select], only winners run on the later seeds.
+std::size_t run_count(const Experiment& experiment, const std::vector<std::string>& contests);
 
 inline constexpr std::size_t most_runs = 10'000;
 

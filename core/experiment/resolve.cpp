@@ -149,17 +149,13 @@ private:
         if (option.condition.holds != nullptr && !option.condition.holds(result_.settings)) {
             leave_out(key, "it applies only " + option.condition.text);
         } else if (given_.contains(key)) {
-            const Value value = option.checked(given_.at(key), key);
-            result_.settings.set(key, value);
-            if (value.toml() != option.preset.toml()) {
-                result_.changed[key] = value;
-            }
+            result_.settings.set(key, option.checked(given_.at(key), key));
         } else if (option.is_required) {
             const std::string table = key.substr(0, key.rfind('.'));
             result_.settings.refuse(table + (result_.settings.has(table + ".name") ? ".name" : ".kind"),
                                     fmt::format("which needs {}: {}.", key, option.accepted()));
-        } else if (!option.preset.empty()) {
-            result_.settings.set(key, option.preset);
+        } else if (const Value& preset = option.preset_for(result_.settings); !preset.empty()) {
+            result_.settings.set(key, preset);
         }
     }
 

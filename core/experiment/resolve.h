@@ -16,7 +16,6 @@ void override_settings(Settings::Map& settings, const Settings::Map& overrides);
 
 struct Resolved {
     Settings settings;                          ///< Everything that applies, defaults included.
-    Settings::Map changed;                      ///< What differs from its default. New options leave this alone.
     std::map<std::string, std::string> unused;  ///< Given keys that do not apply, with the reasons.
 };
 

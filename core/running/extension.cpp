@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/optimizer/schedule.h"
+#include "core/store/identity.h"
 
 namespace gradwire {
 namespace {
@@ -22,10 +23,7 @@ bool has_same_rates(const Settings& settings, std::size_t fewer_rounds, std::siz
 
 /// What a user sees of a run, apart from its length. Unlike a lineage, it is known for runs without a kept state.
 std::string likeness(const RunRecord& run) {
-    Settings::Map values = run.settings.values();
-    values.erase("training.rounds");
-    values.erase("training.epochs");
-    return fmt::format("{} {} {}", run.seed, run.experiment, Settings(values, {}).nested().toml());
+    return fmt::format("{} {} {}", run.seed, run.experiment, without_length(run.settings).nested().toml());
 }
 
 void explain_new_start(const RunRecord& run, const std::vector<RunRecord>& alike, RunListener& listener) {

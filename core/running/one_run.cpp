@@ -80,12 +80,15 @@ void do_run(const RunJob& job, RunKeeper& keeper) {
         keeper.give_up(out_of_memory_text(run.memory_bytes, failure, job.backend));
         return;
     }
-    if (!keeper.claim(job.backend.name())) {
+    if (!keeper.claim(job.backend.name(), job.backend.device())) {
         return;
     }
     Lead lead(job.workers, courier, *trainer);
     try {
-        const RunEnd end = train_to_end(job, keeper, *trainer, lead, memory);
+        RunEnd end = train_to_end(job, keeper, *trainer, lead, memory);
+        if (const Value description = trainer->description(); !description.empty()) {
+            end.description = to_json(description, false);
+        }
         const WorthWaiting storing;
         keeper.end(end);
     } catch (const std::exception& error) {

@@ -15,6 +15,7 @@ struct RunEnd {
     std::vector<ArraySource> weights;
     std::vector<ClientReport> clients;
     std::vector<ShardReport> shards;
+    std::string description;  ///< As JSON.
 };
 
 /// What one run needs of the store and has to tell the user. The two may be with another process.
@@ -25,7 +26,7 @@ public:
     /// In place of all the others: the run could not be built.
     virtual void give_up(const std::string& reason) = 0;
     /// False if the run is not this process's to do.
-    virtual bool claim(const std::string& backend) = 0;
+    virtual bool claim(const std::string& backend, const std::string& device) = 0;
     virtual Position restore(const RunMemory& memory) = 0;
     virtual void add_metrics(std::size_t round, const Metrics& metrics) = 0;
     virtual void save_checkpoint(const Position& position, const RunMemory& memory) = 0;

@@ -3,7 +3,8 @@
 #include <fmt/core.h>
 
 #include "core/running/winners.h"
-#include "core/support/hash.h"
+#include "core/store/format_1.h"
+#include "core/store/identity.h"
 #include "core/support/text.h"
 #include "core/training/trainer.h"
 
@@ -43,25 +44,19 @@ PlannedRun plan_setup(const Setup& setup, const std::optional<Tuning>& tuning, P
             add_note(fmt::format(R"("{}" cannot run here. {})", setup.label, error.what()));
         }
     }
-    // A file counts by its content, not by its name.
-    Settings::Map changed = setup.changed;
-    for (const char* key :
-         {"model.initial_weights", "data.path", "data.test_path", "data.format", "data.header", "data.labels_path",
-          "data.validation_path", "data.columns", "data.label", "data.client", "data.ignore"}) {
-        changed.erase(key);
-    }
     const std::string inputs = trainer.input_fingerprint();
-    const std::string identity = fingerprint(Settings(changed, {}).nested().toml() + inputs);
-    changed.erase("training.rounds");
-    changed.erase("training.epochs");
-    const std::string lineage = fingerprint(Settings(changed, {}).nested().toml() + inputs);
+    const std::string identity = identity_of(setup.settings, inputs);
+    const std::string former_identity = format_1::identity_of(setup.settings, inputs);
+    const std::string lineage = identity_of(without_length(setup.settings), inputs);
     // Not among the initializers below: GCC 12 destroys a nested aggregate twice if a later one throws.
     const std::string tuned_by = tuning ? tuning_metric(*tuning, setup.settings, trainer.has_validation()) : "";
     return {{.variant = setup.variant,
              .identity = identity,
              .settings = setup.settings,
              .rounds = trainer.rounds(),
-             .backend = backend.name()},
+             .backend = backend.name(),
+             .inputs = inputs,
+             .former_identity = former_identity},
             setup.label,
             trainer.parameters(),
             memory.bytes(),
@@ -69,7 +64,8 @@ PlannedRun plan_setup(const Setup& setup, const std::optional<Tuning>& tuning, P
             setup.swept,
             tuned_by,
             false,
-            lineage};
+            lineage,
+            inputs};
 }
 
 }  // namespace
@@ -102,7 +98,10 @@ std::string out_of_memory_text(std::size_t bytes, const OutOfMemory& failure, co
 }
 
 Plan make_plan(const Experiment& experiment, Backend& backend, Aim aim, Inputs inputs) {
-    Plan plan{.variants = experiment.variants, .overridden = experiment.overridden, .inputs = std::move(inputs)};
+    Plan plan{.variants = experiment.variants,
+              .overridden = experiment.overridden,
+              .inputs = std::move(inputs),
+              .tuning = experiment.tuning};
     std::map<std::string, std::string> label_of;
     std::vector<PlannedRun> setups;
     for (const Setup& setup : experiment.setups) {
@@ -110,7 +109,8 @@ Plan make_plan(const Experiment& experiment, Backend& backend, Aim aim, Inputs i
             PlannedRun run = plan_setup(setup, experiment.tuning, plan, backend, aim, experiment.seeds.front());
             // Only unequal shares make a run's needs depend on its seed.
             for (const std::uint64_t seed : std::span(experiment.seeds).subspan(1)) {
-                if (setup.changed.contains("data.partition") && aim != Aim::identify) {
+                if (setup.settings.has("data.partition") && !setup.settings.is("data.partition", "iid") &&
+                    aim != Aim::identify) {
                     run.memory_bytes = std::max(
                         run.memory_bytes, plan_setup(setup, experiment.tuning, plan, backend, aim, seed).memory_bytes);
                 }

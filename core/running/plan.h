@@ -17,6 +17,7 @@ struct PlannedRun {
     std::string tuned_by;         ///< With [select]: the metric that picks the winners.
     bool only_if_winner = false;  ///< Its seed is not among those on which every setting is tried.
     std::string lineage;          ///< Like its identity, but shared by runs that differ only in their length.
+    std::string inputs;           ///< A digest of the data and the initial weights.
 };
 
 /// An experiment's runs, checked against their data and the backend's memory. No work has been done yet.
@@ -27,6 +28,7 @@ struct Plan {
     bool overridden = false;            ///< By --set.
     std::vector<std::string> notes;     ///< Settings that turned out to have no effect.
     Inputs inputs;
+    std::optional<Tuning> tuning;
 };
 
 enum class Aim : std::uint8_t {

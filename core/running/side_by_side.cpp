@@ -16,7 +16,9 @@ public:
     LockedKeeper(RunKeeper& keeper, std::mutex& mutex) : keeper_(keeper), mutex_(mutex) {}
 
     void give_up(const std::string& reason) override { locked(&RunKeeper::give_up, reason); }
-    bool claim(const std::string& backend) override { return locked(&RunKeeper::claim, backend); }
+    bool claim(const std::string& backend, const std::string& device) override {
+        return locked(&RunKeeper::claim, backend, device);
+    }
     Position restore(const RunMemory& memory) override { return locked(&RunKeeper::restore, memory); }
     void add_metrics(std::size_t round, const Metrics& metrics) override {
         locked(&RunKeeper::add_metrics, round, metrics);

@@ -57,8 +57,8 @@ void StoredRun::give_up(const std::string& reason) {
     reach(run_.record.rounds, false);
 }
 
-bool StoredRun::claim(const std::string& backend) {
-    const Store::Claim claim = store_.claim(id_, backend);
+bool StoredRun::claim(const std::string& backend, const std::string& device) {
+    const Store::Claim claim = store_.claim(id_, backend, device);
     if (claim == Store::Claim::granted) {
         return true;
     }
@@ -136,6 +136,7 @@ void StoredRun::end(const RunEnd& end) {
         return;
     }
     const std::string message = end.status == Status::interrupted ? "" : conclude(end);
+    store_.save_description(id_, end.description);
     store_.save_weights(id_, end.weights);
     if (keeps_last_state_) {
         store_.keep_state(id_, run_.lineage, keep_state_ == KeepState::all);

@@ -31,7 +31,7 @@ public:
     [[nodiscard]] Status status() const { return status_; }
 
     void give_up(const std::string& reason) override;
-    bool claim(const std::string& backend) override;
+    bool claim(const std::string& backend, const std::string& device) override;
     Position restore(const RunMemory& memory) override;
     void add_metrics(std::size_t round, const Metrics& metrics) override;
     void save_checkpoint(const Position& position, const RunMemory& memory) override;

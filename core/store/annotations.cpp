@@ -7,9 +7,6 @@
 namespace gradwire {
 
 void Store::read_annotations(std::span<RunRecord> runs) const {
-    if (lacks_table(database_, "annotation")) {
-        return;
-    }
     Statement row(database_, "SELECT title, tags, note FROM annotation WHERE run = ?");
     for (RunRecord& run : runs) {
         if (row.with(run.id).next()) {
@@ -51,10 +48,10 @@ void Store::remove(const std::vector<RunId>& ids) {
 
 std::vector<std::string> Store::identities(const std::string& experiment) const {
     std::vector<std::string> all;
-    const std::string deleted = lacks_table(database_, "deleted_run") ? "" : " UNION ALL SELECT * FROM deleted_run";
-    Statement row = database_.query("SELECT identity FROM (SELECT id, experiment, identity FROM run" + deleted +
-                                        ") WHERE experiment = ? GROUP BY identity ORDER BY min(id)",
-                                    experiment);
+    Statement row = database_.query(
+        "SELECT identity FROM (SELECT id, experiment, identity FROM run UNION ALL SELECT * FROM deleted_run) "
+        "WHERE experiment = ? GROUP BY identity ORDER BY min(id)",
+        experiment);
     while (row.next()) {
         all.push_back(row.text(0));
     }

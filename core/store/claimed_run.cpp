@@ -11,7 +11,7 @@
 
 namespace gradwire {
 
-Store::Claim Store::claim(RunId id, const std::string& backend) {
+Store::Claim Store::claim(RunId id, const std::string& backend, const std::string& device) {
     open_schema(database_, true);
     Transaction transaction(database_);
     if (!has(id)) {
@@ -28,14 +28,15 @@ Store::Claim Store::claim(RunId id, const std::string& backend) {
     // A run that continues under another build, or on another backend, names both.
     const bool continues = database_.query("SELECT 1 FROM checkpoint WHERE run = ?", id).next();
     const auto history = [&](const std::string& before, const std::string& now) {
-        if (!continues) {
+        if (!continues || before.empty()) {
             return now;
         }
         return before.ends_with(now) ? before : before + ", then " + now;
     };
     database_.execute(
-        "UPDATE run SET status = 'running', owner = ?, backend = ?, version = ?, message = '' WHERE id = ?",
-        this_process(), history(current.backend, backend), history(current.version, program_version()), id);
+        "UPDATE run SET status = 'running', owner = ?, backend = ?, device = ?, version = ?, message = '' WHERE id = ?",
+        this_process(), history(current.backend, backend), history(current.device, device),
+        history(current.version, program_version()), id);
     TensorTable(database_, id, "weights").clear();
     database_.execute("DELETE FROM client WHERE run = ?", id);
     database_.execute("DELETE FROM shard WHERE run = ?", id);
@@ -118,6 +119,10 @@ void Store::save_weights(RunId id, const std::vector<ArraySource>& weights) {
     Transaction transaction(database_);
     std::ranges::for_each(weights, [&](const ArraySource& array) { write_weights(id, array); });
     transaction.commit();
+}
+
+void Store::save_description(RunId id, const std::string& json) {
+    database_.execute("INSERT OR REPLACE INTO description VALUES (?, ?)", id, json);
 }
 
 void Store::write_weights(RunId id, const ArraySource& array) {

@@ -1,4 +1,3 @@
-#include "core/store/schema.h"
 #include "core/store/store.h"
 
 namespace gradwire {
@@ -22,9 +21,6 @@ void Store::save_clients(RunId id, const std::vector<ClientReport>& clients) {
 
 std::vector<ClientReport> Store::clients(RunId id) const {
     std::vector<ClientReport> clients;
-    if (lacks_table(database_, "client")) {
-        return clients;
-    }
     Statement row = database_.query(
         "SELECT number, name, c.examples, correct, test_examples, test_correct, label, ifnull(l.examples, 0) "
         "FROM client c LEFT JOIN client_label l USING (run, number) WHERE run = ? ORDER BY number",

@@ -1,3 +1,5 @@
+#include "core/store/format_1.h"
+#include "core/store/identity.h"
 #include "core/store/run_copy.h"
 #include "core/store/store.h"
 
@@ -52,9 +54,10 @@ void Store::displace_states() {
 std::vector<RunRecord> Store::shorter_runs(const RunRecord& run, const std::string& lineage) const {
     std::vector<RunRecord> shorter;
     Statement row = database_.query(
-        "SELECT id FROM kept_state CROSS JOIN run ON id = kept_state.run WHERE lineage = ? AND experiment = ? "
+        "SELECT id FROM kept_state CROSS JOIN run ON id = kept_state.run WHERE lineage IN (?, ?) AND experiment = ? "
         "AND seed = ? AND rounds < ? AND status = 'finished' ORDER BY rounds DESC",
-        lineage, run.experiment, run.seed, run.rounds);
+        lineage, format_1::identity_of(without_length(run.settings), run.inputs.value_or("")), run.experiment, run.seed,
+        run.rounds);
     while (row.next()) {
         shorter.push_back(this->run(row.integer(0)));
     }
@@ -64,7 +67,8 @@ std::vector<RunRecord> Store::shorter_runs(const RunRecord& run, const std::stri
 bool Store::extend(RunId shorter, RunId id) {
     Transaction transaction(database_);
     database_.execute(
-        "UPDATE run SET status = 'interrupted', backend = shorter.backend, version = shorter.version "
+        "UPDATE run SET status = 'interrupted', backend = shorter.backend, device = shorter.device, "
+        "version = shorter.version "
         "FROM run shorter JOIN kept_state ON kept_state.run = shorter.id WHERE shorter.id = ?1 AND run.id = ?2 "
         "AND run.status = 'queued' AND NOT EXISTS (SELECT 1 FROM metric WHERE metric.run = ?2)",
         shorter, id);

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "core/store/format_1.h"
 #include "core/store/run_copy.h"
 #include "core/store/schema.h"
 #include "core/store/store.h"
@@ -45,16 +46,16 @@ bool has_other_weights(const RunCopy& copy) {
         .next();
 }
 
-void take_over(const RunCopy& copy) {
+void take_over(const RunCopy& copy, const std::string& device) {
     const Database& database = copy.database;
-    for (const char* table : {"metric", "checkpoint", "tensor", "client", "shard"}) {
+    for (const char* table : {"metric", "checkpoint", "tensor", "client", "shard", "description"}) {
         database.execute(fmt::format("DELETE FROM main.{} WHERE run = ?", table), copy.to);
     }
     database.execute(
-        "UPDATE main.run SET (status, backend, version, message, owner) = (SELECT iif(status = 'running', "
+        "UPDATE main.run SET device = ?, (status, backend, version, message, owner) = (SELECT iif(status = 'running', "
         "'interrupted', status), backend, version, message, '' FROM other.run WHERE id = ?) WHERE id = ?",
-        copy.from, copy.to);
-    for (const char* table : {"metric", "checkpoint", "kept_state", "client", "client_label", "shard"}) {
+        device, copy.from, copy.to);
+    for (const char* table : {"metric", "checkpoint", "kept_state", "client", "client_label", "shard", "description"}) {
         copy.rows(table);
     }
     copy.tensors("weights");
@@ -75,6 +76,17 @@ Annotation joined(Annotation mine, const Annotation& theirs) {
     }
     mine.tags = Annotation::tags_in(join(mine.tags, ",") + ',' + join(theirs.tags, ","));
     return mine;
+}
+
+/// Those whose inputs are known, by their experiment and what format 1 calls them.
+std::map<std::pair<std::string, std::string>, RunRecord> by_former_identity(const std::vector<RunRecord>& runs) {
+    std::map<std::pair<std::string, std::string>, RunRecord> known;
+    for (const RunRecord& run : runs) {
+        if (run.inputs) {
+            known.try_emplace({run.experiment, format_1::identity_of(run.settings, *run.inputs)}, run);
+        }
+    }
+    return known;
 }
 
 std::size_t copy_replays(const Database& database) {
@@ -100,14 +112,21 @@ Store::Merged Store::merge(const Path& other) {
     open_schema(database_, true);
     const Attachment attachment(database_, other);
     Merged merged;
-    for (const RunRecord& theirs : source.runs()) {
+    const auto known = by_former_identity(runs());
+    for (RunRecord theirs : source.runs()) {
         Transaction transaction(database_);
+        if (theirs.inputs) {
+            identify(format_1::identity_of(theirs.settings, *theirs.inputs), theirs);
+        } else if (const auto twin = known.find({theirs.experiment, theirs.identity}); twin != known.end()) {
+            theirs.identity = twin->second.identity;
+            theirs.inputs = twin->second.inputs;
+        }
         const bool is_new = add_run(theirs);
         const RunRecord mine = run(id_of(theirs));
         const RunCopy copy{database_, "other", theirs.id, mine.id};
         if (is_new || (mine.status != Status::running &&
                        progress_of(database_, "other", theirs.id) > progress_of(database_, "main", mine.id))) {
-            take_over(copy);
+            take_over(copy, theirs.device);
             ++(is_new ? merged.added : merged.advanced);
         } else {
             ++merged.known;
@@ -117,6 +136,7 @@ Store::Merged Store::merge(const Path& other) {
             !written.title.empty() || !written.tags.empty() || !written.note.empty()) {
             write_annotation(mine.id, joined(mine.annotation, written));
         }
+        std::ranges::for_each(theirs.candidacies, [&](const Candidacy& one) { write_candidacy(mine.id, one); });
         displace_states();
         transaction.commit();
     }

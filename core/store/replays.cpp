@@ -6,9 +6,6 @@ namespace gradwire {
 
 std::vector<TensorTrial> Store::replayed(const std::string& identity) const {
     std::vector<TensorTrial> tensors;
-    if (lacks_table(database_, "replay")) {
-        return tensors;
-    }
     Statement row = database_.query(
         "SELECT name, bytes, reply_bytes, encode_seconds, decode_seconds, add_seconds, missing * missing, exact * "
         "exact, "

@@ -44,9 +44,6 @@ Settings RunRecord::settings_of(const Value& config) {
     }
     Settings::Map values = Settings::flatten(config);
     std::erase_if(values, [](const auto& entry) { return entry.first.find('.') == std::string::npos; });
-    if (values.contains("data.partition")) {  // Runs stored before this key existed had its default.
-        values.try_emplace("training.precision", Value{std::string("float32")});
-    }
     return {std::move(values), config.place};
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "core/settings/settings.h"
@@ -24,6 +25,13 @@ struct Annotation {
     static std::vector<std::string> tags_in(std::string_view text);
 };
 
+/// A run's part in one contest of [select].
+struct Candidacy {
+    std::string selection;           ///< Names the contest.
+    std::vector<std::string> tuned;  ///< The keys in which its rivals differ.
+    bool won = false;
+};
+
 struct RunRecord {
     RunId id = 0;
     std::string experiment;
@@ -38,12 +46,18 @@ struct RunRecord {
     std::string message;  ///< Why it diverged or failed.
     std::string created;
     Annotation annotation;
+    std::string device;  ///< The processor or card that it ran on; empty if that is not known.
+    std::vector<Candidacy> candidacies;
+    /// A digest of its data and initial weights. Format 1 did not keep it.
+    std::optional<std::string> inputs;
+    std::string former_identity;  ///< Of a planned run: what format 1 calls it.
 
     /// Whether it came to its end, well or badly, so that running it again would change nothing.
     [[nodiscard]] bool is_complete() const { return status == Status::finished || status == Status::diverged; }
 
     [[nodiscard]] bool is_same_run(const RunRecord& other) const {
-        return seed == other.seed && identity == other.identity && experiment == other.experiment;
+        return seed == other.seed && experiment == other.experiment &&
+               (identity == other.identity || former_identity == other.identity || identity == other.former_identity);
     }
 
     /// The resolved experiment, as the `config` column holds it: name, variant, seed and the tables.

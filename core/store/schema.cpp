@@ -2,6 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "core/store/format_1.h"
+#include "core/store/owner.h"
+#include "core/store/run_record.h"
+
 namespace gradwire {
 namespace {
 
@@ -22,6 +26,8 @@ CREATE TABLE run (
     message TEXT NOT NULL DEFAULT '',
     owner TEXT NOT NULL DEFAULT '',    -- the process that is running it
     created TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ')),
+    device TEXT NOT NULL DEFAULT '',
+    inputs TEXT,                       -- a digest of the data; format 1 did not keep it
     UNIQUE (experiment, identity, seed)
 );
 CREATE TABLE metric (
@@ -56,10 +62,7 @@ CREATE TABLE chunk (
 );
 CREATE VIEW runs AS SELECT id, experiment, variant, seed, status, backend, config FROM run;
 CREATE VIEW metrics AS SELECT run, round, name, value FROM metric;
-)";
 
-// These are added to a store when it is first opened for writing. Older programs are not disturbed.
-constexpr std::string_view client_tables = R"(
 CREATE TABLE client (
     run INTEGER NOT NULL REFERENCES run ON DELETE CASCADE,
     number INTEGER NOT NULL,
@@ -78,14 +81,12 @@ CREATE TABLE client_label (
     PRIMARY KEY (run, number, label),
     FOREIGN KEY (run, number) REFERENCES client ON DELETE CASCADE
 ) WITHOUT ROWID;
-CREATE VIEW IF NOT EXISTS clients AS
+CREATE VIEW clients AS
     SELECT run, name AS client, examples, 1.0 * correct / examples AS accuracy,
            test_examples, 1.0 * test_correct / test_examples AS test_accuracy FROM client;
-CREATE VIEW IF NOT EXISTS client_labels AS
+CREATE VIEW client_labels AS
     SELECT run, name AS client, label, l.examples FROM client JOIN client_label l USING (run, number);
-)";
 
-constexpr std::string_view shard_tables = R"(
 CREATE TABLE shard (
     run INTEGER NOT NULL REFERENCES run ON DELETE CASCADE,
     name TEXT NOT NULL,
@@ -95,10 +96,8 @@ CREATE TABLE shard (
     updated INTEGER NOT NULL,
     PRIMARY KEY (run, name, number)
 ) WITHOUT ROWID;
-CREATE VIEW IF NOT EXISTS shards AS SELECT run, name AS table_name, number AS shard, size, received, updated FROM shard;
-)";
+CREATE VIEW shards AS SELECT run, name AS table_name, number AS shard, size, received, updated FROM shard;
 
-constexpr std::string_view annotation_tables = R"(
 CREATE TABLE annotation (
     run INTEGER PRIMARY KEY REFERENCES run ON DELETE CASCADE,
     title TEXT NOT NULL,
@@ -106,10 +105,8 @@ CREATE TABLE annotation (
     note TEXT NOT NULL
 );
 CREATE TABLE deleted_run (id INTEGER PRIMARY KEY, experiment TEXT NOT NULL, identity TEXT NOT NULL);
-CREATE VIEW IF NOT EXISTS annotations AS SELECT run, title, tags, note FROM annotation;
-)";
+CREATE VIEW annotations AS SELECT run, title, tags, note FROM annotation;
 
-constexpr std::string_view replay_tables = R"(
 CREATE TABLE replay (
     id INTEGER PRIMARY KEY,
     identity TEXT NOT NULL UNIQUE,     -- a digest of the files, the settings, the seed, the device and the version
@@ -138,14 +135,12 @@ CREATE TABLE replay_tensor (
     exact_sum REAL NOT NULL,
     PRIMARY KEY (replay, number)
 ) WITHOUT ROWID;
-CREATE VIEW IF NOT EXISTS replays AS SELECT id, recording, experiment, variant, seed, steps, workers, device, config FROM replay;
-CREATE VIEW IF NOT EXISTS replay_tensors AS
+CREATE VIEW replays AS SELECT id, recording, experiment, variant, seed, steps, workers, device, config FROM replay;
+CREATE VIEW replay_tensors AS
     SELECT replay, name AS tensor, shape, bytes, reply_bytes, iif(missing = 0, 0.0, missing / exact) AS recovery_error,
            iif(missing_sum = 0, 0.0, missing_sum / exact_sum) AS accumulated_error, encode_seconds, decode_seconds
     FROM replay_tensor;
-)";
 
-constexpr std::string_view kept_state_table = R"(
 CREATE TABLE kept_state (              -- the checkpoints of finished runs
     run INTEGER PRIMARY KEY REFERENCES checkpoint ON DELETE CASCADE,
     lineage TEXT NOT NULL,             -- like the identity, without the run's length
@@ -153,51 +148,138 @@ CREATE TABLE kept_state (              -- the checkpoints of finished runs
     pinned INTEGER NOT NULL
 );
 CREATE INDEX kept_state_by_lineage ON kept_state (lineage);
+
+CREATE TABLE candidacy (
+    run INTEGER NOT NULL REFERENCES run ON DELETE CASCADE,
+    selection TEXT NOT NULL,
+    tuned TEXT NOT NULL,
+    won INTEGER NOT NULL,
+    PRIMARY KEY (run, selection)
+) WITHOUT ROWID;
+CREATE INDEX candidacy_by_selection ON candidacy (selection);
+CREATE TABLE description (run INTEGER PRIMARY KEY REFERENCES run ON DELETE CASCADE, json TEXT NOT NULL);
+CREATE VIEW devices AS SELECT id AS run, device FROM run;
 )";
 
 bool is_empty(const Database& database) { return database.integer("SELECT count(*) FROM sqlite_schema") == 0; }
 
+std::int64_t format_of(const Database& database) { return database.integer("PRAGMA user_version"); }
+
+/// The schema's statements that make what the file lacks, each from its kind on: "TABLE run (…)".
+std::vector<std::string> missing_definitions(const Database& database) {
+    constexpr std::string_view start = "\nCREATE ";
+    std::vector<std::string> definitions;
+    for (std::size_t at = tables.find(start); at != std::string_view::npos;) {
+        const std::size_t next = tables.find(start, at + 1);
+        const std::string_view definition = tables.substr(0, next).substr(at + start.size());
+        const std::string_view from_name = definition.substr(definition.find(' ') + 1);
+        if (lacks_table(database, from_name.substr(0, from_name.find(' ')))) {
+            definitions.emplace_back(definition);
+        }
+        at = next;
+    }
+    return definitions;
+}
+
+/// Temporary tables hide the file's own, and are this connection's alone.
+void show_as_migrated(const Database& database) {
+    for (const std::string& definition : missing_definitions(database)) {
+        if (definition.starts_with("TABLE")) {
+            database.script("CREATE TEMP " + definition);
+        }
+    }
+    database.script("CREATE TEMP VIEW run AS SELECT *, '' AS device, NULL AS inputs FROM main.run");
+}
+
+void show_as_it_is(const Database& database) {
+    std::string drops;
+    for (Statement row = database.query("SELECT type, name FROM temp.sqlite_schema WHERE type IN ('table', 'view')");
+         row.next();) {
+        drops += fmt::format("DROP {} temp.{};", row.text(0), row.text(1));
+    }
+    if (!drops.empty()) {  // Their keys refer to a view.
+        database.script("PRAGMA foreign_keys = OFF;" + drops + "PRAGMA foreign_keys = ON");
+    }
+}
+
+void migrate_format_1(const Database& database) {
+    const Place place{database.path().string()};
+    std::vector<RunRecord> runs;
+    for (Statement row = database.query("SELECT id, experiment, variant, seed, config, status, owner FROM run");
+         row.next();) {
+        if (row.text(5) == "running" && is_alive(row.text(6))) {
+            throw InputError(place, fmt::format("an older gradwire is doing its run {}, so the store cannot move to "
+                                                "format {} yet. Let that end, or use another store.",
+                                                row.integer(0), store_format));
+        }
+        const Settings settings = format_1::completed(RunRecord::settings_of(parse_json(row.text(4), place)));
+        runs.push_back({row.integer(0), row.text(1), row.text(2), row.size(3), "", settings});
+    }
+    database.script("ALTER TABLE run ADD device TEXT NOT NULL DEFAULT ''; ALTER TABLE run ADD inputs TEXT");
+    for (const RunRecord& run : runs) {
+        database.execute("UPDATE run SET config = ? WHERE id = ?", to_json(run.config(), false), run.id);
+    }
+}
+
+/// All or nothing.
+void bring_up_to_date(const Database& database) {
+    Transaction transaction(database);
+    if (format_of(database) == 1) {  // Another process may have been quicker.
+        migrate_format_1(database);
+    }
+    for (const std::string& definition : missing_definitions(database)) {
+        database.script("CREATE " + definition);
+    }
+    database.script(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", application_id, store_format));
+    transaction.commit();
+}
+
 }  // namespace
 
 bool lacks_table(const Database& database, std::string_view name) {
-    return !database.query("SELECT 1 FROM sqlite_schema WHERE name = ?", name).next();
+    return !database.query("SELECT 1 FROM main.sqlite_schema WHERE name = ?", name).next();
+}
+
+void follow_migration(const Database& database) {
+    if (format_of(database) == store_format) {
+        show_as_it_is(database);
+    }
 }
 
 void open_schema(const Database& database, bool create) {
     const Place place{database.path().string()};
     // SQLite takes a file of one byte for an empty one.
     if (std::error_code ignored; create && is_empty(database) && file_size(database.path(), ignored) != 1) {
-        Transaction transaction(database);
-        if (is_empty(database)) {  // Another process may have been quicker.
-            database.script(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}; {}", application_id,
-                                        store_format, tables));
-        }
-        transaction.commit();
+        bring_up_to_date(database);
     }
     if (database.integer("PRAGMA application_id") != application_id) {
         throw InputError(place, "this is not a gradwire store. It was left as it is.");
     }
-    if (const std::int64_t format = database.integer("PRAGMA user_version"); format > store_format) {
+    if (const std::int64_t format = format_of(database); format > store_format) {
         throw InputError(place,
                          fmt::format("the store has format {}, but this program knows formats up to {}. Use a newer "
                                      "gradwire.",
                                      format, store_format));
     }
     database.script("PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL");
-    if (create) {
-        // With a write-ahead log, readers never block a run, and a commit needs no flush to survive a killed process.
-        database.enter_wal_mode();
-    }
-    for (const auto& [name, script] : {std::pair("client", client_tables), std::pair("shard", shard_tables),
-                                       std::pair("annotation", annotation_tables), std::pair("replay", replay_tables),
-                                       std::pair("kept_state", kept_state_table)}) {
-        if (create && lacks_table(database, name)) {
-            Transaction transaction(database);
-            if (lacks_table(database, name)) {
-                database.script(std::string(script));
-            }
-            transaction.commit();
+    show_as_it_is(database);
+    try {
+        if (create) {
+            // With a write-ahead log, readers never block a run, and a commit needs no flush to survive a killed
+            // process.
+            database.enter_wal_mode();
         }
+        if (create && format_of(database) < store_format) {
+            bring_up_to_date(database);
+        }
+    } catch (const std::exception&) {  // The caller may go on reading.
+        if (format_of(database) < store_format) {
+            show_as_migrated(database);
+        }
+        throw;
+    }
+    if (format_of(database) < store_format) {
+        show_as_migrated(database);
     }
 }
 

@@ -1,4 +1,3 @@
-#include "core/store/schema.h"
 #include "core/store/store.h"
 
 namespace gradwire {
@@ -15,9 +14,6 @@ void Store::save_shards(RunId id, const std::vector<ShardReport>& shards) {
 
 std::vector<ShardReport> Store::shards(RunId id) const {
     std::vector<ShardReport> shards;
-    if (lacks_table(database_, "shard")) {
-        return shards;
-    }
     Statement row = database_.query(
         "SELECT name, number, size, received, updated FROM shard WHERE run = ? ORDER BY name, number", id);
     while (row.next()) {

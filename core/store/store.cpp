@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/store/format_1.h"
 #include "core/store/owner.h"
 #include "core/store/schema.h"
 #include "core/store/tensor_table.h"
@@ -16,8 +17,7 @@ namespace {
 
 std::string select_runs(std::string_view rest) {
     return "SELECT id, experiment, variant, seed, identity, config, rounds, status, backend, version, message, "
-           "created, "
-           "owner FROM run " +
+           "created, owner, device, inputs, inputs IS NULL FROM run " +
            std::string(rest);
 }
 
@@ -69,6 +69,12 @@ RunRecord Store::read_run(const Statement& row) const {
                   row.size(6),    parse_status(row.text(7)),
                   row.text(8),    row.text(9),
                   row.text(10),   row.text(11)};
+    run.device = row.text(13);
+    if (row.integer(15) == 0) {
+        run.inputs = row.text(14);
+    } else {
+        run.settings = format_1::completed(std::move(run.settings));
+    }
     if (run.status == Status::running && !is_alive(row.text(12))) {
         run.status = Status::interrupted;
     }
@@ -76,11 +82,13 @@ RunRecord Store::read_run(const Statement& row) const {
 }
 
 std::vector<RunRecord> Store::runs() const {
+    follow_migration(database_);
     std::vector<RunRecord> all;
     for (Statement rows = database_.query(select_runs("ORDER BY id")); rows.next();) {
         all.push_back(read_run(rows));
     }
     read_annotations(all);
+    read_candidacies(all);
     return all;
 }
 
@@ -94,6 +102,7 @@ RunRecord Store::run(RunId id) const {
     }
     RunRecord found = read_run(row);
     read_annotations({&found, 1});
+    read_candidacies({&found, 1});
     return found;
 }
 
@@ -159,13 +168,28 @@ std::vector<NamedArray> Store::weights(RunId id) const {
     return arrays;
 }
 
+std::string Store::description(RunId id) const {
+    Statement row = database_.query("SELECT json FROM description WHERE run = ?", id);
+    return row.next() ? row.text(0) : "";
+}
+
+void Store::identify(const std::string& former, const RunRecord& run) {
+    if (run.inputs) {
+        database_.execute(
+            "UPDATE OR IGNORE run SET identity = ?, inputs = ? WHERE experiment = ? AND identity = ? AND inputs IS "
+            "NULL",
+            run.identity, *run.inputs, run.experiment, former);
+    }
+}
+
 bool Store::add_run(const RunRecord& run) {
     database_.execute(
-        "INSERT INTO run (id, experiment, variant, seed, identity, config, rounds, backend, version, created) VALUES "
-        "(1 + max(ifnull((SELECT max(id) FROM run), 0), ifnull((SELECT max(id) FROM deleted_run), 0)), "
-        "?, ?, ?, ?, ?, ?, ?, ?, ifnull(nullif(?, ''), strftime('%Y-%m-%dT%H:%M:%SZ'))) ON CONFLICT DO NOTHING",
+        "INSERT INTO run (id, experiment, variant, seed, identity, config, rounds, backend, version, created, inputs) "
+        "VALUES (1 + max(ifnull((SELECT max(id) FROM run), 0), ifnull((SELECT max(id) FROM deleted_run), 0)), "
+        "?, ?, ?, ?, ?, ?, ?, ?, ifnull(nullif(?, ''), strftime('%Y-%m-%dT%H:%M:%SZ')), iif(?, ?, NULL)) "
+        "ON CONFLICT DO NOTHING",
         run.experiment, run.variant, run.seed, run.identity, to_json(run.config(), false), run.rounds, run.backend,
-        run.version, run.created);
+        run.version, run.created, std::int64_t{run.inputs ? 1 : 0}, run.inputs.value_or(""));
     return database_.integer("SELECT changes()") != 0;
 }
 
@@ -189,6 +213,7 @@ std::vector<RunRecord> Store::enqueue(const std::vector<RunRecord>& runs) {
         RunRecord fresh = run;
         fresh.version = program_version();
         fresh.created.clear();
+        identify(fresh.former_identity, fresh);
         add_run(fresh);
         stored.push_back(this->run(id_of(run)));
     }

@@ -59,11 +59,17 @@ public:
     /// Empty until a run with sharded tables has finished.
     [[nodiscard]] std::vector<ShardReport> shards(RunId id) const;
 
+    /// What it takes to apply the run's weights, as JSON; empty if none was saved.
+    [[nodiscard]] std::string description(RunId id) const;
+
     /// Adds the runs that are new, and returns all of them as stored.
     std::vector<RunRecord> enqueue(const std::vector<RunRecord>& runs);
     /// Stores the record's variant name.
     void rename(const RunRecord& renamed);
     void annotate(const std::vector<RunId>& ids, FunctionRef<void(Annotation&)> change);
+    /// In place of what was stored of that selection.
+    void save_selection(const std::string& selection, const std::vector<std::string>& tuned,
+                        const std::vector<RunId>& winners, const std::vector<RunId>& losers);
     /// Deletes all of these runs for good, or none if one is running.
     void remove(const std::vector<RunId>& ids);
     /// Queues runs to start again, unless they are running. Each keeps its old results until it is claimed.
@@ -71,7 +77,7 @@ public:
 
     enum class Claim : std::uint8_t { granted, complete, taken, gone };
     /// Marks a run as running in this process, and drops the metrics stored after its checkpoint.
-    Claim claim(RunId id, const std::string& backend);
+    Claim claim(RunId id, const std::string& backend, const std::string& device = "");
     /// Restores a claimed run's checkpoint, if it has one.
     Position restore(RunId id, const RunMemory& memory);
     /// Values that are not finite are left out.
@@ -79,6 +85,7 @@ public:
     void save_checkpoint(RunId id, const Position& position, const RunMemory& memory);
     void save_clients(RunId id, const std::vector<ClientReport>& clients);
     void save_shards(RunId id, const std::vector<ShardReport>& shards);
+    void save_description(RunId id, const std::string& json);
     /// For a claimed run, in place of those given to release().
     void save_weights(RunId id, const std::vector<ArraySource>& weights);
     /// Gives up the claim. A complete run keeps its weights, and drops its checkpoint unless keep_state() was called.
@@ -114,6 +121,10 @@ public:
 private:
     [[nodiscard]] RunRecord read_run(const Statement& row) const;
     void read_annotations(std::span<RunRecord> runs) const;
+    void read_candidacies(std::span<RunRecord> runs) const;
+    void write_candidacy(RunId id, const Candidacy& candidacy);
+    /// Gives the runs that format 1 stored as `former` the identity of `run`, whose inputs are known.
+    void identify(const std::string& former, const RunRecord& run);
     void write_annotation(RunId id, const Annotation& annotation);
     /// As queued; false if the store has it.
     bool add_run(const RunRecord& run);

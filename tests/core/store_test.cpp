@@ -40,7 +40,7 @@ private slots:
         QCOMPARE(
             database.integer("SELECT sum(round) FROM metrics WHERE run = 1 AND name = 'test_accuracy' AND value <= 1"),
             3 + 6 + 9);
-        QCOMPARE(database.integer("PRAGMA user_version"), 1);
+        QCOMPARE(database.integer("PRAGMA user_version"), 2);
         QCOMPARE(store.run(1).version, program_version());
     }
 

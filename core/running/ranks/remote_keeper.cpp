@@ -90,6 +90,7 @@ Message message_of(const RunEnd& end) {
     }
     put_reports(message, end.clients);
     put_reports(message, end.shards);
+    message.put(end.description);
     return message;
 }
 
@@ -109,6 +110,7 @@ RunEnd end_in(Message& message) {
     }
     take_reports(message, end.clients);
     take_reports(message, end.shards);
+    end.description = message.take<std::string>();
     return end;
 }
 
@@ -120,7 +122,9 @@ public:
     [[nodiscard]] const StopFlag& stop() const { return stop_; }
 
     void give_up(const std::string& reason) override { call(Message::of(Call::give_up, reason)); }
-    bool claim(const std::string& backend) override { return call(Message::of(Call::claim, backend)).take<bool>(); }
+    bool claim(const std::string& backend, const std::string& device) override {
+        return call(Message::of(Call::claim, backend, device)).take<bool>();
+    }
 
     Position restore(const RunMemory& memory) override {
         Message request = Message::of(Call::restore);
@@ -188,7 +192,8 @@ void carry_out(Call call, RunKeeper& keeper, Message& request, Message& reply) {
     if (call == Call::give_up) {
         keeper.give_up(request.take<std::string>());
     } else if (call == Call::claim) {
-        reply.put(keeper.claim(request.take<std::string>()));
+        const auto backend = request.take<std::string>();
+        reply.put(keeper.claim(backend, request.take<std::string>()));
     } else if (call == Call::restore) {
         restore_into(reply, keeper, request);
     } else if (call == Call::add_metrics) {
