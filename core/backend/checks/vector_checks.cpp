@@ -76,6 +76,12 @@ void products(Probe& probe, std::size_t m, std::size_t n, std::size_t k, bool tf
     }
 }
 
+/// More than the 65,535 blocks that a GPU's grid has along its second and third side.
+void many_products(Probe& probe) {
+    constexpr std::size_t count = 70'000;
+    probe.backend().vectors().gemm({2, 3, 2, probe.floats(count, 4), probe.floats(count, 6), probe.floats(count, 6)});
+}
+
 void orthonormal_rows(Probe& probe, std::size_t n) {
     const Batch rows = probe.floats(4, n);
     probe.backend().vectors().fill(rows.row(1), 0);
@@ -100,6 +106,7 @@ void add_vector_checks(std::vector<Check>& checks, Depth depth) {
         }
     }
     checks.push_back({"gemm", "33 × 64 × 32, TF32 allowed", 5e-3, [](Probe& p) { products(p, 33, 64, 32, true); }});
+    checks.push_back({"gemm", "70,000 of 2 × 3 × 2", 1e-5, many_products});
     using Sides = std::array<std::size_t, 3>;
     for (const Sides& s : {Sides{1, 1, 1}, Sides{1, 33, 31}, Sides{7, 5, 3}, Sides{31, 31, 31}, Sides{301, 250, 230},
                            Sides{250, 301, 230}}) {
