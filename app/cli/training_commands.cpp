@@ -8,16 +8,14 @@
 #include "core/results/comparison.h"
 #include "core/running/ranks/company.h"
 #include "core/running/ranks/lockstep.h"
+#include "core/running/winners.h"
 #include "core/support/text.h"
 
 namespace gradwire::cli {
 namespace {
 
 std::string runs_text(const Experiment& experiment, const Plan& plan) {
-    std::vector<std::string> variants;
-    std::ranges::transform(std::span(plan.runs).first(plan.runs.size() / experiment.seeds.size()),
-                           std::back_inserter(variants), [](const PlannedRun& run) { return run.record.variant; });
-    return counted(run_count(experiment, variants), "run");
+    return counted(run_count(experiment, contest_names(plan)), "run");
 }
 
 ExitStatus run_into_store(const Arguments& arguments, const Experiment& experiment, Plan& plan, Store& store,

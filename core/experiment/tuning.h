@@ -4,10 +4,17 @@
 
 namespace gradwire {
 
-/// The [select] table: each variant's sweep is tried on the first seeds, and only its best setting on the others.
+/// The [select] table. A variant's settings that differ only in tuned keys form a contest: all of them are tried on the
+/// first seeds, and only the best on the others.
 struct Tuning {
     std::string metric;  ///< "auto" for the validation metric that suits the model.
     std::size_t seeds = 1;
+    std::vector<std::string> listed;  ///< Keys and tables to tune. Empty for those that set the optimizer's steps.
+
+    [[nodiscard]] bool tunes(const std::string& key) const;
+    /// Equal for the setups of one contest. `swept` are the keys that the setup's sweep sets.
+    [[nodiscard]] std::string contest_of(const std::string& variant, const Settings& settings,
+                                         const std::vector<std::string>& swept) const;
 };
 
 /// Its keys, by their full names.

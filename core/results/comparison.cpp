@@ -113,18 +113,6 @@ std::string Row::cell(const std::string& metric) const {
            (spread.seeds > 1 && is_quality ? fmt::format(" ± {:.2g}", spread.deviation) : "");
 }
 
-Spread Spread::of(const std::vector<double>& values) {
-    if (values.empty()) {
-        return {};
-    }
-    const auto count = static_cast<double>(values.size());
-    const double mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
-    const double squares = std::accumulate(values.begin(), values.end(), 0.0, [&](double sum, double value) {
-        return sum + ((value - mean) * (value - mean));
-    });
-    return {mean, values.size() > 1 ? std::sqrt(squares / (count - 1)) : 0, values.size()};
-}
-
 Comparison::Comparison(const Store& store, const std::vector<RunRecord>& runs, const ComparisonOptions& options) {
     const std::vector<RunGroup> groups = group_runs(runs);
     assumptions_ = model_assumptions(groups);

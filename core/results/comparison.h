@@ -3,18 +3,10 @@
 #include <optional>
 
 #include "core/results/selection.h"
+#include "core/results/spread.h"
 #include "core/results/text_table.h"
 
 namespace gradwire {
-
-/// A quantity over the finished seeds of a group.
-struct Spread {
-    double mean = 0;
-    double deviation = 0;  ///< The sample's; 0 for one seed.
-    std::size_t seeds = 0;
-
-    static Spread of(const std::vector<double>& values);
-};
 
 struct ComparisonOptions {
     std::optional<double> target;  ///< An accuracy or MRR from 0 to 1. By default just below the best.

@@ -17,16 +17,6 @@
 namespace gradwire {
 namespace {
 
-bool are_all_tried(const Store& store, const std::vector<RunId>& tried, RunListener& listener) {
-    const bool all = std::ranges::all_of(tried, [&](RunId id) { return store.has(id) && store.run(id).is_complete(); });
-    if (!all) {
-        listener.on_warning(
-            "Nothing was selected, because some settings have failed, were deleted, or are with another process. Run "
-            "it again.");
-    }
-    return all;
-}
-
 class Runner {
 public:
     Runner(Plan& plan, const std::vector<PlannedRun>& runs, Store& store, Backend& backend, const RunOptions& options,
@@ -172,35 +162,12 @@ private:
 RunOutcome run_plan(Plan& plan, Store& store, Backend& backend, const RunOptions& options, RunListener& listener,
                     const StopFlag& stop) {
     std::ranges::for_each(plan.notes, [&](const std::string& note) { listener.on_warning("note: " + note); });
-    std::vector<PlannedRun> runs = plan.runs;
-    std::erase_if(runs, [](const PlannedRun& run) { return run.only_if_winner; });
-    RunOutcome tried = Runner(plan, runs, store, backend, options, listener, stop).run_all();
-    const auto is_gone = [&](RunId id) { return !store.has(id); };
-    if (runs.empty() || runs.front().tuned_by.empty() || tried.interrupted ||
-        !are_all_tried(store, tried.runs, listener)) {
-        std::erase_if(tried.runs, is_gone);
-        return tried;
-    }
-    const Winners winners = pick_winners(store, runs, tried.runs);
-    std::ranges::for_each(winners.verdicts, [&](const std::string& verdict) { listener.on_event(verdict); });
-    std::ranges::for_each(winners.warnings, [&](const std::string& warning) { listener.on_warning(warning); });
-    const auto has_won = [&](const PlannedRun& run) {
-        return std::ranges::count(winners.identities, run.record.identity) != 0;
+    const auto run = [&](const std::vector<PlannedRun>& runs) {
+        RunOutcome outcome = Runner(plan, runs, store, backend, options, listener, stop).run_all();
+        std::erase_if(outcome.runs, [&](RunId id) { return !store.has(id); });
+        return outcome;
     };
-    std::vector<PlannedRun> further;
-    std::ranges::copy_if(plan.runs, std::back_inserter(further),
-                         [&](const PlannedRun& run) { return run.only_if_winner && has_won(run); });
-    RunOutcome outcome = Runner(plan, further, store, backend, options, listener, stop).run_all();
-    outcome.failures += tried.failures;
-    outcome.selections = winners.verdicts;
-    for (std::size_t index = runs.size(); index-- > 0;) {
-        if (has_won(runs[index])) {
-            outcome.runs.insert(outcome.runs.begin(), tried.runs[index]);
-        }
-    }
-    std::erase_if(outcome.runs, is_gone);
-    tag_winners(store, plan.runs.front().record.experiment, outcome.runs);
-    return outcome;
+    return plan.tuning ? run_and_select(plan, store, listener, run) : run(plan.runs);
 }
 
 }  // namespace gradwire

@@ -3,56 +3,147 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
+#include <set>
 
+#include "core/experiment/keys.h"
 #include "core/results/quality.h"
+#include "core/results/spread.h"
 #include "core/support/text.h"
 
 namespace gradwire {
 namespace {
 
-struct Candidate {
+/// One setting on the seeds that try all.
+struct Entrant {
     const PlannedRun* run;
-    double sum = 0;  ///< NaN once a seed has not finished.
-    double seeds = 0;
-
-    [[nodiscard]] double mean() const { return sum / seeds; }
+    std::vector<RunId> trials;
+    Spread score;  ///< Without seeds unless all of them finished.
 };
 
-std::vector<Candidate> candidates_of(const Store& store, const std::vector<PlannedRun>& tried,
-                                     const std::vector<RunId>& ids) {
-    std::vector<Candidate> candidates;
-    std::map<std::string, std::size_t> index_of;
-    for (std::size_t i = 0; i < tried.size(); ++i) {
-        const auto [entry, is_new] = index_of.try_emplace(tried[i].record.identity, candidates.size());
-        Candidate& candidate = is_new ? candidates.emplace_back(Candidate{&tried[i]}) : candidates[entry->second];
-        const Metrics last = store.run(ids[i]).status == Status::finished ? store.last_metrics(ids[i]) : Metrics{};
-        candidate.sum += last.contains(tried[i].tuned_by) ? last.at(tried[i].tuned_by) : std::nan("");
-        ++candidate.seeds;
+struct Contest {
+    std::string title;  ///< The variant, and the values of the swept keys that are not tuned.
+    std::set<std::string> tuned;
+    std::vector<Entrant> entrants;
+    const Entrant* winner = nullptr;
+};
+
+std::string contest_name(const Tuning& tuning, const PlannedRun& run) {
+    return tuning.contest_of(run.record.variant, run.record.settings, run.swept);
+}
+
+std::string contest_title(const Tuning& tuning, const PlannedRun& run) {
+    std::string title = run.record.variant;
+    for (const std::string& key : run.swept) {
+        title += tuning.tunes(key) ? "" : ", " + setting_label(key, run.record.settings.value(key));
     }
-    return candidates;
+    return one_line(title);
+}
+
+/// `stored` are the `trials` as the store has them.
+std::vector<Contest> contests_among(const Tuning& tuning, const std::vector<PlannedRun>& trials,
+                                    const std::vector<RunRecord>& stored) {
+    std::vector<Contest> contests;
+    std::map<std::string, std::size_t> contest_at;
+    std::map<std::string, std::size_t> entrant_at;
+    for (std::size_t i = 0; i < trials.size(); ++i) {
+        const PlannedRun& run = trials[i];
+        const auto [place, is_first] = contest_at.try_emplace(contest_name(tuning, run), contests.size());
+        Contest& contest =
+            is_first ? contests.emplace_back(Contest{contest_title(tuning, run)}) : contests[place->second];
+        const auto [entry, is_new] = entrant_at.try_emplace(run.record.identity, contest.entrants.size());
+        (is_new ? contest.entrants.emplace_back(Entrant{&run}) : contest.entrants[entry->second])
+            .trials.push_back(stored[i].id);
+        std::ranges::copy_if(run.swept, std::inserter(contest.tuned, contest.tuned.end()),
+                             [&](const std::string& key) { return tuning.tunes(key); });
+    }
+    return contests;
+}
+
+void decide(Contest& contest, const Store& store) {
+    for (Entrant& entrant : contest.entrants) {
+        const std::string& metric = entrant.run->tuned_by;
+        std::vector<double> values;
+        for (const RunId id : entrant.trials) {
+            if (const Metrics last = store.last_metrics(id);
+                store.run(id).status == Status::finished && last.contains(metric)) {
+                values.push_back(last.at(metric));
+            }
+        }
+        if (values.size() == entrant.trials.size()) {
+            entrant.score = Spread::of(values);
+            if (contest.winner == nullptr || is_better(metric, entrant.score.mean, contest.winner->score.mean)) {
+                contest.winner = &entrant;
+            }
+        }
+    }
 }
 
 /// Empty unless the winner has the least or the greatest of several numbers. Nothing lies beyond 0.
-std::string edge_warning(const PlannedRun& winner, const std::string& key, const std::vector<Candidate>& rivals) {
-    const Value& own = winner.record.settings.value(key);
-    if (!own.is_number() || own.number() == 0) {
+std::string edge_warning(const Contest& contest, const std::string& key) {
+    const Settings& won = contest.winner->run->record.settings;
+    if (!won.has(key) || !won.value(key).is_number() || won.real(key) == 0) {
         return "";
     }
     bool has_lower = false;
     bool has_higher = false;
-    for (const Candidate& rival : rivals) {
+    for (const Entrant& rival : contest.entrants) {
         if (const Settings& settings = rival.run->record.settings;
             settings.has(key) && settings.value(key).is_number()) {
-            has_lower = has_lower || settings.real(key) < own.number();
-            has_higher = has_higher || settings.real(key) > own.number();
+            has_lower = has_lower || settings.real(key) < won.real(key);
+            has_higher = has_higher || settings.real(key) > won.real(key);
         }
     }
     return has_lower == has_higher
                ? ""
                : fmt::format(
                      R"(The best {} of "{}" is {}, the {} tried. Extend the sweep: a better one may lie beyond.)", key,
-                     one_line(winner.record.variant), own.toml(), has_lower ? "largest" : "smallest");
+                     contest.title, won.value(key).toml(), has_lower ? "largest" : "smallest");
+}
+
+std::string selection_text(const Contest& contest) {
+    const Entrant& winner = *contest.winner;
+    const MetricInfo& metric = metric_info(winner.run->tuned_by);
+    std::size_t tied = 0;
+    std::size_t unscored = 0;
+    for (const Entrant& rival : contest.entrants) {
+        unscored += rival.score.seeds == 0 ? 1 : 0;
+        tied += &rival != &winner && rival.score.seeds != 0 && rival.score.ties_with(winner.score, metric.unit) ? 1 : 0;
+    }
+    return fmt::format("Selected {} among {}: {} {}{}{}.", one_line(winner.run->label),
+                       counted(contest.entrants.size(), "setting"), metric.title,
+                       metric_text(winner.score.mean, metric.unit),
+                       tied == 0 ? "" : ", in a tie with " + counted(tied, "other"),
+                       unscored == 0 ? "" : fmt::format("; {} diverged", unscored));
+}
+
+/// Returns the selections in words.
+std::vector<std::string> announce(const std::vector<Contest>& contests, RunListener& listener) {
+    std::vector<std::string> selections;
+    for (const Contest& contest : contests) {
+        if (contest.winner == nullptr) {
+            listener.on_warning(
+                fmt::format(R"(No setting of "{}" finished on every tried seed, so it has no winner.)", contest.title));
+        } else if (contest.entrants.size() > 1) {
+            listener.on_event(selections.emplace_back(selection_text(contest)));
+            for (const std::string& key : contest.tuned) {
+                if (const std::string warning = edge_warning(contest, key); !warning.empty()) {
+                    listener.on_warning(warning);
+                }
+            }
+        }
+    }
+    return selections;
+}
+
+void tag_winners(Store& store, const std::string& experiment, const std::vector<RunId>& winners) {
+    std::vector<RunId> tagged;
+    for (const RunRecord& run : store.runs()) {
+        if (run.experiment == experiment && std::ranges::count(run.annotation.tags, winner_tag) != 0) {
+            tagged.push_back(run.id);
+        }
+    }
+    store.annotate(tagged, [](Annotation& annotation) { std::erase(annotation.tags, winner_tag); });
+    store.annotate(winners, [](Annotation& annotation) { annotation.tags.emplace_back(winner_tag); });
 }
 
 }  // namespace
@@ -74,46 +165,64 @@ std::string tuning_metric(const Tuning& tuning, const Settings& settings, bool h
     return tuning.metric == "auto" ? usual : tuning.metric;
 }
 
-void tag_winners(Store& store, const std::string& experiment, const std::vector<RunId>& winners) {
-    std::vector<RunId> tagged;
-    for (const RunRecord& run : store.runs()) {
-        if (run.experiment == experiment && std::ranges::count(run.annotation.tags, winner_tag) != 0) {
-            tagged.push_back(run.id);
+std::vector<std::string> contest_names(const Plan& plan) {
+    std::vector<std::string> names;
+    for (const PlannedRun& run : plan.runs) {
+        if (run.record.seed == plan.runs.front().record.seed) {
+            names.push_back(contest_name(plan.tuning.value_or(Tuning{}), run));
         }
     }
-    store.annotate(tagged, [](Annotation& annotation) { std::erase(annotation.tags, winner_tag); });
-    store.annotate(winners, [](Annotation& annotation) { annotation.tags.emplace_back(winner_tag); });
+    return names;
 }
 
-Winners pick_winners(const Store& store, const std::vector<PlannedRun>& tried, const std::vector<RunId>& ids) {
-    Winners winners;
-    for (std::vector<Candidate> rest = candidates_of(store, tried, ids); !rest.empty();) {
-        const std::string variant = rest.front().run->record.variant;
-        const auto is_rival = [&](const Candidate& candidate) { return candidate.run->record.variant == variant; };
-        std::vector<Candidate> rivals;
-        std::ranges::copy_if(rest, std::back_inserter(rivals), is_rival);
-        std::erase_if(rest, is_rival);
-        const Candidate* best = nullptr;
-        for (const Candidate& rival : rivals) {
-            const bool wins = best == nullptr || is_better(rival.run->tuned_by, rival.mean(), best->mean());
-            best = wins && !std::isnan(rival.sum) ? &rival : best;
-        }
-        if (best == nullptr) {
-            winners.warnings.push_back(fmt::format(
-                R"(No setting of "{}" finished on every tried seed, so it has no winner.)", one_line(variant)));
-            continue;
-        }
-        const MetricInfo& metric = metric_info(best->run->tuned_by);
-        winners.identities.push_back(best->run->record.identity);
-        winners.verdicts.push_back(fmt::format("Selected {} among {}: {} {}.", one_line(best->run->label),
-                                               counted(rivals.size(), "setting"), metric.title,
-                                               metric_text(best->mean(), metric.unit)));
-        for (const std::string& key : best->run->swept) {
-            winners.warnings.push_back(edge_warning(*best->run, key, rivals));
+RunOutcome run_and_select(const Plan& plan, Store& store, RunListener& listener,
+                          FunctionRef<RunOutcome(const std::vector<PlannedRun>&)> run) {
+    const Tuning tuning = plan.tuning.value_or(Tuning{});
+    std::vector<PlannedRun> trials = plan.runs;
+    std::erase_if(trials, [](const PlannedRun& planned) { return planned.only_if_winner; });
+    std::vector<RunRecord> records;
+    std::ranges::transform(trials, std::back_inserter(records), &PlannedRun::record);
+    records = store.enqueue(records);
+    std::vector<Contest> contests = contests_among(tuning, trials, records);
+    if (std::ranges::all_of(contests, [](const Contest& contest) { return contest.tuned.empty(); })) {
+        listener.on_warning(
+            "note: [select] has nothing to tune, so every setting runs on all seeds. Sweep the learning rate, or list "
+            "swept keys in select.tune.");
+    }
+
+    RunOutcome tried = run(trials);
+    if (tried.interrupted) {
+        return tried;
+    }
+    if (!std::ranges::all_of(records, [&](const RunRecord& trial) {
+            return store.has(trial.id) && store.run(trial.id).is_complete();
+        })) {
+        listener.on_warning(
+            "Nothing was selected, because some settings have failed, were deleted, or are with another process. Run "
+            "it again.");
+        return tried;
+    }
+    std::set<std::string> won;
+    std::vector<RunId> winning_trials;
+    for (Contest& contest : contests) {
+        decide(contest, store);
+        if (contest.winner != nullptr) {
+            won.insert(contest.winner->run->record.identity);
+            std::ranges::copy(contest.winner->trials, std::back_inserter(winning_trials));
         }
     }
-    std::erase(winners.warnings, "");
-    return winners;
+    const std::vector<std::string> selections = announce(contests, listener);
+
+    std::vector<PlannedRun> further;
+    std::ranges::copy_if(plan.runs, std::back_inserter(further), [&](const PlannedRun& planned) {
+        return planned.only_if_winner && won.contains(planned.record.identity);
+    });
+    RunOutcome outcome = run(further);
+    outcome.selections = selections;
+    outcome.runs.insert(outcome.runs.begin(), winning_trials.begin(), winning_trials.end());
+    std::erase_if(outcome.runs, [&](RunId id) { return !store.has(id); });
+    tag_winners(store, records.front().experiment, outcome.runs);
+    return outcome;
 }
 
 }  // namespace gradwire

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "core/running/plan.h"
-#include "core/store/store.h"
+#include "core/running/runner.h"
 
 namespace gradwire {
 
@@ -11,17 +10,11 @@ inline constexpr const char* winner_tag = "selected";
 /// The metric by which a run with these settings is picked. Refuses one that such a run does not store.
 std::string tuning_metric(const Tuning& tuning, const Settings& settings, bool has_validation);
 
-struct Winners {
-    std::vector<std::string> identities;
-    std::vector<std::string> verdicts;
-    std::vector<std::string> warnings;  ///< Winners at the edge of their grids, and variants without any.
-};
+/// For each setup of a plan, a name that its rivals share.
+std::vector<std::string> contest_names(const Plan& plan);
 
-/// Each variant's best setting by its mean over the tried seeds, all of which must have finished. `ids` are those of
-/// the `tried` runs.
-Winners pick_winners(const Store& store, const std::vector<PlannedRun>& tried, const std::vector<RunId>& ids);
-
-/// Moves the tag within the experiment to these runs.
-void tag_winners(Store& store, const std::string& experiment, const std::vector<RunId>& winners);
+/// Does a plan with [select] through `run`: every setting on the first seeds, and then each contest's best on the rest.
+RunOutcome run_and_select(const Plan& plan, Store& store, RunListener& listener,
+                          FunctionRef<RunOutcome(const std::vector<PlannedRun>&)> run);
 
 }  // namespace gradwire

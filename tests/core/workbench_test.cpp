@@ -72,7 +72,9 @@ private slots:
         VERIFY_CONTAINS(refused({"select.metric=validation_mrr"}), "has validation_accuracy and validation_loss");
         VERIFY_CONTAINS(refused({"select.metric=test_accuracy"}), "must be");
         VERIFY_CONTAINS(refused({"select.seeds=4"}), "only 3 seeds");
-        VERIFY_CONTAINS(refused({"select.best=1"}), "takes metric and seeds");
+        VERIFY_CONTAINS(refused({"select.best=1"}), "takes metric, seeds and tune");
+        VERIFY_CONTAINS(refused({"select.tune=['lr']"}), "Did you mean optimizer.learning_rate?");
+        VERIFY_CONTAINS(refused({"select.tune=optimizer"}), "must be a list of keys");
     }
 
     void annotations_outlast_a_rerun_and_deleting_takes_all_of_a_run() {

@@ -7,18 +7,18 @@
 #include <set>
 
 #include "app/desktop/design/tones.h"
-#include "core/running/plan.h"
+#include "core/running/winners.h"
 #include "core/support/text.h"
 
 namespace gradwire {
 namespace {
 
-/// `variants` names the variant of each setup.
-std::string runs_text(const Experiment& experiment, const std::vector<std::string>& variants) {
+/// `contests` names the contest of each setup.
+std::string runs_text(const Experiment& experiment, const std::vector<std::string>& contests) {
     const std::size_t tried = experiment.tuning ? experiment.tuning->seeds : experiment.seeds.size();
     const std::size_t remaining = experiment.seeds.size() - tried;
-    const std::size_t winners = std::set(variants.begin(), variants.end()).size();
-    return counted(run_count(experiment, variants), "run") + " (" + counted(variants.size(), "setting") + " × " +
+    const std::size_t winners = std::set(contests.begin(), contests.end()).size();
+    return counted(run_count(experiment, contests), "run") + " (" + counted(contests.size(), "setting") + " × " +
            counted(tried, "seed") +
            (remaining == 0 ? ")" : ", then " + counted(winners, "winner") + " × " + counted(remaining, "seed") + ')');
 }
@@ -54,9 +54,11 @@ CostSummary::~CostSummary() {
 void CostSummary::show_experiment(Experiment experiment, const Path& file) {
     ++revision_;
     file_ = file;
-    std::vector<std::string> variants;
-    std::ranges::transform(experiment.setups, std::back_inserter(variants), &Setup::variant);
-    show_estimate({runs_text(experiment, variants) + " · counting the memory…", experiment.notes});
+    std::vector<std::string> contests;
+    std::ranges::transform(experiment.setups, std::back_inserter(contests), [&](const Setup& setup) {
+        return experiment.tuning.value_or(Tuning{}).contest_of(setup.variant, setup.settings, setup.swept);
+    });
+    show_estimate({runs_text(experiment, contests) + " · counting the memory…", experiment.notes});
     waiting_ = std::move(experiment);
     pause_.start();
 }
@@ -81,18 +83,14 @@ CostSummary::Estimate CostSummary::estimate(const Experiment& experiment,
     try {
         const BackendChoice choice = open_backend();
         const Plan plan = make_plan(experiment, *choice.backend, Aim::check);
-        std::vector<std::string> variants;
         std::set<std::size_t> weights;
         std::size_t peak = 0;
         for (const PlannedRun& run : plan.runs) {
-            if (run.record.seed == experiment.seeds.front()) {
-                variants.push_back(run.record.variant);
-            }
             weights.insert(run.parameters);
             peak = std::max(peak, run.memory_bytes);
         }
         const QString most = QLocale(QLocale::English).toString(static_cast<qulonglong>(*weights.rbegin()));
-        Estimate found{runs_text(experiment, variants) + (weights.size() > 1 ? " · up to " : " · ") +
+        Estimate found{runs_text(experiment, contest_names(plan)) + (weights.size() > 1 ? " · up to " : " · ") +
                            most.toStdString() + " weights · at most " + bytes_text(static_cast<double>(peak)) +
                            " of memory on the " + std::string(choice.backend->name()) + " backend",
                        experiment.notes};

@@ -30,7 +30,7 @@ SettingsForm::SettingsForm(QWidget* parent)
     scroller_->setFocusPolicy(Qt::NoFocus);
     column_->setSpacing(3);
     tuned_->setObjectName(tuning_table);
-    tuned_->setToolTip("Try each variant's sweep on the first seeds, and run only its best setting on the others.");
+    tuned_->setToolTip("Try the swept rates and momenta on the first seeds, and run only the best on the others.");
     tuned_->hide();
     no_match_->setText("No setting of that name applies here.");
     no_match_->hide();
