@@ -17,6 +17,24 @@
 namespace gradwire {
 namespace {
 
+/// A run waits as long as another program holds the store, as a long query does on a network file system.
+Patience patience_of_runs(const Store& store, RunListener& listener, const StopFlag& stop) {
+    return [&, waited = 0.0](double seconds) mutable {
+        constexpr double seconds_of_silence = 10;
+        if (std::exchange(waited, seconds) < seconds_of_silence && seconds >= seconds_of_silence) {
+            listener.on_warning(
+                fmt::format("Waiting for another program, which is holding {}.", store.path().string()));
+        }
+        return !stop || seconds < usual_seconds_of_patience;
+    };
+}
+
+std::vector<RunRecord> records_of(const std::vector<PlannedRun>& runs) {
+    std::vector<RunRecord> records;
+    std::ranges::transform(runs, std::back_inserter(records), &PlannedRun::record);
+    return records;
+}
+
 class Runner {
 public:
     Runner(Plan& plan, const std::vector<PlannedRun>& runs, Store& store, Backend& backend, const RunOptions& options,
@@ -30,15 +48,13 @@ public:
           stop_(stop) {}
 
     RunOutcome run_all() {
-        std::vector<RunRecord> records;
-        std::ranges::transform(runs_, std::back_inserter(records), &PlannedRun::record);
-        records = store_.enqueue(records);
-        if (options_.rerun) {
-            store_.requeue(records);
-        } else {
+        std::vector<RunRecord> records = store_.enqueue(records_of(runs_));
+        if (!options_.rerun) {
+            explain_changed_defaults(runs_, records, store_, listener_);
             extend_shorter_runs(runs_, records, store_, listener_, stop_);
         }
         follow_renamed_variants(records);
+        take_up_reruns(records);
         listener_.on_queued(records);
 
         RunOutcome outcome;
@@ -54,6 +70,9 @@ public:
         }
         pace_.runs = pending.size();
         report_stored(records);
+        if (options_.keep_state == KeepState::all) {
+            store_.pin_states(outcome.runs);
+        }
         std::deque<StoredRun> begun;
         const auto with_status = [&](Status status) {
             return static_cast<std::size_t>(std::ranges::count(begun, status, &StoredRun::status));
@@ -112,6 +131,21 @@ private:
         }
     }
 
+    void take_up_reruns(std::vector<RunRecord>& records) {
+        std::size_t reruns = 0;
+        for (RunRecord& run : records) {
+            if (store_.awaits_rerun(run.id)) {
+                run.status = Status::queued;
+                ++reruns;
+            }
+        }
+        if (reruns != 0) {
+            listener_.on_event(fmt::format("Redoing {}{}. An old result stays until its new one is complete.",
+                                           counted(reruns, "stored run"),
+                                           options_.rerun ? "" : ", as an earlier --rerun asked"));
+        }
+    }
+
     void report_stored(const std::vector<RunRecord>& records) {
         if (pace_.runs < records.size()) {
             listener_.on_event(fmt::format("Skipping {} of {}, already in the store.", records.size() - pace_.runs,
@@ -162,6 +196,10 @@ private:
 RunOutcome run_plan(Plan& plan, Store& store, Backend& backend, const RunOptions& options, RunListener& listener,
                     const StopFlag& stop) {
     std::ranges::for_each(plan.notes, [&](const std::string& note) { listener.on_warning("note: " + note); });
+    const Waiting waiting = store.wait_with(patience_of_runs(store, listener, stop));
+    if (options.rerun) {  // All at once, so that a stop before a run's turn does not skip it.
+        store.requeue(records_of(plan.runs));
+    }
     const auto run = [&](const std::vector<PlannedRun>& runs) {
         RunOutcome outcome = Runner(plan, runs, store, backend, options, listener, stop).run_all();
         std::erase_if(outcome.runs, [&](RunId id) { return !store.has(id); });

@@ -71,7 +71,12 @@ bool StoredRun::claim(const std::string& backend, const std::string& device) {
 }
 
 Position StoredRun::restore(const RunMemory& memory) {
-    const Position position = store_.restore(id_, memory);
+    Position position;
+    try {
+        position = store_.restore(id_, memory);
+    } catch (const DamagedStore& damage) {
+        throw std::runtime_error(std::string(damage.what()) + " --rerun starts the run again.");
+    }
     continues_ = position.round != 0;
     if (continues_) {
         listener_.on_event(fmt::format("{}: continuing after round {}.", title(run_), position.round));
@@ -90,8 +95,11 @@ void StoredRun::save_checkpoint(const Position& position, const RunMemory& memor
 }
 
 bool StoredRun::wants_last_state(std::size_t bytes, double wall_seconds) {
+    if (store_.has_pinned_state(id_)) {  // It is kept for good, so a rerun must leave one in its place.
+        keep_state_ = KeepState::all;
+    }
     keeps_last_state_ = keep_state_ == KeepState::all ||
-                        (keep_state_ == KeepState::some && store_.has_room_for_state(bytes, wall_seconds));
+                        (keep_state_ == KeepState::some && store_.has_room_for_state(id_, bytes, wall_seconds));
     return keeps_last_state_;
 }
 
@@ -105,7 +113,7 @@ void StoredRun::report_progress(std::size_t round, bool evaluates_next) {
                            latest_, evaluates_next});
 }
 
-std::string StoredRun::conclude(const RunEnd& end) {
+std::string StoredRun::last_word(const RunEnd& end) {
     std::vector<std::string> warnings{overflow_warning(latest_), empty_rounds_warning(latest_, end.position.round)};
     std::erase(warnings, "");
     std::string warning = join(warnings, "; ");
@@ -116,8 +124,6 @@ std::string StoredRun::conclude(const RunEnd& end) {
         return fmt::format("the loss or the weights were no longer finite at round {}{}{}", end.position.round,
                            warning.empty() ? "" : "; ", warning);
     }
-    store_.save_clients(id_, end.clients);
-    store_.save_shards(id_, end.shards);
     return warning;
 }
 
@@ -131,17 +137,21 @@ void StoredRun::end(const RunEnd& end) {
         return;
     }
     if (end.status == Status::failed) {
-        listener_.on_warning(fmt::format("{} failed: {}", title(run_), end.failure));
+        listener_.on_warning(fmt::format("{} failed: {}{}", title(run_), end.failure,
+                                         store_.awaits_rerun(id_) ? " Its earlier result is unchanged." : ""));
         store_.release(id_, Status::failed, end.failure, {});
         return;
     }
-    const std::string message = end.status == Status::interrupted ? "" : conclude(end);
-    store_.save_description(id_, end.description);
-    store_.save_weights(id_, end.weights);
-    if (keeps_last_state_) {
-        store_.keep_state(id_, run_.lineage, keep_state_ == KeepState::all);
-    }
-    store_.release(id_, end.status, message, {});
+    const std::string message = end.status == Status::interrupted ? "" : last_word(end);
+    store_.conclude(id_, end.status, message, [&] {
+        store_.save_clients(id_, end.clients);
+        store_.save_shards(id_, end.shards);
+        store_.save_description(id_, end.description);
+        store_.save_weights(id_, end.weights);
+        if (keeps_last_state_) {
+            store_.keep_state(id_, run_.lineage, keep_state_ == KeepState::all);
+        }
+    });
     const std::string numbered = fmt::format("[{}/{}] {}", number_, pace_.runs, title(run_));
     if (end.status == Status::interrupted) {
         listener_.on_event(fmt::format("{}: stopped after round {}.", title(run_), end.position.round));

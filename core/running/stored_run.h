@@ -43,7 +43,7 @@ private:
     /// Moves on to that round, having trained the ones between or not.
     void reach(std::size_t round, bool trained);
     /// What the store is to say of a run that has finished or diverged.
-    std::string conclude(const RunEnd& end);
+    std::string last_word(const RunEnd& end);
 
     const PlannedRun& run_;
     RunId id_;

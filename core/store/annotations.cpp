@@ -35,13 +35,13 @@ void Store::remove(const std::vector<RunId>& ids) {
     open_schema(database_, true);
     Transaction transaction(database_);
     for (const RunId id : ids) {
-        if (run(id).status == Status::running) {
+        if (is_being_run(id)) {
             throw InputError(Place{path().string()},
                              fmt::format("run {} is running, so nothing was deleted. Stop it first.", id));
         }
         // Its id stays taken, because a running experiment or another window may still hold it.
         database_.execute("INSERT INTO deleted_run SELECT id, experiment, identity FROM run WHERE id = ?", id);
-        database_.execute("DELETE FROM run WHERE id = ?", id);
+        database_.execute("DELETE FROM run WHERE id IN (?, ?)", id, rerun_of(id));
     }
     transaction.commit();
 }
@@ -50,7 +50,7 @@ std::vector<std::string> Store::identities(const std::string& experiment) const 
     std::vector<std::string> all;
     Statement row = database_.query(
         "SELECT identity FROM (SELECT id, experiment, identity FROM run UNION ALL SELECT * FROM deleted_run) "
-        "WHERE experiment = ? GROUP BY identity ORDER BY min(id)",
+        "WHERE id > 0 AND experiment = ? GROUP BY identity ORDER BY min(id)",
         experiment);
     while (row.next()) {
         all.push_back(row.text(0));

@@ -4,16 +4,18 @@ namespace gradwire {
 
 void Store::save_clients(RunId id, const std::vector<ClientReport>& clients) {
     Transaction transaction(database_);
-    database_.execute("DELETE FROM client WHERE run = ?", id);
+    const RunId row = row_to_write(id);
+    database_.execute("DELETE FROM client WHERE run = ?", row);
     Statement add_client(database_, "INSERT INTO client VALUES (?, ?, ?, ?, ?, ?, ?)");
     Statement add_label(database_, "INSERT INTO client_label VALUES (?, ?, ?, ?)");
     std::size_t number = 0;
     for (const ClientReport& client : clients) {
         add_client
-            .with(id, ++number, client.name, client.examples, client.correct, client.test_examples, client.test_correct)
+            .with(row, ++number, client.name, client.examples, client.correct, client.test_examples,
+                  client.test_correct)
             .next();
         for (const auto& [label, examples] : client.label_counts) {
-            add_label.with(id, number, label, examples).next();
+            add_label.with(row, number, label, examples).next();
         }
     }
     transaction.commit();

@@ -14,16 +14,27 @@ std::size_t unpinned_bytes(const Database& database) {
 
 }  // namespace
 
-bool Store::has_room_for_state(std::size_t bytes, double wall_seconds) const {
+bool Store::has_room_for_state(RunId id, std::size_t bytes, double wall_seconds) const {
     if (bytes + unpinned_bytes(database_) <= room_for_states) {
         return true;
     }
     Statement worthier = database_.query(
         "SELECT total(bytes) FROM kept_state JOIN checkpoint USING (run) "
-        "WHERE NOT pinned AND wall_seconds * ? >= bytes * ?",
-        bytes, wall_seconds);
+        "WHERE NOT pinned AND run != ? AND wall_seconds * ? >= bytes * ?",
+        id, bytes, wall_seconds);
     worthier.next();
     return bytes + worthier.size(0) <= room_for_states;
+}
+
+bool Store::has_pinned_state(RunId id) const {
+    return database_.query("SELECT 1 FROM kept_state WHERE run = ? AND pinned", id).next();
+}
+
+void Store::pin_states(const std::vector<RunId>& ids) {
+    Transaction transaction(database_);
+    std::ranges::for_each(ids,
+                          [&](RunId id) { database_.execute("UPDATE kept_state SET pinned = 1 WHERE run = ?", id); });
+    transaction.commit();
 }
 
 void Store::keep_state(RunId id, const std::string& lineage, bool pinned) {
@@ -31,8 +42,7 @@ void Store::keep_state(RunId id, const std::string& lineage, bool pinned) {
     database_.execute(
         "INSERT INTO kept_state SELECT ?1, ?2, total(length(data)), ?3 FROM tensor JOIN chunk ON tensor = id "
         "WHERE run = ?1 AND role = 'checkpoint'",
-        id, lineage, std::int64_t{pinned ? 1 : 0});
-    displace_states();
+        row_to_write(id), lineage, std::int64_t{pinned ? 1 : 0});
     transaction.commit();
 }
 
@@ -75,7 +85,7 @@ bool Store::extend(RunId shorter, RunId id) {
     if (database_.integer("SELECT changes()") == 0) {
         return false;
     }
-    const RunCopy copy{database_, "main", shorter, id};
+    const RunCopy copy{database_, shorter, database_, id};
     copy.rows("metric");
     copy.rows("checkpoint");
     copy.tensors("checkpoint");

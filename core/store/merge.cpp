@@ -1,65 +1,49 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "core/store/format_1.h"
 #include "core/store/run_copy.h"
 #include "core/store/schema.h"
 #include "core/store/store.h"
+#include "core/store/tensor_table.h"
 #include "core/support/text.h"
 
 namespace gradwire {
 namespace {
 
-class Attachment {
-public:
-    Attachment(const Database& database, const Path& other) : database_(database) { database.attach(other, "other"); }
-    Attachment(const Attachment&) = delete;
-    Attachment& operator=(const Attachment&) = delete;
-    ~Attachment() {
-        try {
-            database_.script("DETACH other");
-        } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): closing the store detaches it too.
-        }
-    }
-
-private:
-    const Database& database_;
-};
-
-/// The round from which a run would go on; beyond all rounds if it is complete, and −1 if it is gone.
-std::int64_t progress_of(const Database& database, const std::string& schema, RunId id) {
-    Statement row =
-        database.query(fmt::format("SELECT iif(status IN ('finished', 'diverged'), 1 << 62, ifnull(round, 0)) "
-                                   "FROM {0}.run LEFT JOIN {0}.checkpoint ON checkpoint.run = id WHERE id = ?",
-                                   schema),
-                       id);
-    return row.next() ? row.integer(0) : -1;
+/// The round from which a run would go on; beyond all rounds if it is complete.
+std::size_t progress_of(const Store& store, const RunRecord& run) {
+    return run.is_complete() ? std::numeric_limits<std::size_t>::max() : store.checkpoint_round(run.id);
 }
 
 bool has_other_weights(const RunCopy& copy) {
-    return copy.database
-        .query(
-            "SELECT 1 FROM main.tensor mine JOIN other.tensor theirs USING (role, name) "
-            "JOIN main.chunk a ON a.tensor = mine.id JOIN other.chunk b ON b.tensor = theirs.id "
-            "AND b.first_byte = a.first_byte WHERE role = 'weights' AND mine.run = ? AND theirs.run = ? "
-            "AND a.data != b.data",
-            copy.to, copy.from)
-        .next();
+    return TensorTable(copy.source, copy.from, "weights").digests() !=
+           TensorTable(copy.target, copy.to, "weights").digests();
 }
 
-void take_over(const RunCopy& copy, const std::string& device) {
-    const Database& database = copy.database;
-    for (const char* table : {"metric", "checkpoint", "tensor", "client", "shard", "description"}) {
-        database.execute(fmt::format("DELETE FROM main.{} WHERE run = ?", table), copy.to);
-    }
-    database.execute(
-        "UPDATE main.run SET device = ?, (status, backend, version, message, owner) = (SELECT iif(status = 'running', "
-        "'interrupted', status), backend, version, message, '' FROM other.run WHERE id = ?) WHERE id = ?",
-        device, copy.from, copy.to);
-    for (const char* table : {"metric", "checkpoint", "kept_state", "client", "client_label", "shard", "description"}) {
-        copy.rows(table);
-    }
+void take_over(const RunCopy& copy, const RunRecord& theirs) {
+    drop_results(copy.target, copy.to);
+    copy.target.execute(
+        "UPDATE run SET status = ?, backend = ?, device = ?, version = ?, message = ?, owner = '' WHERE id = ?",
+        status_name(theirs.status == Status::running ? Status::interrupted : theirs.status), theirs.backend,
+        theirs.device, theirs.version, theirs.message, copy.to);
+    std::ranges::for_each(result_tables, [&](const char* table) { copy.rows(table); });
     copy.tensors("weights");
     copy.tensors("checkpoint");
+}
+
+/// Damage may also show as rows that the receiving store refuses, or as text that cannot be parsed.
+bool is_fault_of(const Database& source, const std::runtime_error& error) {
+    if (const auto* damage = dynamic_cast<const DamagedStore*>(&error)) {
+        return damage->store == source.path();
+    }
+    try {
+        Statement verdict = source.query("PRAGMA main.integrity_check(1)");
+        return verdict.next() && verdict.text(0) != "ok";
+    } catch (const DamagedStore&) {
+        return true;
+    }
 }
 
 Annotation joined(Annotation mine, const Annotation& theirs) {
@@ -89,58 +73,83 @@ std::map<std::pair<std::string, std::string>, RunRecord> by_former_identity(cons
     return known;
 }
 
-std::size_t copy_replays(const Database& database) {
-    Transaction transaction(database);
-    const std::int64_t last_id = database.integer("SELECT max(id) FROM main.replay");
-    database.execute(fmt::format("INSERT OR IGNORE INTO main.replay SELECT NULL, {} FROM other.replay ORDER BY id",
-                                 columns_after_first(database, "replay")));
-    const auto added = static_cast<std::size_t>(database.integer("SELECT changes()"));
-    database.execute(
-        fmt::format("INSERT INTO main.replay_tensor SELECT mine.id, {} FROM main.replay mine "
-                    "JOIN other.replay theirs USING (identity) JOIN other.replay_tensor t ON t.replay = theirs.id "
-                    "WHERE mine.id > ?",
-                    columns_after_first(database, "replay_tensor")),
-        last_id);
+std::size_t copy_replays(const Database& source, const Database& target) {
+    Transaction transaction(target);
+    std::size_t added = 0;
+    for (Statement row = source.query("SELECT id, identity FROM replay ORDER BY id"); row.next();) {
+        if (!target.query("SELECT 1 FROM replay WHERE identity = ?", row.text(1)).next()) {
+            const RunCopy copy{source, row.integer(0), target, 1 + target.integer("SELECT max(id) FROM replay")};
+            copy.rows("replay");
+            copy.rows("replay_tensor");
+            ++added;
+        }
+    }
     transaction.commit();
     return added;
 }
 
 }  // namespace
 
+void Store::merge_run(const Store& source, const RunRecord& listed, Merged& merged) {
+    const Snapshot snapshot(source.database_);
+    if (!source.has(listed.id)) {
+        return;
+    }
+    RunRecord theirs = source.run(listed.id);  // It may have gone on since it was listed.
+    theirs.identity = listed.identity;
+    theirs.inputs = listed.inputs;
+    if (theirs.inputs) {
+        identify(format_1::identity_of(theirs.settings, *theirs.inputs), theirs);
+    }
+    const bool is_new = add_run(theirs);
+    const RunRecord mine = run(id_of(theirs));
+    const RunCopy copy{source.database_, theirs.id, database_, mine.id};
+    if (is_new || (!is_being_run(mine.id) && progress_of(source, theirs) > progress_of(*this, mine))) {
+        take_over(copy, theirs);
+        ++(is_new ? merged.added : merged.advanced);
+    } else {
+        ++merged.known;
+        merged.differing += mine.is_complete() && theirs.is_complete() && has_other_weights(copy) ? 1 : 0;
+    }
+    if (const Annotation& written = theirs.annotation;
+        !written.title.empty() || !written.tags.empty() || !written.note.empty()) {
+        write_annotation(mine.id, joined(mine.annotation, written));
+    }
+    std::ranges::for_each(theirs.candidacies, [&](const Candidacy& one) { write_candidacy(mine.id, one); });
+    displace_states();
+}
+
 Store::Merged Store::merge(const Path& other) {
     const Store source(other);
     open_schema(database_, true);
-    const Attachment attachment(database_, other);
     Merged merged;
+    std::vector<std::string> damaged;
+    const auto unless_damaged = [&](const std::string& part, FunctionRef<void()> copy) {
+        try {
+            copy();
+        } catch (const std::runtime_error& error) {
+            if (ran_out_of_room() || !is_fault_of(source.database_, error)) {
+                throw;
+            }
+            damaged.push_back(part);
+        }
+    };
     const auto known = by_former_identity(runs());
     for (RunRecord theirs : source.runs()) {
-        Transaction transaction(database_);
-        if (theirs.inputs) {
-            identify(format_1::identity_of(theirs.settings, *theirs.inputs), theirs);
-        } else if (const auto twin = known.find({theirs.experiment, theirs.identity}); twin != known.end()) {
+        if (const auto twin = known.find({theirs.experiment, theirs.identity}); !theirs.inputs && twin != known.end()) {
             theirs.identity = twin->second.identity;
             theirs.inputs = twin->second.inputs;
         }
-        const bool is_new = add_run(theirs);
-        const RunRecord mine = run(id_of(theirs));
-        const RunCopy copy{database_, "other", theirs.id, mine.id};
-        if (is_new || (mine.status != Status::running &&
-                       progress_of(database_, "other", theirs.id) > progress_of(database_, "main", mine.id))) {
-            take_over(copy, theirs.device);
-            ++(is_new ? merged.added : merged.advanced);
-        } else {
-            ++merged.known;
-            merged.differing += mine.is_complete() && theirs.is_complete() && has_other_weights(copy) ? 1 : 0;
-        }
-        if (const Annotation& written = theirs.annotation;
-            !written.title.empty() || !written.tags.empty() || !written.note.empty()) {
-            write_annotation(mine.id, joined(mine.annotation, written));
-        }
-        std::ranges::for_each(theirs.candidacies, [&](const Candidacy& one) { write_candidacy(mine.id, one); });
-        displace_states();
-        transaction.commit();
+        unless_damaged(fmt::format("run {}", theirs.id), [&] {
+            Transaction transaction(database_);
+            merge_run(source, theirs, merged);
+            transaction.commit();
+        });
     }
-    merged.replays = lacks_table(source.database_, "replay") ? 0 : copy_replays(database_);
+    unless_damaged("its replays", [&] { merged.replays = copy_replays(source.database_, database_); });
+    if (!damaged.empty()) {
+        throw DamagedStore(other, fmt::format("{} could not be read, and the rest was merged", join(damaged, ", ")));
+    }
     return merged;
 }
 

@@ -29,8 +29,6 @@ std::string describe_process(long id) {
 
 }  // namespace
 
-std::string this_process() { return describe_process(getpid()); }
-
 bool is_alive(const std::string& process) {
     long id = 0;
     std::istringstream(process) >> id;

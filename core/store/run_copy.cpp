@@ -2,36 +2,48 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "core/store/tensor_table.h"
+#include "core/support/text.h"
+
 namespace gradwire {
 
-std::string columns_after_first(const Database& database, const std::string& table) {
-    std::string names;
-    for (Statement row =
-             database.query("SELECT name FROM pragma_table_info(?, 'main') WHERE cid > 0 ORDER BY cid", table);
-         row.next();) {
-        names += (names.empty() ? "" : ", ") + row.text(0);
+void drop_results(const Database& database, RunId id) {
+    for (const char* table : result_tables) {
+        database.execute(fmt::format("DELETE FROM {} WHERE run = ?", table), id);
     }
-    return names;
+    TensorTable(database, id, "weights").clear();
+    TensorTable(database, id, "checkpoint").clear();
+}
+
+void move_results(const Database& database, RunId from, RunId to) {
+    database.script("PRAGMA defer_foreign_keys = ON");  // Until the commit.
+    const auto move = [&](const char* table) {
+        database.execute(fmt::format("UPDATE {} SET run = ? WHERE run = ?", table), to, from);
+    };
+    std::ranges::for_each(result_tables, move);
+    move("tensor");
+    move("digest");
 }
 
 void RunCopy::rows(const std::string& table) const {
-    if (database.query("SELECT 1 FROM pragma_table_info(?, ?)", table, schema).next()) {
-        database.execute(fmt::format("INSERT INTO main.{0} SELECT ?, {1} FROM {2}.{0} WHERE run = ?", table,
-                                     columns_after_first(database, table), schema),
-                         to, from);
+    std::vector<std::string> columns;
+    for (Statement row = target.query("SELECT name FROM pragma_table_info(?) ORDER BY cid", table); row.next();) {
+        columns.push_back(row.text(0));
+    }
+    Statement insert(target, fmt::format("INSERT INTO {} VALUES ({})", table,
+                                         join(std::vector<std::string>(columns.size(), "?"), ", ")));
+    Statement row = source.query(fmt::format("SELECT {} FROM {} WHERE {} = ?",
+                                             join({columns.begin() + 1, columns.end()}, ", "), table, columns.front()),
+                                 from);
+    while (row.next()) {
+        insert.with_row(to, row).next();
     }
 }
 
 void RunCopy::tensors(std::string_view role) const {
-    database.execute(fmt::format("INSERT INTO main.tensor (run, role, name, shape) SELECT ?, role, name, shape "
-                                 "FROM {}.tensor WHERE run = ? AND role = ? ORDER BY id",
-                                 schema),
-                     to, from, role);
-    database.execute(fmt::format("INSERT INTO main.chunk SELECT copy.id, first_byte, data FROM {0}.tensor original "
-                                 "JOIN main.tensor copy USING (role, name) JOIN {0}.chunk ON tensor = original.id "
-                                 "WHERE copy.run = ? AND original.run = ? AND role = ?",
-                                 schema),
-                     to, from, role);
+    TensorTable(source, from, role).copy_to(TensorTable(target, to, role));
 }
 
 }  // namespace gradwire

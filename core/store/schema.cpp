@@ -5,6 +5,7 @@
 #include "core/store/format_1.h"
 #include "core/store/owner.h"
 #include "core/store/run_record.h"
+#include "core/store/tensor_table.h"
 
 namespace gradwire {
 namespace {
@@ -13,7 +14,7 @@ constexpr std::int64_t application_id = 0x67726477;  // "grdw"
 
 constexpr std::string_view tables = R"(
 CREATE TABLE run (
-    id INTEGER PRIMARY KEY,
+    id INTEGER PRIMARY KEY,            -- negative for the unfinished rerun of a run
     experiment TEXT NOT NULL,
     variant TEXT NOT NULL,
     seed INTEGER NOT NULL,
@@ -24,7 +25,7 @@ CREATE TABLE run (
     backend TEXT NOT NULL,
     version TEXT NOT NULL,
     message TEXT NOT NULL DEFAULT '',
-    owner TEXT NOT NULL DEFAULT '',    -- the process that is running it
+    owner TEXT NOT NULL DEFAULT '',    -- the lease of the process that is running it
     created TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ')),
     device TEXT NOT NULL DEFAULT '',
     inputs TEXT,                       -- a digest of the data; format 1 did not keep it
@@ -60,8 +61,23 @@ CREATE TABLE chunk (
     data BLOB NOT NULL,
     PRIMARY KEY (tensor, first_byte)
 );
-CREATE VIEW runs AS SELECT id, experiment, variant, seed, status, backend, config FROM run;
-CREATE VIEW metrics AS SELECT run, round, name, value FROM metric;
+CREATE TABLE digest (                  -- apart from the tensors, so that a lost one shows too
+    run INTEGER NOT NULL REFERENCES run ON DELETE CASCADE,
+    role TEXT NOT NULL,
+    name TEXT NOT NULL,
+    value TEXT NOT NULL,
+    PRIMARY KEY (run, role, name)
+) WITHOUT ROWID;
+CREATE TABLE lease (
+    owner TEXT PRIMARY KEY,
+    expires REAL NOT NULL              -- a Julian day
+) WITHOUT ROWID;
+CREATE VIEW runs AS
+    SELECT id, experiment, variant, seed,
+           CASE WHEN status = 'running' AND owner NOT IN (SELECT owner FROM lease WHERE julianday('now') < expires)
+                THEN 'interrupted' ELSE status END AS status,
+           backend, config FROM run WHERE id > 0;
+CREATE VIEW metrics AS SELECT run, round, name, value FROM metric WHERE run > 0;
 
 CREATE TABLE client (
     run INTEGER NOT NULL REFERENCES run ON DELETE CASCADE,
@@ -158,7 +174,7 @@ CREATE TABLE candidacy (
 ) WITHOUT ROWID;
 CREATE INDEX candidacy_by_selection ON candidacy (selection);
 CREATE TABLE description (run INTEGER PRIMARY KEY REFERENCES run ON DELETE CASCADE, json TEXT NOT NULL);
-CREATE VIEW devices AS SELECT id AS run, device FROM run;
+CREATE VIEW devices AS SELECT id AS run, device FROM run WHERE id > 0;
 )";
 
 bool is_empty(const Database& database) { return database.integer("SELECT count(*) FROM sqlite_schema") == 0; }
@@ -219,16 +235,38 @@ void migrate_format_1(const Database& database) {
     for (const RunRecord& run : runs) {
         database.execute("UPDATE run SET config = ? WHERE id = ?", to_json(run.config(), false), run.id);
     }
+    database.script("DROP VIEW runs; DROP VIEW metrics");  // They are made anew.
+}
+
+void add_digests(const Database& database) {
+    for (Statement row = database.query("SELECT DISTINCT run, role FROM tensor"); row.next();) {
+        const std::string role = row.text(1);
+        TensorTable(database, row.integer(0), role).add_digests();
+    }
+}
+
+void show_in_todays_format(const Database& database) {
+    // While this statement lives, the connection is not opened anew.
+    Statement shown(database, "SELECT count(*) FROM temp.sqlite_schema");
+    const bool is_shown = shown.next() && shown.integer(0) != 0;
+    shown.with();
+    if (!is_shown && format_of(database) < store_format) {
+        show_as_migrated(database);
+    }
 }
 
 /// All or nothing.
 void bring_up_to_date(const Database& database) {
     Transaction transaction(database);
-    if (format_of(database) == 1) {  // Another process may have been quicker.
+    const bool is_old = format_of(database) == 1;  // Another process may have been quicker.
+    if (is_old) {
         migrate_format_1(database);
     }
     for (const std::string& definition : missing_definitions(database)) {
         database.script("CREATE " + definition);
+    }
+    if (is_old) {
+        add_digests(database);
     }
     database.script(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", application_id, store_format));
     transaction.commit();
@@ -261,26 +299,21 @@ void open_schema(const Database& database, bool create) {
                                      "gradwire.",
                                      format, store_format));
     }
-    database.script("PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL");
+    database.check_length();
+    if (create) {
+        database.prepare_for_writing();
+    }
     show_as_it_is(database);
     try {
-        if (create) {
-            // With a write-ahead log, readers never block a run, and a commit needs no flush to survive a killed
-            // process.
-            database.enter_wal_mode();
-        }
         if (create && format_of(database) < store_format) {
             bring_up_to_date(database);
         }
     } catch (const std::exception&) {  // The caller may go on reading.
-        if (format_of(database) < store_format) {
-            show_as_migrated(database);
-        }
+        show_in_todays_format(database);
         throw;
     }
-    if (format_of(database) < store_format) {
-        show_as_migrated(database);
-    }
+    database.after_reopening(show_in_todays_format);
+    show_in_todays_format(database);
 }
 
 }  // namespace gradwire

@@ -4,10 +4,11 @@ namespace gradwire {
 
 void Store::save_shards(RunId id, const std::vector<ShardReport>& shards) {
     Transaction transaction(database_);
-    database_.execute("DELETE FROM shard WHERE run = ?", id);
+    const RunId row = row_to_write(id);
+    database_.execute("DELETE FROM shard WHERE run = ?", row);
     Statement add(database_, "INSERT INTO shard VALUES (?, ?, ?, ?, ?, ?)");
     for (const ShardReport& shard : shards) {
-        add.with(id, shard.table, shard.shard, shard.rows, shard.received, shard.updated).next();
+        add.with(row, shard.table, shard.shard, shard.rows, shard.received, shard.updated).next();
     }
     transaction.commit();
 }

@@ -2,65 +2,62 @@
 
 #include <fmt/core.h>
 #include <sqlite3.h>
-#include <unistd.h>
 
 #include <cerrno>
 
-namespace gradwire {
+#include "core/store/connection.h"
 
+namespace gradwire {
 namespace {
 
-/// Reading a write-ahead database needs files beside it. A read-only folder has no place for them, and beside a
-/// write-protected file they would stay, protected too. If there are none yet, nobody is writing.
-bool is_archived(const Path& path) {
-    std::error_code ignored;
-    const Path file = weakly_canonical(absolute(path), ignored);
-    return access(file.c_str(), F_OK) == 0 && access((file.string() + "-wal").c_str(), F_OK) != 0 &&
-           (access(file.c_str(), W_OK) != 0 || access(file.parent_path().c_str(), W_OK) != 0);
-}
+bool is_in_transaction(const Connection& connection) { return sqlite3_get_autocommit(connection.handle().get()) == 0; }
 
-std::string uri_of(const Path& path) {
-    std::string uri = "file://";
-    for (const char letter : absolute(path).string()) {
-        uri += std::string_view("%?#").find(letter) == std::string_view::npos ? std::string{letter}
-                                                                              : fmt::format("%{:02X}", letter);
+void roll_back(const Connection& connection) {
+    if (is_in_transaction(connection)) {
+        connection.handle().run("ROLLBACK");
     }
-    return uri + (is_archived(path) ? "?immutable=1" : "");
 }
 
 }  // namespace
 
-Database::Database(Path path, bool create) : path_(std::move(path)), connection_(nullptr, sqlite3_close) {
-    if (create && is_archived(path_)) {
-        check(SQLITE_READONLY);
+DamagedStore::DamagedStore(const Path& file, const std::string& finding)
+    : InputError(
+          Place{file.string()},
+          fmt::format("the store is damaged: {}. Was it copied whole, and while no run was writing to it?", finding)),
+      store(file) {}
+
+Database::Database(Path path, bool create) : connection_(std::make_unique<Connection>(std::move(path), create)) {}
+Database::Database(Database&&) noexcept = default;
+Database& Database::operator=(Database&&) noexcept = default;
+Database::~Database() = default;
+
+const Path& Database::path() const { return connection_->path(); }
+const Path& Database::real_path() const { return connection_->file(); }
+const OpenFile& Database::file() const { return connection_->handle().file(); }
+bool Database::commits_quickly() const { return connection_->uses_log(); }
+bool Database::ran_out_of_room() const { return connection_->ran_out_of_room(); }
+void Database::report_lack_of_room() const { connection_->report_lack_of_room(); }
+
+ConnectionInUse Database::use() const {
+    connection_->begin_use();
+    ConnectionInUse connection(connection_.get(), [](Connection* used) { used->end_use(); });
+    if (const std::int64_t opening = connection->times_opened();
+        restore_ != nullptr && std::exchange(restored_opening_, opening) != opening) {
+        restore_(*this);
     }
-    sqlite3* opened = nullptr;
-    // SQLite opens a write-protected file for reading.
-    const int status =
-        sqlite3_open_v2(uri_of(path_).c_str(), &opened,
-                        SQLITE_OPEN_URI | SQLITE_OPEN_READWRITE | (create ? SQLITE_OPEN_CREATE : 0), nullptr);
-    connection_.reset(opened);
-    check(status);
-    check(sqlite3_busy_timeout(opened, 60'000));
+    return connection;
 }
+
+void Database::after_reopening(void (*restore)(const Database&)) const {
+    restore_ = restore;
+    restored_opening_ = connection_->times_opened();
+}
+
+void Database::prepare_for_writing() const { connection_->prepare_for_writing(); }
 
 void Database::script(const std::string& sql) const {
-    check(sqlite3_exec(connection_.get(), sql.c_str(), nullptr, nullptr, nullptr));
-}
-
-void Database::attach(const Path& other, const std::string& name) const {
-    const std::string uri = uri_of(other);
-    execute("ATTACH ? AS ?", uri + (uri.find('?') == std::string::npos ? "?" : "&") + "mode=ro", name);
-}
-
-void Database::enter_wal_mode() const {
-    // Two processes that switch at once would deadlock, so SQLite fails one of them without its usual wait.
-    int status = SQLITE_BUSY;
-    for (int attempt = 0; attempt < 200 && status == SQLITE_BUSY; ++attempt) {
-        sqlite3_sleep(attempt);
-        status = sqlite3_exec(connection_.get(), "PRAGMA journal_mode = WAL", nullptr, nullptr, nullptr);
-    }
-    check(status);
+    const ConnectionInUse connection = use();
+    connection->check(connection->handle().run(sql.c_str()));
 }
 
 std::int64_t Database::integer(std::string_view sql) const {
@@ -68,79 +65,118 @@ std::int64_t Database::integer(std::string_view sql) const {
     return statement.next() ? statement.integer(0) : 0;
 }
 
-void Database::report_lack_of_room() const {
-    throw std::runtime_error(path_.string() +
-                             ": there is no room to write: the disk is full, or a quota is used up. What was stored is "
-                             "kept. Make room, and the same command continues.");
+std::int64_t Database::revision() const {
+    try {
+        const Waiting not_at_all(*this, [](double /*seconds*/) { return false; });
+        revision_ = integer("PRAGMA data_version");
+        revision_ += connection_->times_opened() << 32U;
+    } catch (const LockedStore&) {
+        return revision_;
+    }
+    return revision_;
 }
 
-void Database::check(int status) const {
-    // SQLite does not keep the system's reason for a failed commit, but errno still has it.
-    const int cause = status == SQLITE_IOERR || status == SQLITE_CANTOPEN ? errno : 0;
-    if (status == SQLITE_FULL || cause == ENOSPC || cause == EDQUOT || cause == EFBIG) {
-        ran_out_of_room_ = true;
-        report_lack_of_room();
+void Database::check_length() const {
+    const Snapshot snapshot(*this);
+    const std::int64_t pages = integer("PRAGMA page_count");
+    const std::int64_t page_bytes = integer("PRAGMA page_size");
+    const std::int64_t bytes = size_and_time_of(file()).first;
+    // A full disk may cut off a page on its way from the log, which then still has it.
+    std::error_code no_log;
+    const bool is_logged = std::filesystem::file_size(real_path().string() + "-wal", no_log) != 0 && !no_log;
+    if (bytes < pages * page_bytes && !is_logged && bytes == size_and_time_of(file()).first) {
+        throw DamagedStore(path(), fmt::format("it ends after {} of its {} bytes", bytes, pages * page_bytes));
     }
-    const Place place{path_.string()};
-    switch (status) {
-        case SQLITE_OK:
-        case SQLITE_ROW:
-        case SQLITE_DONE:
-            return;
-        case SQLITE_NOTADB:
-            throw InputError(place, "this is not a gradwire store, nor any SQLite file. It was left as it is.");
-        case SQLITE_CORRUPT:
-            throw InputError(place, "the store is damaged. Was it copied whole, and while no run was writing to it?");
-        case SQLITE_CANTOPEN:
-        case SQLITE_READONLY:
-            throw InputError(place,
-                             "the store cannot be opened. It must be a file that you may write, in a folder that "
-                             "you may write to.");
-        default:
-            throw std::runtime_error(fmt::format("{}: {}", place.text(), sqlite3_errmsg(connection_.get())));
+}
+
+Transaction::Transaction(const Database& database)
+    : database_(database), is_outermost_(!is_in_transaction(*database.connection_)) {
+    if (is_outermost_) {
+        database.prepare_for_writing();
+        database.script("BEGIN IMMEDIATE");
     }
 }
 
 Transaction::~Transaction() {
-    sqlite3* connection = database_.connection_.get();
-    if (sqlite3_get_autocommit(connection) == 0) {
-        sqlite3_exec(connection, "ROLLBACK", nullptr, nullptr, nullptr);
+    if (is_outermost_) {
+        roll_back(*database_.connection_);
     }
 }
 
+void Transaction::commit() {
+    if (is_outermost_) {
+        database_.script("COMMIT");
+        is_outermost_ = false;
+    }
+}
+
+Snapshot::Snapshot(const Database& database)
+    : connection_(database.use()), is_outermost_(!is_in_transaction(*connection_)) {
+    if (is_outermost_) {
+        database.script("BEGIN");
+    }
+}
+
+Snapshot::~Snapshot() {
+    if (is_outermost_) {
+        roll_back(*connection_);
+    }
+}
+
+Waiting::Waiting(const Database& database, Patience patience)
+    : connection_(*database.connection_), before_(connection_.exchange_patience(std::move(patience))) {}
+
+Waiting::~Waiting() { connection_.exchange_patience(std::move(before_)); }
+
 Statement::Statement(const Database& database, std::string_view sql)
-    : database_(&database), statement_(nullptr, sqlite3_finalize) {
+    : connection_(database.use()), statement_(nullptr, sqlite3_finalize) {
     sqlite3_stmt* prepared = nullptr;
-    database.check(
-        sqlite3_prepare_v2(database.connection_.get(), sql.data(), static_cast<int>(sql.size()), &prepared, nullptr));
+    errno = 0;
+    connection_->check(
+        sqlite3_prepare_v2(connection_->handle().get(), sql.data(), static_cast<int>(sql.size()), &prepared, nullptr));
     statement_.reset(prepared);
+}
+
+Statement& Statement::with_row(std::int64_t first, const Statement& row) {
+    with(first);
+    for (int column = 0; column < sqlite3_column_count(row.statement_.get()); ++column) {
+        connection_->check(
+            sqlite3_bind_value(statement_.get(), ++bound_, sqlite3_column_value(row.statement_.get(), column)));
+    }
+    return *this;
 }
 
 bool Statement::next() {
     errno = 0;
     const int status = sqlite3_step(statement_.get());
-    database_->check(status);
+    connection_->check(status);
+    if (!std::exchange(has_begun_, true) || status == SQLITE_DONE) {  // A caller reads one row, or all.
+        connection_->check_unchanged();
+    }
     return status == SQLITE_ROW;
 }
 
 void Statement::reset() {
     sqlite3_reset(statement_.get());
     bound_ = 0;
+    has_begun_ = false;
 }
 
 void Statement::bind(int index, std::int64_t value) {
-    database_->check(sqlite3_bind_int64(statement_.get(), index, value));
+    connection_->check(sqlite3_bind_int64(statement_.get(), index, value));
 }
 
-void Statement::bind(int index, double value) { database_->check(sqlite3_bind_double(statement_.get(), index, value)); }
+void Statement::bind(int index, double value) {
+    connection_->check(sqlite3_bind_double(statement_.get(), index, value));
+}
 
 void Statement::bind(int index, std::string_view value) {
-    database_->check(sqlite3_bind_text64(statement_.get(), index, value.empty() ? "" : value.data(), value.size(),
-                                         SQLITE_TRANSIENT, SQLITE_UTF8));
+    connection_->check(sqlite3_bind_text64(statement_.get(), index, value.empty() ? "" : value.data(), value.size(),
+                                           SQLITE_TRANSIENT, SQLITE_UTF8));
 }
 
 void Statement::bind(int index, std::span<const std::byte> value) {
-    database_->check(sqlite3_bind_blob64(statement_.get(), index, value.data(), value.size(), SQLITE_TRANSIENT));
+    connection_->check(sqlite3_bind_blob64(statement_.get(), index, value.data(), value.size(), SQLITE_TRANSIENT));
 }
 
 std::int64_t Statement::integer(int column) const { return sqlite3_column_int64(statement_.get(), column); }

@@ -1,18 +1,37 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
 
 #include "core/support/files.h"
 
-struct sqlite3;
 struct sqlite3_stmt;
 
 namespace gradwire {
 
+class Connection;
 class Database;
+class OpenFile;
+
+class DamagedStore : public InputError {
+public:
+    DamagedStore(const Path& file, const std::string& finding);
+
+    Path store;
+};
+
+class LockedStore : public std::runtime_error {
+    using std::runtime_error::runtime_error;
+};
+
+/// Says whether to go on waiting for another program's lock, after so many seconds.
+using Patience = std::function<bool(double seconds)>;
+inline constexpr double usual_seconds_of_patience = 60;
+
+using ConnectionInUse = std::unique_ptr<Connection, void (*)(Connection*)>;
 
 /// A prepared statement. Values are always bound, never pasted into SQL.
 class Statement {
@@ -26,6 +45,9 @@ public:
         (bind(++bound_, values), ...);
         return *this;
     }
+
+    /// Starts over with `first`, and then the columns of another statement's row.
+    Statement& with_row(std::int64_t first, const Statement& row);
 
     /// Runs to the next row; false at the end.
     bool next();
@@ -45,17 +67,24 @@ private:
     void bind(int index, std::string_view value);
     void bind(int index, std::span<const std::byte> value);
 
-    const Database* database_;
+    ConnectionInUse connection_;
     int bound_ = 0;
+    bool has_begun_ = false;
     std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement_;
 };
 
-/// A connection. Its errors name the file.
+/// One connection's SQL. Its errors name the file.
 class Database {
 public:
     Database(Path path, bool create);
+    Database(Database&&) noexcept;
+    Database& operator=(Database&&) noexcept;
+    ~Database();
 
-    [[nodiscard]] const Path& path() const { return path_; }
+    [[nodiscard]] const Path& path() const;
+    /// Absolute, and free of links.
+    [[nodiscard]] const Path& real_path() const;
+    [[nodiscard]] const OpenFile& file() const;
 
     template <class... Values>
     [[nodiscard]] Statement query(std::string_view sql, const Values&... values) const {
@@ -69,39 +98,77 @@ public:
     }
     /// Several statements without parameters.
     void script(const std::string& sql) const;
-    void enter_wal_mode() const;
-    /// Makes another file readable under that schema name, until `DETACH`.
-    void attach(const Path& other, const std::string& name) const;
     /// The first column of the first row.
     [[nodiscard]] std::int64_t integer(std::string_view sql) const;
 
+    /// Changes whenever another connection has written. It does not wait for one that is writing.
+    [[nodiscard]] std::int64_t revision() const;
+    /// A connection may be opened anew between two queries, and then has lost its temporary tables.
+    void after_reopening(void (*restore)(const Database&)) const;
+    /// Chooses the journal, or refuses. A Transaction does it too.
+    void prepare_for_writing() const;
+    /// Once prepared: whether a commit is cheap, as it is on a local disk.
+    [[nodiscard]] bool commits_quickly() const;
+    /// Throws if the file ends inside a page. SQLite would fill that up with zeros.
+    void check_length() const;
+
     /// Whether a write has ever failed for lack of room.
-    [[nodiscard]] bool ran_out_of_room() const { return ran_out_of_room_; }
+    [[nodiscard]] bool ran_out_of_room() const;
     [[noreturn]] void report_lack_of_room() const;
 
 private:
+    friend class Snapshot;
     friend class Statement;
     friend class Transaction;
+    friend class Waiting;
 
-    void check(int status) const;
+    [[nodiscard]] ConnectionInUse use() const;
 
-    Path path_;
-    std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
-    mutable bool ran_out_of_room_ = false;
+    std::unique_ptr<Connection> connection_;
+    mutable std::int64_t revision_ = 0;
+    mutable void (*restore_)(const Database&) = nullptr;
+    mutable std::int64_t restored_opening_ = 0;
 };
 
-/// Takes the write lock at once, and rolls back unless committed.
+/// Takes the write lock at once, and rolls back unless committed. One inside another is a part of that one.
 class Transaction {
 public:
-    explicit Transaction(const Database& database) : database_(database) { database.script("BEGIN IMMEDIATE"); }
+    explicit Transaction(const Database& database);
     Transaction(const Transaction&) = delete;
     Transaction& operator=(const Transaction&) = delete;
     ~Transaction();
 
-    void commit() { database_.script("COMMIT"); }
+    void commit();
 
 private:
     const Database& database_;
+    bool is_outermost_;
+};
+
+/// While it lives, all queries see the database as the first of them did.
+class Snapshot {
+public:
+    explicit Snapshot(const Database& database);
+    Snapshot(const Snapshot&) = delete;
+    Snapshot& operator=(const Snapshot&) = delete;
+    ~Snapshot();
+
+private:
+    ConnectionInUse connection_;
+    bool is_outermost_;
+};
+
+/// While it lives, the database waits for locks with this patience.
+class Waiting {
+public:
+    Waiting(const Database& database, Patience patience);
+    Waiting(const Waiting&) = delete;
+    Waiting& operator=(const Waiting&) = delete;
+    ~Waiting();
+
+private:
+    Connection& connection_;
+    Patience before_;
 };
 
 }  // namespace gradwire

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/store/format_1.h"
-#include "core/store/owner.h"
+#include "core/store/lease.h"
 #include "core/store/schema.h"
 #include "core/store/tensor_table.h"
 #include "core/support/text.h"
@@ -75,7 +75,7 @@ RunRecord Store::read_run(const Statement& row) const {
     } else {
         run.settings = format_1::completed(std::move(run.settings));
     }
-    if (run.status == Status::running && !is_alive(row.text(12))) {
+    if (run.status == Status::running && !Lease::is_held(database_, row.text(12))) {
         run.status = Status::interrupted;
     }
     return run;
@@ -83,8 +83,9 @@ RunRecord Store::read_run(const Statement& row) const {
 
 std::vector<RunRecord> Store::runs() const {
     follow_migration(database_);
+    const Snapshot snapshot(database_);
     std::vector<RunRecord> all;
-    for (Statement rows = database_.query(select_runs("ORDER BY id")); rows.next();) {
+    for (Statement rows = database_.query(select_runs("WHERE id > 0 ORDER BY id")); rows.next();) {
         all.push_back(read_run(rows));
     }
     read_annotations(all);
@@ -95,7 +96,7 @@ std::vector<RunRecord> Store::runs() const {
 RunRecord Store::run(RunId id) const {
     Statement row = database_.query(select_runs("WHERE id = ?"), id);
     if (!row.next()) {
-        const auto count = static_cast<std::size_t>(database_.integer("SELECT count(*) FROM run"));
+        const auto count = static_cast<std::size_t>(database_.integer("SELECT count(*) FROM run WHERE id > 0"));
         throw InputError(Place{path().string()},
                          fmt::format("there is no run {}. The store has {}; `gradwire list` shows them.", id,
                                      counted(count, "run")));
@@ -154,11 +155,12 @@ std::size_t Store::checkpoint_round(RunId id) const {
 }
 
 std::vector<NamedArray> Store::weights(RunId id) const {
+    const Snapshot snapshot(database_);
     const TensorTable table(database_, id, "weights");
     std::vector<NamedArray> arrays;
     for (const TensorTable::Stored& tensor : table.list()) {
         if (tensor.bytes != saturating_product(element_count(tensor.shape), sizeof(float))) {
-            throw InputError(Place{path().string()}, fmt::format("the weights of run {} are damaged.", id));
+            table.report_damage(tensor.name);
         }
         arrays.push_back({tensor.name, tensor.shape, std::vector<float>(element_count(tensor.shape))});
         table.read(tensor, [&](std::size_t offset, std::span<const std::byte> chunk) {
@@ -196,18 +198,13 @@ bool Store::add_run(const RunRecord& run) {
 RunId Store::id_of(const RunRecord& run) const {
     Statement row = database_.query("SELECT id FROM run WHERE experiment = ? AND identity = ? AND seed = ?",
                                     run.experiment, run.identity, run.seed);
-    row.next();
-    return row.integer(0);
+    return row.next() ? row.integer(0) : 0;
 }
 
 std::vector<RunRecord> Store::enqueue(const std::vector<RunRecord>& runs) {
     open_schema(database_, true);
     Transaction transaction(database_);
-    for (const RunRecord& run : this->runs()) {  // So that the `runs` view, too, tells the truth about killed runs.
-        if (run.status == Status::interrupted) {
-            database_.execute("UPDATE run SET status = 'interrupted', owner = '' WHERE id = ?", run.id);
-        }
-    }
+    database_.execute("DELETE FROM lease WHERE owner NOT IN (SELECT owner FROM run)");
     std::vector<RunRecord> stored;
     for (const RunRecord& run : runs) {
         RunRecord fresh = run;
@@ -224,18 +221,6 @@ std::vector<RunRecord> Store::enqueue(const std::vector<RunRecord>& runs) {
 void Store::rename(const RunRecord& renamed) {
     database_.execute("UPDATE run SET variant = ?, config = ? WHERE id = ?", renamed.variant,
                       to_json(renamed.config(), false), renamed.id);
-}
-
-void Store::requeue(std::vector<RunRecord>& runs) {
-    Transaction transaction(database_);
-    for (RunRecord& record : runs) {
-        if (run(record.id).status != Status::running) {
-            database_.execute("UPDATE run SET status = 'queued' WHERE id = ?", record.id);
-            drop_checkpoint(record.id);
-            record.status = Status::queued;
-        }
-    }
-    transaction.commit();
 }
 
 }  // namespace gradwire

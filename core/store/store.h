@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <optional>
 #include <vector>
 
@@ -14,6 +15,8 @@
 #include "core/training/shard_report.h"
 
 namespace gradwire {
+
+class Lease;
 
 /// One metric of one run, by round.
 using Series = std::map<std::size_t, double>;
@@ -33,7 +36,9 @@ public:
 
     [[nodiscard]] const Path& path() const { return database_.path(); }
     /// Changes whenever another connection has written.
-    [[nodiscard]] std::int64_t revision() const { return database_.integer("PRAGMA data_version"); }
+    [[nodiscard]] std::int64_t revision() const { return database_.revision(); }
+    /// In place of the usual patience with other programs' locks, while the result lives.
+    [[nodiscard]] Waiting wait_with(Patience patience) const { return {database_, std::move(patience)}; }
 
     /// By id. A run whose process was killed is reported as interrupted.
     [[nodiscard]] std::vector<RunRecord> runs() const;
@@ -72,15 +77,17 @@ public:
                         const std::vector<RunId>& winners, const std::vector<RunId>& losers);
     /// Deletes all of these runs for good, or none if one is running.
     void remove(const std::vector<RunId>& ids);
-    /// Queues runs to start again, unless they are running. Each keeps its old results until it is claimed.
-    void requeue(std::vector<RunRecord>& runs);
+    /// Lets those of these runs that are stored start again, unless they are running. Each stays as it is until its
+    /// rerun is complete. Until then, claim() and all that follows it concern the rerun.
+    void requeue(const std::vector<RunRecord>& runs);
+    [[nodiscard]] bool awaits_rerun(RunId id) const { return has(rerun_of(id)); }
 
     enum class Claim : std::uint8_t { granted, complete, taken, gone };
     /// Marks a run as running in this process, and drops the metrics stored after its checkpoint.
     Claim claim(RunId id, const std::string& backend, const std::string& device = "");
     /// Restores a claimed run's checkpoint, if it has one.
     Position restore(RunId id, const RunMemory& memory);
-    /// Values that are not finite are left out.
+    /// Values that are not finite are left out. Where commits are slow, those of a few seconds are written together.
     void add_metrics(RunId id, std::size_t round, const Metrics& metrics);
     void save_checkpoint(RunId id, const Position& position, const RunMemory& memory);
     void save_clients(RunId id, const std::vector<ClientReport>& clients);
@@ -90,9 +97,14 @@ public:
     void save_weights(RunId id, const std::vector<ArraySource>& weights);
     /// Gives up the claim. A complete run keeps its weights, and drops its checkpoint unless keep_state() was called.
     void release(RunId id, Status status, const std::string& message, const std::vector<NamedArray>& weights);
+    /// The same, in one transaction with what `save_results` saves.
+    void conclude(RunId id, Status status, const std::string& message, FunctionRef<void()> save_results);
 
     /// Whether a finished run's state would be among those kept: the slowest to redo for their size, up to 256 MiB.
-    [[nodiscard]] bool has_room_for_state(std::size_t bytes, double wall_seconds) const;
+    [[nodiscard]] bool has_room_for_state(RunId id, std::size_t bytes, double wall_seconds) const;
+    [[nodiscard]] bool has_pinned_state(RunId id) const;
+    /// Of those runs that have kept theirs.
+    void pin_states(const std::vector<RunId>& ids);
     /// Lets a claimed run's checkpoint outlast its end. A pinned one neither displaces another nor is displaced.
     void keep_state(RunId id, const std::string& lineage, bool pinned);
     /// The finished runs whose state is kept and that differ from `run` only in being shorter, the longest first.
@@ -107,7 +119,8 @@ public:
         std::size_t differing = 0;  ///< Of the known: complete in both, with other weights.
         std::size_t replays = 0;
     };
-    /// Copies what this store lacks from another, run by run, and leaves that one unchanged.
+    /// Copies what this store lacks from another, run by run, and leaves that one unchanged. If some of its runs
+    /// are damaged, it throws once it has copied the others.
     Merged merge(const Path& other);
 
     [[nodiscard]] bool ran_out_of_room() const { return database_.ran_out_of_room(); }
@@ -119,6 +132,22 @@ public:
     void save_replay(const Trial& trial);
 
 private:
+    struct Claimed {
+        RunId row;  ///< The run's id, or its rerun's.
+        std::vector<std::pair<std::size_t, Metrics>> unwritten;
+        std::chrono::steady_clock::time_point last_write;
+    };
+
+    static RunId rerun_of(RunId id) { return -id; }
+    [[nodiscard]] bool is_being_run(RunId id) const;
+    void add_rerun(RunId id);
+    void replace_by_rerun(RunId id);
+    [[nodiscard]] bool has_lost_claim(RunId id) const;
+    /// Inside a transaction: where a run's results go. Writes its waiting metrics, or throws if its claim was lost.
+    RunId row_to_write(RunId id);
+    void write_metrics(RunId row, std::size_t round, const Metrics& metrics);
+    void merge_run(const Store& source, const RunRecord& listed, Merged& merged);
+
     [[nodiscard]] RunRecord read_run(const Statement& row) const;
     void read_annotations(std::span<RunRecord> runs) const;
     void read_candidacies(std::span<RunRecord> runs) const;
@@ -135,6 +164,8 @@ private:
     void write_weights(RunId id, const ArraySource& array);
 
     Database database_;
+    std::shared_ptr<Lease> lease_;
+    std::map<RunId, Claimed> claims_;
 };
 
 }  // namespace gradwire

@@ -8,7 +8,7 @@
 namespace gradwire {
 
 /// One run's tensors of one role. They are kept in chunks, so that none meets SQLite's limit on a value or has to be
-/// in memory twice.
+/// in memory twice. Read them inside a Snapshot or a Transaction.
 class TensorTable {
 public:
     struct Stored {
@@ -16,7 +16,9 @@ public:
         std::string name;
         Shape shape;
         std::size_t bytes;
+        std::string digest;  ///< Empty in format 1.
     };
+    using Take = FunctionRef<void(std::size_t offset, std::span<const std::byte>)>;
 
     static constexpr std::size_t chunk_bytes = std::size_t{1} << 20U;
 
@@ -25,12 +27,23 @@ public:
 
     /// In the order written.
     [[nodiscard]] std::vector<Stored> list() const;
-    void read(const Stored& tensor, FunctionRef<void(std::size_t offset, std::span<const std::byte>)> take) const;
+    /// Returns the digest of what it has read, or throws at the end if that is not what was written.
+    std::string read(const Stored& tensor, Take take) const;
+    /// Reads all tensors.
+    [[nodiscard]] std::vector<std::string> digests() const;
     void write(const std::string& name, const Shape& shape, std::size_t bytes,
                FunctionRef<void(std::size_t offset, std::span<std::byte>)> give) const;
+    void copy_to(const TensorTable& other) const;
+    /// For tensors of format 1.
+    void add_digests() const;
     void clear() const;
 
+    [[noreturn]] void report_damage(const std::string& name) const;
+
 private:
+    [[nodiscard]] std::int64_t add(const std::string& name, const Shape& shape) const;
+    void seal(const std::string& name, const std::string& digest) const;
+
     const Database& database_;
     RunId run_;
     std::string_view role_;

@@ -169,6 +169,31 @@ private slots:
         QCOMPARE(database.integer("SELECT sum(run) FROM checkpoint"), 2 + 5);
     }
 
+    void a_changed_default_is_named_with_the_flag_that_continues_the_stored_run() {
+        const Path stores = Path(GRADWIRE_SOURCE_DIR) / "tests/stores";
+        const auto said_with = [&](const Words& words) {
+            const Folder fresh;
+            std::filesystem::copy(stores / "format-1.sqlite", fresh / "old");
+            Store store(fresh / "old", Store::Open::or_create);
+            Recorder recorder;
+            run_into(
+                store,
+                experiment_of(
+                    words + Words{"name=format-1", "model.name=logistic",
+                                  "data.path=" + (stores / "format-1.csv").string(),
+                                  "training={mode='federated', workers=2, batch_size=4, rounds=4, evaluate_every=2}"}),
+                recorder);
+            return recorder.said;
+        };
+        VERIFY_CONTAINS(said_with({}),
+                        "Defaults have changed since run 1 went into the store, so training starts anew. To go on with "
+                        "what is stored, add --set optimizer.learning_rate=0.001\n");
+        VERIFY_CONTAINS(said_with({"optimizer.learning_rate=0.001"}), "Skipping 1 of 1");
+        for (const char* asked : {"optimizer.learning_rate=0.1", "optimizer.weight_decay=0.1"}) {
+            QVERIFY(said_with({asked}).find("Defaults") == std::string::npos);
+        }
+    }
+
     void a_store_of_format_1_opens_whole_and_continues() {
         const Folder folder;
         const Path stores = Path(GRADWIRE_SOURCE_DIR) / "tests/stores";

@@ -116,6 +116,30 @@ private slots:
         QVERIFY(with_checkpoint > 20);
     }
 
+    void the_runs_view_follows_the_life_of_a_run_by_itself() {
+        const Path file = folder_ / "watched";
+        const auto ask = [&](const std::string& sql) {
+            return Store::is_ready(file) ? Database(file, false).integer(sql) : 0;
+        };
+        const auto comes_true = [&](const std::string& sql) {
+            const Stopwatch stopwatch;
+            while (ask(sql) == 0 && stopwatch.seconds() < 20) {
+                std::this_thread::sleep_for(std::chrono::milliseconds(20));
+            }
+            return stopwatch.seconds() < 20;
+        };
+        const pid_t writer = start_writer(file, experiment_of({"model.name=quadratic", "training.rounds=1000000000"}));
+        const bool has_begun = comes_true("SELECT status = 'running' FROM runs");
+        const std::string in_milliseconds = "SELECT CAST(expires * 86400000 AS INTEGER)";
+        const bool is_renewed =
+            comes_true(in_milliseconds + " > " + std::to_string(ask(in_milliseconds + " FROM lease")) + " FROM lease");
+        kill(writer, SIGKILL);
+        waitpid(writer, nullptr, 0);
+        QVERIFY(has_begun && is_renewed);
+        QCOMPARE(Store(file).run(1).status, Status::interrupted);
+        QVERIFY(comes_true("SELECT status = 'interrupted' FROM runs"));
+    }
+
     void eight_processes_share_a_new_store_while_it_is_read() {
         const Path file = folder_ / "shared";
         for (int writer = 0; writer < 8; ++writer) {

@@ -84,7 +84,7 @@ private slots:
         run_into(theirs, merged_experiment("[1]"));
         mine.annotate({1}, [](Annotation& written) { written = {"best", {"a", "b"}, "Mine."}; });
         theirs.annotate({1}, [](Annotation& written) { written = {"'); DROP", {"b", "c"}, "Theirs."}; });
-        Database(theirs.path(), false).script("UPDATE chunk SET data = zeroblob(length(data))");
+        Database(theirs.path(), false).script("UPDATE chunk SET data = zeroblob(length(data)); DELETE FROM digest");
         const std::string before = results_of(mine, 1);
         for (int again = 0; again < 2; ++again) {
             QCOMPARE(counts_of(mine.merge(theirs.path())), Counts({0, 0, 1, 1, 0}));
@@ -94,6 +94,31 @@ private slots:
             QCOMPARE(written.note, "Mine.\nTheirs.\nAlso named: '); DROP");
         }
         QCOMPARE(results_of(mine, 1), before);
+    }
+
+    void a_damaged_source_is_named_and_its_sound_runs_arrive() {
+        const Folder folder;
+        std::string sound;
+        std::string some_weights;
+        {
+            Store store(folder / "whole", Store::Open::or_create);
+            Recorder recorder;
+            run_into(store, merged_experiment("[1, 2]"), recorder, {.keep_state = KeepState::none});
+            sound = results_of(store, 2);
+            some_weights.assign(reinterpret_cast<const char*>(&store.weights(1).front().values.at(4000)), 8);
+        }
+        const std::string whole = read_file(folder / "whole");
+        const std::size_t at = whole.find(some_weights);
+        QVERIFY(at != std::string::npos);
+        for (const std::string& bytes : {std::string(whole).replace(at, 8, 8, '\0'),
+                                         std::string(whole).replace(at - (at % 4096), 4096, 4096, '\0')}) {
+            const Folder fresh;
+            Store into(fresh / "into", Store::Open::or_create);
+            VERIFY_CONTAINS(refusal([&] { into.merge(fresh.write("source", bytes)); }),
+                            "source: the store is damaged: run 1 could not be read");
+            QCOMPARE(into.runs().size(), 1);
+            QCOMPARE(results_of(into, 1), sound);
+        }
     }
 
     void a_store_without_the_later_tables_is_merged() {

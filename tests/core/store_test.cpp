@@ -151,6 +151,130 @@ private slots:
         QCOMPARE(Database(store.path(), false).integer("SELECT count(*) FROM metrics WHERE value < 0"), 0);
     }
 
+    void a_rerun_keeps_the_old_result_until_the_new_one_is_complete() {
+        const Folder folder;
+        Store store(folder / "s", Store::Open::or_create);
+        const Experiment experiment = experiment_of(
+            {"model.name=logistic", "training={mode='federated', workers=3, rounds=6, evaluate_every=2}"});
+        run_into(store, experiment);
+        const std::string right = results_of(store, 1);
+        const Database database(store.path(), false);
+        database.script("UPDATE metric SET value = -1");
+        const std::string old = results_of(store, 1);
+        const auto is_untouched = [&] {
+            return results_of(store, 1) == old && store.runs().size() == 1 &&
+                   database.integer("SELECT count(*) FROM metrics WHERE value != -1") == 0 &&
+                   database.integer("SELECT count(*) FROM runs WHERE status != 'finished'") == 0;
+        };
+
+        Recorder failing;
+        failing.watch = [](const Progress& progress) {
+            if (progress.round == 3) {
+                throw std::runtime_error("the card fell out.");
+            }
+        };
+        QCOMPARE(run_into(store, experiment, failing, {.rerun = true}).failures, 1);
+        QVERIFY(is_untouched());
+
+        Recorder stopping;
+        stopping.watch = [&](const Progress& progress) { stopping.stop = progress.round == 5; };
+        QVERIFY(run_into(store, experiment, stopping, {.rerun = true}).interrupted);
+        QVERIFY(is_untouched());
+
+        Recorder recorder;
+        run_into(store, experiment, recorder);
+        VERIFY_CONTAINS(recorder.said, "continuing after round 5");
+        QCOMPARE(results_of(store, 1), right);
+        QCOMPARE(database.integer("SELECT count(*) FROM run"), 1);
+    }
+
+    void a_rerun_leaves_a_state_where_one_was_kept_for_good() {
+        const Folder folder;
+        Store store(folder / "s", Store::Open::or_create);
+        Recorder recorder;
+        run_into(store, experiment_of(small_run()), recorder);
+        run_into(store, experiment_of(small_run()), recorder, {.keep_state = KeepState::all});
+        run_into(store, experiment_of(small_run()), recorder, {.rerun = true, .keep_state = KeepState::none});
+        QVERIFY(store.has_pinned_state(1));
+    }
+
+    void a_run_stays_with_its_owner_exactly_while_that_lives() {
+        const Folder folder;
+        Store other(folder / "s", Store::Open::or_create);
+        other.enqueue({{.experiment = "e", .settings = settings_of(small_run())}});
+        {
+            Store owner(other.path());
+            QCOMPARE(owner.claim(1, "cpu"), Store::Claim::granted);
+            Database(other.path(), false).script("UPDATE lease SET expires = 0");  // As after Ctrl-Z.
+            QCOMPARE(other.claim(1, "cpu"), Store::Claim::taken);
+        }
+        QCOMPARE(other.claim(1, "cpu"), Store::Claim::granted);
+    }
+
+    void a_store_that_is_cut_inside_its_last_page_is_refused() {
+        const Folder folder;
+        {
+            Store store(folder / "s", Store::Open::or_create);
+            run_into(store, experiment_of(small_run()));
+        }
+        for (const Path& whole : {folder / "s", Path(GRADWIRE_SOURCE_DIR) / "tests/stores/format-1.sqlite"}) {
+            const std::string bytes = read_file(whole);
+            for (const std::size_t lost : {1U, 1000U, 4095U, 4096U, 5000U}) {
+                const Path cut = folder.write("cut", std::string_view(bytes).substr(0, bytes.size() - lost));
+                VERIFY_CONTAINS(refusal([&] { Store{cut}; }), "cut: the store is damaged");
+            }
+        }
+    }
+
+    void no_changed_byte_gives_other_weights() {
+        const Folder folder;
+        std::vector<NamedArray> right;
+        {
+            Store store(folder / "s", Store::Open::or_create);
+            Recorder recorder;
+            run_into(store, experiment_of({"model.hidden=[2]", "training={workers=1, rounds=1}"}), recorder,
+                     {.keep_state = KeepState::none});
+            right = store.weights(1);
+        }
+        const auto is_same = [](const NamedArray& a, const NamedArray& b) {
+            return a.name == b.name && a.shape == b.shape && same_bits(a.values, b.values);
+        };
+        const std::string whole = read_file(folder / "s");
+        std::size_t refusals = 0;
+        for (std::size_t at = 0, used = 0; at < whole.size(); ++at) {
+            if (whole[at] == 0 || ++used % 23 != 0) {
+                continue;
+            }
+            std::string bytes = whole;
+            --bytes[at];
+            try {
+                QVERIFY2(std::ranges::equal(Store(folder.write("changed", bytes)).weights(1), right, is_same),
+                         std::to_string(at).c_str());
+            } catch (const std::runtime_error&) {
+                ++refusals;
+            }
+        }
+        QVERIFY(refusals > 784 * 2 * 4 / 30);
+
+        Database(folder / "s", false).script("DELETE FROM tensor WHERE id = (SELECT max(id) FROM tensor)");
+        VERIFY_CONTAINS(refusal([&] { std::ignore = Store(folder / "s").weights(1); }),
+                        "in the weights of run 1 is not what was saved");
+    }
+
+    void a_damaged_checkpoint_is_not_continued() {
+        const Folder folder;
+        Store store(folder / "s", Store::Open::or_create);
+        Recorder stopping;
+        stopping.watch = [&](const Progress& /*progress*/) { stopping.stop = true; };
+        run_into(store, experiment_of(small_run()), stopping);
+        Database(store.path(), false).script("UPDATE chunk SET data = zeroblob(length(data))");
+        Recorder recorder;
+        QCOMPARE(run_into(store, experiment_of(small_run()), recorder).failures, 1);
+        VERIFY_CONTAINS(recorder.said, "in the checkpoint of run 1 is not what was saved");
+        run_into(store, experiment_of(small_run()), recorder, {.rerun = true});
+        QVERIFY(same_bits(concatenated(store.weights(1)), train(small_run()).weights));
+    }
+
     void only_the_file_can_rename_a_run() {
         const Folder folder;
         Store store(folder / "s?#%41", Store::Open::or_create);
@@ -196,10 +320,10 @@ private slots:
         Database(folder / "foreign", true).script("CREATE TABLE mine (x)");
         {
             const Store newer(folder / "newer", Store::Open::or_create);
-            Database(newer.path(), false).script("PRAGMA user_version = 2");
+            Database(newer.path(), false).script("PRAGMA user_version = 3");
         }
         for (const auto& bad : {std::pair("text", "not a gradwire store"), std::pair("foreign", "not a gradwire store"),
-                                std::pair("newer", "has format 2")}) {
+                                std::pair("newer", "has format 3")}) {
             const std::string before = read_file(folder / bad.first);
             VERIFY_CONTAINS(refusal([&] { Store(folder / bad.first, Store::Open::or_create); }), bad.second);
             QVERIFY(read_file(folder / bad.first) == before);
