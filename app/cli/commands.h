@@ -6,7 +6,7 @@
 
 #include "core/experiment/experiment.h"
 #include "core/results/text_table.h"
-#include "core/store/store.h"
+#include "core/results/trials.h"
 
 namespace gradwire::cli {
 
@@ -31,6 +31,7 @@ struct Arguments {
     std::vector<std::string> other_stores;
     std::vector<std::string> conditions;
     std::optional<RunId> run;
+    bool all_trials = false;
     bool json = false;
     std::string format = "text";
     std::string target;
@@ -65,12 +66,15 @@ TableFormat table_format(const std::string& name);
 ExitStatus report_failure(const std::exception_ptr& failed, const std::string& speaker = "gradwire");
 
 ExitStatus run(const Arguments& arguments);
+ExitStatus resume(const Arguments& arguments);
 ExitStatus check(const Arguments& arguments);
 ExitStatus replay(const Arguments& arguments);
 ExitStatus advise(const Arguments& arguments);
 
 /// The runs that the experiment file and the --where conditions leave.
 std::vector<RunRecord> selected_runs(const Store& store, const Arguments& arguments);
+/// The same, without the trials that lost, unless --all or their ids ask for them.
+SiftedRuns compared_runs(const Store& store, const Arguments& arguments);
 
 ExitStatus list(const Arguments& arguments);
 ExitStatus show(const Arguments& arguments);

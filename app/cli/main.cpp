@@ -115,6 +115,10 @@ private:
                      "Only runs with this id, experiment, variant, seed, status, tag or setting.");
     }
 
+    void add_all(CLI::App& command) {
+        command.add_flag("--all", arguments_.all_trials, "Also the trials that lost in [select].");
+    }
+
     void add_format(CLI::App& command, const std::vector<std::string>& formats) {
         command.add_option("--format", arguments_.format, "text by default.")
             ->transform(CLI::IsMember(formats, CLI::ignore_case));
@@ -141,6 +145,12 @@ private:
                 "--keep-state", arguments_.keep_state,
                 "Which finished runs keep the state from which more rounds go on. By default some: up to 256 MiB.")
             ->transform(CLI::IsMember({"some", "all", "none"}, CLI::ignore_case));
+
+        CLI::App& resuming = add("resume", "Finish stored runs, with the settings that they were begun with.", resume);
+        add_store(resuming);
+        add_repeated(resuming, "--where", arguments_.conditions, "KEY=VALUE", "Only these runs.");
+        add_backend(resuming, "Where to compute. auto, the default, takes a GPU if there is one.");
+        resuming.add_flag("--quiet", arguments_.quiet, "Show no progress.");
 
         add_experiment(add("check", "Validate an experiment, and list its runs and their memory.", check));
     }
@@ -192,6 +202,9 @@ private:
         advising.add_flag("--shapes-only", arguments_.shapes_only,
                           "Read no values, as for a checkpoint in place of gradients.");
         add_repeated(advising, "--where", arguments_.conditions, "KEY=VALUE", "Only these stored runs.");
+        add_repeated(advising, "--set", arguments_.assignments, "KEY=VALUE",
+                     "The overrides with which the experiment was run.");
+        add_all(advising);
         add_replay_options(advising);
         add_backend(advising, "Where to replay and time the codecs.");
         add_format(advising, {"text", "markdown", "latex", "csv"});
@@ -210,6 +223,7 @@ private:
 
         CLI::App& comparing = add("table", "Compare the stored runs, as means over seeds.", table);
         add_selection(comparing);
+        add_all(comparing);
         comparing.add_option("--target", arguments_.target, "Give the modelled time to this accuracy: 0.85 or 85%.")
             ->option_text("ACCURACY");
         add_repeated(comparing, "--metric", arguments_.metrics, "NAME", "Add a column.")->delimiter(',');
@@ -231,6 +245,7 @@ private:
 
         CLI::App& plotting = add("plot", "Draw stored runs as PNG, SVG or PDF.", plot);
         add_selection(plotting);
+        add_all(plotting);
         plotting
             .add_option("--y", arguments_.y, "Metrics, one panel each, separated by commas. By default an overview.")
             ->option_text("METRIC");
@@ -248,6 +263,7 @@ private:
 
         CLI::App& reporting = add("report", "Write stored runs as one web page, with tables and figures.", report);
         add_selection(reporting);
+        add_all(reporting);
         add_file(reporting, "--out", arguments_.out, "The page.")->required();
     }
 

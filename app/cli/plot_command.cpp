@@ -14,8 +14,12 @@ namespace {
 [[noreturn]] void hand_over(std::vector<std::string> words, const Arguments& arguments) {
     const Path desktop = std::filesystem::read_symlink("/proc/self/exe").replace_filename("gradwire-desktop");
     words.insert(words.begin(), desktop.string());
-    for (const RunRecord& run : selected_runs(Store(arguments.store), arguments)) {
+    const SiftedRuns sifted = compared_runs(Store(arguments.store), arguments);
+    for (const RunRecord& run : sifted.runs) {
         words.push_back(fmt::format("--where=id={}", run.id));
+    }
+    for (const RunRecord& run : sifted.beaten) {
+        words.push_back(fmt::format("--beaten={}", run.id));
     }
     words.insert(words.end(), {"--", arguments.store});
     std::vector<char*> pointers;

@@ -86,13 +86,16 @@ std::optional<Evidence> evidence_of_store(Arguments arguments, const ReplayJob& 
     if (!source.empty()) {
         (names_a_store(source) ? arguments.store : arguments.experiment) = source;
     }
+    if (arguments.experiment.empty() && !arguments.assignments.empty()) {
+        throw InputError("--set goes with an experiment's file. Select from a store with --where.");
+    }
     const Store store(arguments.store);
-    return gather_evidence(store, selected_runs(store, arguments), job);
+    return gather_evidence(store, compared_runs(store, arguments).runs, job);
 }
 
 std::optional<Evidence> evidence_of_files(const Arguments& arguments, const Question& question, const ReplayJob& job) {
-    if (!arguments.conditions.empty()) {
-        throw InputError("--where selects stored runs, and does not go with a recording.");
+    if (!arguments.conditions.empty() || !arguments.assignments.empty() || arguments.all_trials) {
+        throw InputError("--where, --set and --all select stored runs, and do not go with a recording.");
     }
     return gather_evidence(gradient_files(arguments),
                            arguments.experiment.empty() ? std::nullopt : std::optional(load_noting(arguments)),

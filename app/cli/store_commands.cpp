@@ -11,7 +11,7 @@
 #include "core/results/export.h"
 #include "core/results/quality.h"
 #include "core/results/shard_table.h"
-#include "core/running/plan.h"
+#include "core/running/winners.h"
 #include "core/support/text.h"
 
 namespace gradwire::cli {
@@ -29,6 +29,7 @@ Value describe(const RunRecord& run, const Metrics& last) {
                          {"status", {std::string(status_name(run.status))}},
                          {"message", {run.message}},
                          {"backend", {run.backend}},
+                         {"device", {run.device}},
                          {"version", {run.version}},
                          {"created", {run.created}},
                          {"rounds", Value::whole(run.rounds)},
@@ -73,13 +74,34 @@ std::vector<RunRecord> selected_runs(const Store& store, const Arguments& argume
     if (namesakes > runs.size()) {
         print_notes({"Left out: " + others});
     }
+    // What a run won or lost in another selection, such as one with --set, does not count in this one.
+    const auto own = experiment.tuning ? selection_names(*experiment.tuning, wanted) : std::set<std::string>{};
+    for (RunRecord& run : runs) {
+        std::erase_if(run.candidacies, [&](const Candidacy& candidacy) {
+            return !experiment.tuning ||
+                   (!own.contains(candidacy.selection) && !candidacy.selection.starts_with(inferred_selection));
+        });
+    }
     return runs;
+}
+
+SiftedRuns compared_runs(const Store& store, const Arguments& arguments) {
+    std::vector<RunRecord> runs = selected_runs(store, arguments);
+    if (arguments.all_trials || names_runs(arguments.conditions)) {
+        return {std::move(runs)};
+    }
+    SiftedRuns sifted = SiftedRuns::of(std::move(runs));
+    if (!sifted.beaten.empty() && arguments.kind != "heat-map") {
+        print_notes({fmt::format("--all adds {} that lost in [select].", counted(sifted.beaten.size(), "trial"))});
+    }
+    return sifted;
 }
 
 ExitStatus list(const Arguments& arguments) {
     const Store store(arguments.store);
-    const std::vector<RunRecord> runs =
-        arguments.conditions.empty() && arguments.experiment.empty() ? store.runs() : selected_runs(store, arguments);
+    const std::vector<RunRecord> runs = arguments.conditions.empty() && arguments.experiment.empty()
+                                            ? runs_with_contests(store)
+                                            : selected_runs(store, arguments);
     if (arguments.json) {
         Value::List all;
         std::ranges::transform(runs, std::back_inserter(all),
@@ -126,10 +148,10 @@ ExitStatus show(const Arguments& arguments) {
         fmt::print("{}\n", to_json(describe(run, last), true));
         return done;
     }
-    fmt::print("Run {}: {}, {}, seed {}\nStatus: {}{}{}\nMade by gradwire {} on the {} backend; added {}\n\n", run.id,
-               one_line(run.experiment), one_line(run_labels(store.runs()).at(run.id)), run.seed,
+    fmt::print("Run {}: {}, {}, seed {}\nStatus: {}{}{}\nMade by gradwire {} on the {} backend{}; added {}\n\n", run.id,
+               one_line(run.experiment), one_line(run_labels(runs_with_contests(store)).at(run.id)), run.seed,
                status_name(run.status), run.message.empty() ? "" : ": ", one_line(run.message), run.version,
-               run.backend, run.created);
+               run.backend, run.device.empty() ? "" : " (" + one_line(run.device) + ')', run.created);
     if (const Annotation& written = run.annotation; !written.tags.empty() || !written.note.empty()) {
         fmt::print("Tags: {}\nNote: {}\n\n", one_line(join(written.tags, ", ")), one_line(written.note));
     }
@@ -160,7 +182,7 @@ ExitStatus show(const Arguments& arguments) {
 ExitStatus table(const Arguments& arguments) {
     const Store store(arguments.store);
     const Comparison comparison(
-        store, selected_runs(store, arguments),
+        store, compared_runs(store, arguments).runs,
         {arguments.target.empty() ? std::nullopt : std::optional(parse_target(arguments.target)), arguments.metrics});
     fmt::print(
         "{}", arguments.format == "csv" ? comparison.csv() : comparison.table().render(table_format(arguments.format)));

@@ -8,6 +8,7 @@
 #include "core/results/comparison.h"
 #include "core/running/ranks/company.h"
 #include "core/running/ranks/lockstep.h"
+#include "core/running/resumption.h"
 #include "core/running/winners.h"
 #include "core/support/text.h"
 
@@ -18,7 +19,11 @@ std::string runs_text(const Experiment& experiment, const Plan& plan) {
     return counted(run_count(experiment, contest_names(plan)), "run");
 }
 
-ExitStatus run_into_store(const Arguments& arguments, const Experiment& experiment, Plan& plan, Store& store,
+std::string job_text(const Experiment& experiment, const Plan& plan) {
+    return one_line(experiment.name) + ": " + runs_text(experiment, plan);
+}
+
+ExitStatus run_into_store(const Arguments& arguments, const std::string& job, Plan& plan, Store& store,
                           Backend& backend, Ranks* ranks, const StopFlag& stop) {
     RunOptions options{.rerun = arguments.rerun, .side_by_side = true};
     if (arguments.keep_state != "some") {
@@ -28,9 +33,9 @@ ExitStatus run_into_store(const Arguments& arguments, const Experiment& experime
     RunOutcome outcome;
     {
         TerminalListener listener(arguments.quiet);
-        listener.on_event(fmt::format(
-            "{}: {} on the {} backend{}, stored in {}", one_line(experiment.name), runs_text(experiment, plan),
-            backend.name(), ranks == nullptr ? "" : " of " + counted(ranks->size(), "rank"), store.path().string()));
+        listener.on_event(fmt::format("{} on the {} backend{}, stored in {}", job, backend.name(),
+                                      ranks == nullptr ? "" : " of " + counted(ranks->size(), "rank"),
+                                      store.path().string()));
         outcome = run_plan(plan, store, backend, options, listener, stop);
     }
     if (outcome.interrupted) {
@@ -86,9 +91,9 @@ ExitStatus run_on_ranks(const Arguments& arguments, const StopFlag& stop) {
         if (ranks->rank() != 0) {
             return static_cast<ExitStatus>(await_orders(*ranks, own.plan, own.backend.get(), stop));
         }
-        const ExitStatus status =
-            problem ? report_failure(problem)
-                    : run_into_store(arguments, own.experiment, own.plan, *own.store, *own.backend, ranks.get(), stop);
+        const ExitStatus status = problem ? report_failure(problem)
+                                          : run_into_store(arguments, job_text(own.experiment, own.plan), own.plan,
+                                                           *own.store, *own.backend, ranks.get(), stop);
         // A launcher ends the whole job as soon as one rank has left with a failure.
         own.store.reset();
         static_cast<void>(std::fflush(stdout));
@@ -111,7 +116,28 @@ ExitStatus run(const Arguments& arguments) {
     const auto backend = open_backend(arguments);
     Plan plan = make_plan(experiment, *backend);
     Store store(arguments.store, Store::Open::or_create);
-    return run_into_store(arguments, experiment, plan, store, *backend, nullptr, stop);
+    return run_into_store(arguments, job_text(experiment, plan), plan, store, *backend, nullptr, stop);
+}
+
+ExitStatus resume(const Arguments& arguments) {
+    const StopFlag& stop = stop_on_signals();
+    Store store(arguments.store);
+    std::vector<RunRecord> runs = select_runs(store, arguments.conditions);
+    std::erase_if(runs, [](const RunRecord& run) { return run.is_complete() || run.status == Status::running; });
+    if (runs.empty()) {
+        fmt::print("No run is waiting to go on.\n");
+        return done;
+    }
+    const auto backend = open_backend(arguments);
+    auto [plan, refusals] = plan_resumption(runs, store.path(), *backend);
+    for (const std::string& refusal : refusals) {
+        fmt::print(stderr, "gradwire: {}\n", refusal);
+    }
+    const ExitStatus status = plan.runs.empty()
+                                  ? done
+                                  : run_into_store(arguments, "Resuming " + counted(plan.runs.size(), "run"), plan,
+                                                   store, *backend, nullptr, stop);
+    return status == done && !refusals.empty() ? bad_input : status;
 }
 
 ExitStatus check(const Arguments& arguments) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
+#include <QCheckBox>
 #include <QComboBox>
 #include <QHeaderView>
 #include <QLineEdit>
@@ -36,6 +37,7 @@ std::uint64_t file_number_of(const Path& path) {
 ComparePage::ComparePage(const Complaint& complain)
     : complain_(complain),
       experiments_(new QComboBox),
+      trials_(named(new QCheckBox("All trials"), "All trials")),
       controls_(new PlotControls),
       figure_(new Figure),
       runs_(new RunTable(this)),
@@ -51,6 +53,9 @@ ComparePage::ComparePage(const Complaint& complain)
     experiments_->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
     auto* top = new QHBoxLayout;
     add_titled(top, "E&xperiment", experiments_, 1);
+    trials_->setToolTip("Also show the settings that lost in [select].");
+    trials_->hide();
+    top->addWidget(trials_);
     top->addWidget(controls_, 4);
     splitter_->addWidget(figure_);
     splitter_->addWidget(build_tables());
@@ -65,6 +70,7 @@ ComparePage::ComparePage(const Complaint& complain)
         wanted_experiment_ = experiment();
         refresh();
     });
+    connect(trials_, &QCheckBox::toggled, this, &ComparePage::refresh);
     connect(controls_, &PlotControls::changed, this, &ComparePage::draw);
     connect(runs_, &RunTable::dataChanged, this,
             [this](const QModelIndex&, const QModelIndex&, const QList<int>& roles) {
@@ -120,6 +126,7 @@ QWidget* ComparePage::build_run_actions() {
     add("Note…", "Ctrl+M", [this] { note(); });
     add("Clone", "Ctrl+D", [this] { emit clone_wanted(selected().front()); });
     add("Inspect", "Ctrl+I", [this] { emit inspection_wanted(selected().front()); });
+    add("Resume", "Ctrl+U", [this] { emit resumption_wanted(selected()); });
     add("Delete…", "Del", [this] { remove(); });
     run_view_->setContextMenuPolicy(Qt::ActionsContextMenu);
     const auto enable = [this] {
@@ -178,6 +185,7 @@ Shown ComparePage::shown() const {
             shown.runs.push_back(run);
         }
     }
+    shown.beaten = beaten_by(shown.runs, beaten_);
     return shown;
 }
 
@@ -194,6 +202,8 @@ void ComparePage::show_store(const Path& file, const QString& experiment) {
         path_ = file;
         watched_.reset();
         runs_->tick_all();
+        beaten_.clear();
+        trials_->hide();
         show_sheet({}, {}, {});
     }
     wanted_experiment_ = experiment.isEmpty() ? std::nullopt : std::optional(experiment);
@@ -221,22 +231,27 @@ void ComparePage::refresh() {
     }
     file_number_ = watched_ ? file_number_ : file_number_of(path_);
     revision_ = (watched_ ? *watched_ : watched_.emplace(path_)).revision();
-    reader_.replace([this, path = path_, wanted = wanted_experiment_](const Worker::Job& job) {
-        const Stopwatch stopwatch;
-        const Store store(path);
-        std::vector<RunRecord> runs = store.runs();
-        QStringList names;
-        std::for_each(runs.rbegin(), runs.rend(), [&](const RunRecord& run) { names.append(qt(run.experiment)); });
-        names.removeDuplicates();
-        const QString name = wanted && (wanted->isEmpty() || names.contains(*wanted)) ? *wanted : names.value(0);
-        std::erase_if(runs, [&](const RunRecord& run) { return !name.isEmpty() && qt(run.experiment) != name; });
-        const auto sheet = std::make_shared<RunSheet>(store, std::move(runs));
-        job.tell([this, names, name, sheet, seconds = stopwatch.seconds()] {
-            // A large store is read less often, which leaves the cores to the runs.
-            watch_timer_.start(std::max(watch_milliseconds, static_cast<int>(10'000 * seconds)));
-            show_sheet(names, name, std::move(*sheet));
+    reader_.replace(
+        [this, path = path_, wanted = wanted_experiment_, shows_trials = trials_->isChecked()](const Worker::Job& job) {
+            const Stopwatch stopwatch;
+            const Store store(path);
+            std::vector<RunRecord> runs = runs_with_contests(store);
+            QStringList names;
+            std::for_each(runs.rbegin(), runs.rend(), [&](const RunRecord& run) { names.append(qt(run.experiment)); });
+            names.removeDuplicates();
+            const QString name = wanted && (wanted->isEmpty() || names.contains(*wanted)) ? *wanted : names.value(0);
+            std::erase_if(runs, [&](const RunRecord& run) { return !name.isEmpty() && qt(run.experiment) != name; });
+            SiftedRuns sifted = SiftedRuns::of(std::move(runs));
+            const auto sheet = std::make_shared<RunSheet>(store, shows_trials ? sifted.with_trials() : sifted.runs);
+            job.tell([this, names, name, sheet, shows_trials, beaten = std::move(sifted.beaten),
+                      seconds = stopwatch.seconds()] {
+                trials_->setVisible(!beaten.empty());
+                beaten_ = shows_trials ? std::vector<RunRecord>{} : beaten;
+                // A large store is read less often, which leaves the cores to the runs.
+                watch_timer_.start(std::max(watch_milliseconds, static_cast<int>(10'000 * seconds)));
+                show_sheet(names, name, std::move(*sheet));
+            });
         });
-    });
 }
 
 void ComparePage::show_sheet(const QStringList& experiments, const QString& experiment, RunSheet sheet) {
@@ -271,7 +286,7 @@ void ComparePage::draw() {
     }
     drawer_.replace([this, now, request = controls_->request()](const Worker::Job& job) {
         const Store store(now.store);
-        const auto figure = std::make_shared<FigureData>(make_figure(store, group_runs(now.runs), request));
+        const auto figure = std::make_shared<FigureData>(figure_of_runs(store, {now.runs, now.beaten}, request));
         job.tell([this, figure] { figure_->display(std::move(*figure)); });
         if (job.stop()) {
             return;

@@ -7,6 +7,7 @@
 #include "core/results/run_sheet.h"
 #include "widgets/worker.h"
 
+class QCheckBox;
 class QComboBox;
 class QLabel;
 class QLineEdit;
@@ -46,6 +47,7 @@ signals:
     void shown_changed();
     void clone_wanted(const RunRecord& run);
     void inspection_wanted(const RunRecord& run);
+    void resumption_wanted(const std::vector<RunRecord>& runs);
 
 private:
     QWidget* build_tables();
@@ -69,11 +71,13 @@ private:
     std::optional<Store> watched_;
     std::int64_t revision_ = 0;
     std::uint64_t file_number_ = 0;  ///< Another one means that the store was replaced.
+    std::vector<RunRecord> beaten_;  ///< Not in the table.
     std::string summary_csv_;
     QTimer watch_timer_;
     Complaint complain_;
 
     QComboBox* experiments_;
+    QCheckBox* trials_;
     PlotControls* controls_;
     Figure* figure_;
     RunTable* runs_;

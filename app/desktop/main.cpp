@@ -43,10 +43,10 @@ QIcon program_icon() {
     return {picture};
 }
 
-void write_figure(const QCommandLineParser& options, const Store& store, const std::vector<RunRecord>& runs) {
+void write_figure(const QCommandLineParser& options, const Store& store, const SiftedRuns& runs) {
     const auto text = [&](const char* name) { return options.value(name).toStdString(); };
-    FigureData content = make_figure(
-        store, group_runs(runs), {text("kind"), text("x"), text("y"), text("log"), options.value("smooth").toDouble()});
+    FigureData content = figure_of_runs(
+        store, runs, {text("kind"), text("x"), text("y"), text("log"), options.value("smooth").toDouble()});
     for (const FigureData::Panel& panel : content.panels) {
         // The other panels of an overview are still worth drawing.
         const bool is_needed = &panel == &content.panels.front() || !text("y").empty();
@@ -63,15 +63,29 @@ void write_figure(const QCommandLineParser& options, const Store& store, const s
     figure.save(text("figure"), figure.natural_size());
 }
 
-void export_store(const QCommandLineParser& options, const Path& file) {
-    std::vector<std::string> conditions;
-    for (const QString& condition : options.values("where")) {
-        conditions.push_back(condition.toStdString());
+/// `gradwire plot` and `gradwire report` have sifted the runs already, and name them by their ids.
+SiftedRuns runs_to_export(const QCommandLineParser& options, const Store& store) {
+    const auto conditions_of = [&](const char* option, const std::string& prefix) {
+        std::vector<std::string> conditions;
+        for (const QString& condition : options.values(option)) {
+            conditions.push_back(prefix + condition.toStdString());
+        }
+        return conditions;
+    };
+    const std::vector<std::string> conditions = conditions_of("where", "");
+    std::vector<RunRecord> runs = select_runs(store, conditions);
+    SiftedRuns sifted = names_runs(conditions) ? SiftedRuns{std::move(runs)} : SiftedRuns::of(std::move(runs));
+    if (options.isSet("beaten")) {
+        sifted.beaten = select_runs(store, conditions_of("beaten", "id="));
     }
+    return sifted;
+}
+
+void export_store(const QCommandLineParser& options, const Path& file) {
     const Store store(file);
     const Path out = options.value(options.isSet("report") ? "report" : "figure").toStdString();
     check_export_target(out, store);
-    const std::vector<RunRecord> runs = select_runs(store, conditions);
+    const SiftedRuns runs = runs_to_export(options, store);
     options.isSet("report") ? write_web_page(read_report(store, runs), out) : write_figure(options, store, runs);
 }
 
@@ -169,7 +183,8 @@ int run_program(int argc, char** argv) {
          {"x", "With --figure.", "metric"},
          {"y", "With --figure.", "metric"},
          {"log", "With --figure.", "axes", "auto"},
-         {"where", "With --figure or --report.", "key=value"}});
+         {"where", "With --figure or --report.", "key=value"},
+         {"beaten", "With --figure or --report: a trial that only the heat map shows.", "id"}});
     options.addHelpOption();
     options.addVersionOption();
     // The flags decide whether a display is needed, so they are read before Qt looks for one.

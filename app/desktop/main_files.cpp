@@ -119,7 +119,7 @@ void MainWindow::remember() {
     settings_.setValue("shown", QStringList{qt(compare_->store().string()), compare_->experiment()});
     QStringList unfinished;
     for (const RunQueue::Job& job : queue_.jobs()) {
-        if (job.state != RunQueue::State::done) {
+        if (job.state != RunQueue::State::done && job.stored.empty()) {
             unfinished << qt(job.file.string()) << qt(job.document);
         }
     }

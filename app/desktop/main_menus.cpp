@@ -77,13 +77,13 @@ void MainWindow::build_export_menu(QMenu& menu) {
                   });
     });
     menu.addAction("Export &report…", QKeySequence("Ctrl+Shift+R"), this, [=, this] {
-        with_runs(
-            "Export a report", "report.html", "Web page (*.html)",
-            [this](const Worker::Job& job, const Store& store, const std::vector<RunRecord>& runs, const Path& file) {
-                job.tell([this, report = read_report(store, runs), file] {
-                    attempt([&] { write_web_page(report, file); });
-                });
-            });
+        with_runs("Export a report", "report.html", "Web page (*.html)",
+                  [this, beaten = compare_->shown().beaten](const Worker::Job& job, const Store& store,
+                                                            const std::vector<RunRecord>& runs, const Path& file) {
+                      job.tell([this, report = read_report(store, {runs, beaten}), file] {
+                          attempt([&] { write_web_page(report, file); });
+                      });
+                  });
     });
 }
 

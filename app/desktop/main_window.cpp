@@ -141,6 +141,9 @@ void MainWindow::connect_pages() {
         pages_->setCurrentWidget(inspect_);
         inspect_->inspect(run);
     });
+    connect(compare_, &ComparePage::resumption_wanted, this, [this](const std::vector<RunRecord>& runs) {
+        attempt([&] { queue_.add_stored(compare_->store(), runs); });
+    });
     connect(lessons_, &LessonPage::presentation_wanted, present_, &QAction::trigger);
     connect(lessons_, &LessonPage::export_wanted, this, &MainWindow::export_lesson);
 }

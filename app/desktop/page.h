@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "core/results/text_table.h"
-#include "core/store/run_record.h"
+#include "core/results/trials.h"
 #include "core/support/files.h"
 
 namespace gradwire {
@@ -17,6 +17,7 @@ using Complaint = std::function<void(const QString&)>;
 struct Shown {
     Path store;
     std::vector<RunRecord> runs;
+    std::vector<RunRecord> beaten;  ///< The trials that lost to them, unless those are among the runs.
 };
 
 /// A page with results that can be exported.

@@ -1,7 +1,9 @@
 #include "app/desktop/run_queue.h"
 
+#include "core/running/resumption.h"
 #include "core/running/runner.h"
 #include "core/support/stopwatch.h"
+#include "core/support/text.h"
 #include "widgets/plain.h"
 
 namespace gradwire {
@@ -88,6 +90,16 @@ void RunQueue::add(const std::string& document, const Path& file, State state) {
     start_next();
 }
 
+void RunQueue::add_stored(const Path& store, std::vector<RunRecord> runs) {
+    std::erase_if(runs, [](const RunRecord& run) { return run.is_complete() || run.status == Status::running; });
+    if (runs.empty()) {
+        throw InputError("None of these runs is waiting to go on.");
+    }
+    const QString name = qt(one_line(runs.front().experiment + ", " + counted(runs.size(), "stored run")));
+    jobs_.push_back({.file = store, .name = name, .stored = std::move(runs)});
+    start_next();
+}
+
 void RunQueue::resume(std::size_t job) {
     if (jobs_.at(job).state == State::running) {
         pause(false);
@@ -142,28 +154,38 @@ void RunQueue::step() {
 void RunQueue::start_next() {
     const auto next = std::ranges::find(jobs_, State::waiting, &Job::state);
     if (running() == nullptr && next != jobs_.end()) {
-        *next = {next->document, next->file, next->name, State::running, 0, "Reading the data…"};
+        next->state = State::running;
+        next->fraction = 0;
+        next->status = "Reading the data…";
         stop_ = false;
-        worker_.append(
-            [this, document = next->document, file = next->file, open_backend = opener_()](const Worker::Job& job) {
-                const BackendChoice choice = open_backend();
-                job.tell([this, text = qt(choice.explained_text())] { emit opened(text); });
-                const Experiment experiment = parse_experiment(document, file);
-                Plan plan = make_plan(experiment, *choice.backend);
-                Store store(store_, Store::Open::or_create);
-                Listener listener(*this, job);
-                const RunOutcome outcome = run_plan(plan, store, *choice.backend, {}, listener, stop_);
-                job.tell([this, outcome] {
-                    if (outcome.interrupted) {
-                        end(State::stopped, "Stopped. Resume continues from here.");
-                    } else {
-                        outcome.failures == 0 ? end(State::done, "All runs are complete.")
-                                              : end(State::failed, "Some runs failed.");
-                    }
-                });
-            });
+        worker_.append([this, order = *next, open_backend = opener_()](const Worker::Job& job) {
+            work(order, open_backend(), job);
+        });
     }
     emit changed();
+}
+
+void RunQueue::work(const Job& order, const BackendChoice& choice, const Worker::Job& job) {
+    job.tell([this, text = qt(choice.explained_text())] { emit opened(text); });
+    Listener listener(*this, job);
+    Resumption planned;
+    if (order.stored.empty()) {
+        planned.plan = make_plan(parse_experiment(order.document, order.file), *choice.backend);
+    } else {
+        planned = plan_resumption(order.stored, order.file, *choice.backend);
+    }
+    std::ranges::for_each(planned.refusals, [&](const std::string& refusal) { listener.on_warning(refusal); });
+    Store store(order.stored.empty() ? store_ : order.file, Store::Open::or_create);
+    RunOutcome outcome = run_plan(planned.plan, store, *choice.backend, {}, listener, stop_);
+    outcome.failures += planned.refusals.size();
+    job.tell([this, outcome] {
+        if (outcome.interrupted) {
+            end(State::stopped, "Stopped. Resume continues from here.");
+        } else {
+            outcome.failures == 0 ? end(State::done, "All runs are complete.")
+                                  : end(State::failed, "Some runs failed.");
+        }
+    });
 }
 
 void RunQueue::end(State state, const QString& status) {

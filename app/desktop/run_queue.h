@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "core/backend/choice.h"
+#include "core/store/run_record.h"
 #include "core/support/files.h"
 #include "widgets/worker.h"
 
@@ -24,6 +25,7 @@ public:
         State state = State::waiting;
         double fraction = 0;
         QString status;
+        std::vector<RunRecord> stored;  ///< In place of a document: the runs to finish in the store `file`.
     };
 
     /// `opener` is asked at the start of each job.
@@ -39,6 +41,8 @@ public:
 
     /// A job of the same document that is already there waits again instead. Throws an InputError if it is not valid.
     void add(const std::string& document, const Path& file, State state = State::waiting);
+    /// Finishes runs of any store with the settings that they were begun with.
+    void add_stored(const Path& store, std::vector<RunRecord> runs);
     void resume(std::size_t job);
     /// A running job saves a checkpoint. The next one then starts.
     void cancel(std::size_t job);
@@ -59,6 +63,8 @@ private:
     class Listener;
 
     void start_next();
+    /// On the worker's thread.
+    void work(const Job& order, const BackendChoice& choice, const Worker::Job& job);
     void end(State state, const QString& status);
     void release();
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/results/quality.h"
+
 namespace gradwire {
 namespace {
 
@@ -21,10 +23,7 @@ double boundary(double inside, double outside, FunctionRef<bool(double)> holds) 
 }
 
 /// Overlap bends both times, so they may cross more than once.
-std::vector<Advice::Interval> where_faster(const StepModel& step, const StepModel& baseline) {
-    const auto is_faster = [&](double bandwidth) {
-        return step.seconds(bandwidth) < baseline.seconds(bandwidth) * (1 - 1e-12);
-    };
+std::vector<Advice::Interval> bandwidths_where(FunctionRef<bool(double)> is_faster) {
     std::vector<Advice::Interval> intervals;
     double previous = 0;
     bool was_faster = false;
@@ -44,16 +43,10 @@ std::vector<Advice::Interval> where_faster(const StepModel& step, const StepMode
     return intervals;
 }
 
-std::optional<double> codec_time_to_beat(const StepModel& step, double bandwidth, double seconds) {
-    const auto beats = [&](double factor) { return step.seconds(bandwidth, factor) < seconds; };
-    if (step.codec_seconds() == 0 || !beats(0)) {
-        return std::nullopt;
-    }
-    double too_slow = 1;
-    while (beats(too_slow)) {
-        too_slow *= 2;
-    }
-    return boundary(0, too_slow, beats) * step.codec_seconds();
+/// Lower is more accurate. No compression loses nothing, whatever the seeds made of it.
+std::tuple<bool, double, double> loss_of(const Candidate& candidate, const std::string& metric) {
+    const double quality = candidate.quality ? (is_better(metric, 1, 0) ? -1 : 1) * *candidate.quality : HUGE_VAL;
+    return {!candidate.is_baseline, quality, candidate.accumulated_error.value_or(HUGE_VAL)};
 }
 
 const DeviceProfile* profile_named(const std::string& name) {
@@ -76,7 +69,8 @@ const DeviceProfile* profile_for(const Evidence& evidence, const Question& quest
 Advice::Advice(const Evidence& evidence, const Question& question)
     : evidence_(evidence),
       setting_{question, step_times_for(evidence.model, question), evidence.value_bytes(),
-               profile_for(evidence, question)} {
+               profile_for(evidence, question)},
+      left_out_(evidence.left_out) {
     setting_.server_profile = setting_.profile == nullptr ? nullptr : profile_named(question.server_device);
     if (question.dtype.value_or(evidence.model.dtype) != evidence.model.dtype) {
         throw InputError(Place{evidence.model.name}, "stored runs have float32 gradients. Leave out --dtype.");
@@ -84,49 +78,77 @@ Advice::Advice(const Evidence& evidence, const Question& question)
     if (question.most_error && evidence.model.steps == 0 && evidence.quality_metric.empty()) {
         throw InputError(Place{evidence.model.name}, "--max-error needs gradients, and this gives shapes alone.");
     }
+    StepSetting without_latency = setting_;
+    without_latency.question.latency = 0;
     for (const Candidate& candidate : evidence.candidates) {
         if (question.is_ring() && candidate.settings.flag("compression.two_way") && !candidate.is_baseline &&
             std::ranges::any_of(candidate.parts, [](const Candidate::Part& part) { return !part.traits.linear; })) {
-            left_out_.push_back(candidate.label);
+            left_out_.add(candidate.label, "a ring has no server for two_way");
             continue;
         }
         const StepModel step(candidate, setting_);
         const double error = candidate.accumulated_error.value_or(0);
-        const bool is_sound =
-            !candidate.diverged && std::isfinite(error) && error <= question.most_error.value_or(HUGE_VAL);
-        rows_.push_back({&candidate, step, step.seconds(question.bandwidth), candidate.is_baseline || is_sound});
+        const bool has_diverged = candidate.diverged || !std::isfinite(error);
+        const bool may_win =
+            candidate.is_baseline || (!has_diverged && error <= question.most_error.value_or(HUGE_VAL));
+        if (!may_win) {
+            left_out_.add(candidate.label, has_diverged ? "it diverged" : "its error is above --max-error");
+        }
+        rows_.push_back({&candidate, step, {candidate, without_latency}, step.seconds(question.bandwidth), may_win});
     }
-    std::ranges::sort(rows_, {}, [](const Row& row) {
-        return std::tuple(row.seconds, row.candidate->accumulated_error.value_or(0), row.candidate);
-    });
-    const auto plain = rows_.begin() + (&baseline() - rows_.data());
-    if (const Row* rival = rival_of(*plain);
-        rival != nullptr && rival < &*plain && handicapped(*plain) <= rival->seconds) {
-        std::rotate(rows_.begin() + (rival - rows_.data()), plain, plain + 1);
-    }
+    std::ranges::sort(rows_, {}, [](const Row& row) { return std::pair(row.seconds, row.candidate); });
+    const auto best = rows_.begin() + (leaders().front() - rows_.data());
+    std::rotate(rows_.begin(), best, best + 1);
     for (Row& row : rows_) {
         if (!row.candidate->is_baseline) {
-            row.pays = where_faster(row.step, baseline().step);
-            row.wins_below = row.may_win ? codec_time_to_beat(row.step, question.bandwidth, handicapped(*rival_of(row)))
-                                         : std::nullopt;
+            row.pays = bandwidths_where(
+                [&](double bandwidth) { return timing(row, bandwidth).beats(timing(baseline(), bandwidth)); });
+            if (const std::optional<double> factor = winning_codec_factor(row)) {
+                row.wins_below = *factor * row.step.codec_seconds();
+            }
         }
     }
 }
-
-double Advice::handicapped(const Row& row) { return row.seconds * (row.candidate->is_baseline ? 1 - least_gain : 1); }
 
 const Advice::Row& Advice::baseline() const {
     return *std::ranges::find_if(rows_, [](const Row& row) { return row.candidate->is_baseline; });
 }
 
-const Advice::Row* Advice::rival_of(const Row& row) const {
-    const Row* rival = nullptr;
-    for (const Row& other : rows_) {
-        if (other.may_win && &other != &row && (rival == nullptr || handicapped(other) < handicapped(*rival))) {
-            rival = &other;
+Advice::Timing Advice::timing(const Row& row, double bandwidth, double codec_factor) const {
+    const Row& plain = baseline();
+    const double seconds = row.step.seconds(bandwidth, codec_factor);
+    const double saved_by_bytes =
+        plain.step_without_latency.seconds(bandwidth) - row.step_without_latency.seconds(bandwidth, codec_factor);
+    return {&row, seconds, std::max(seconds, plain.step.seconds(bandwidth) - saved_by_bytes)};
+}
+
+std::vector<const Advice::Row*> Advice::leaders(const Row* changed, double codec_factor) const {
+    std::vector<Timing> timings;
+    for (const Row& row : rows_) {
+        if (row.may_win) {
+            timings.push_back(timing(row, setting_.question.bandwidth, &row == changed ? codec_factor : 1));
         }
     }
-    return rival;
+    const Timing fastest = std::ranges::min(timings, {}, &Timing::earned_seconds);
+    std::erase_if(timings, [&](const Timing& other) { return fastest.beats(other); });
+    std::ranges::sort(timings, {}, [&](const Timing& one) {
+        return std::tuple(loss_of(*one.row->candidate, evidence_.quality_metric), one.seconds, one.row->candidate);
+    });
+    std::vector<const Row*> rows;
+    std::ranges::transform(timings, std::back_inserter(rows), &Timing::row);
+    return rows;
+}
+
+std::optional<double> Advice::winning_codec_factor(const Row& row) const {
+    const auto wins = [&](double factor) { return leaders(&row, factor).front() == &row; };
+    if (row.step.codec_seconds() == 0 || !wins(0)) {
+        return std::nullopt;
+    }
+    double too_slow = 1;
+    while (wins(too_slow)) {
+        too_slow *= 2;
+    }
+    return boundary(0, too_slow, wins);
 }
 
 }  // namespace gradwire

@@ -2,6 +2,7 @@
 
 #include "core/advice/step_model.h"
 #include "core/results/figure_data.h"
+#include "core/results/left_out.h"
 #include "core/results/text_table.h"
 
 namespace gradwire {
@@ -17,21 +18,20 @@ public:
     struct Row {
         const Candidate* candidate;
         StepModel step;
+        StepModel step_without_latency;
         double seconds;
         bool may_win;
-        std::vector<Interval> pays;  ///< Where its step is shorter than the baseline's.
+        std::vector<Interval> pays;  ///< Where it beats the baseline by sending less, beyond the model's error.
         /// It is the winner if its codec time is below this. Empty if no time would do, and for the baseline.
         std::optional<double> wins_below;
     };
 
-    /// A codec must save this share of a step to beat no compression.
-    static constexpr double least_gain = 0.01;
-
     Advice(const Evidence& evidence, const Question& question);
 
-    /// The fastest first, except that no compression goes ahead if it wins.
+    /// The winner, and then the others from the fastest on.
     [[nodiscard]] const std::vector<Row>& rows() const { return rows_; }
-    [[nodiscard]] const Row& winner() const { return *std::ranges::find_if(rows_, &Row::may_win); }
+    /// The most accurate of those that tie with the fastest.
+    [[nodiscard]] const Row& winner() const { return rows_.front(); }
     [[nodiscard]] const Row& baseline() const;
 
     // advice_text.cpp
@@ -51,17 +51,32 @@ public:
     [[nodiscard]] FigureData figure() const;
 
 private:
-    /// The time that another must beat.
-    [[nodiscard]] static double handicapped(const Row& row);
-    /// The best of the others that may win; null if there is none.
-    [[nodiscard]] const Row* rival_of(const Row& row) const;
+    /// A row's step, and the same without what it gains over the baseline from waiting for fewer latencies.
+    struct Timing {
+        const Row* row;
+        double seconds;
+        double earned_seconds;
+
+        [[nodiscard]] double error() const { return model_error(seconds, row->step.compute_seconds()); }
+        [[nodiscard]] bool beats(const Timing& other) const {
+            return earned_seconds < other.earned_seconds - other.error();
+        }
+    };
+
+    [[nodiscard]] Timing timing(const Row& row, double bandwidth, double codec_factor = 1) const;
+    /// The rows that may win and that none of them beats, the most accurate first, if the codec of `changed` took
+    /// `codec_factor` times as long.
+    [[nodiscard]] std::vector<const Row*> leaders(const Row* changed = nullptr, double codec_factor = 1) const;
+    [[nodiscard]] std::optional<double> winning_codec_factor(const Row& row) const;
+    [[nodiscard]] std::string why_not(const Row& faster) const;
+    [[nodiscard]] std::string price_of_winner() const;
     [[nodiscard]] std::vector<std::string> assumptions() const;
     [[nodiscard]] std::vector<std::string> caveats() const;
 
     const Evidence& evidence_;
     StepSetting setting_;
     std::vector<Row> rows_;
-    std::vector<std::string> left_out_;
+    LeftOut left_out_;
 };
 
 }  // namespace gradwire

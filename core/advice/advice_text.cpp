@@ -12,9 +12,6 @@ namespace {
 
 using Row = Advice::Row;
 
-/// A codec this close to the winner is worth a mention if it loses far less.
-constexpr double near_share = 0.1;
-
 FrameworkCode code_of(const Row& row, const Question& question) {
     return code_for(row.candidate->is_baseline ? nullptr : &row.candidate->settings, question);
 }
@@ -22,12 +19,8 @@ FrameworkCode code_of(const Row& row, const Question& question) {
 std::string pays_text(const Row& row) {
     std::vector<std::string> parts;
     for (const auto& [low, high] : row.pays) {
-        if (low == 0) {
-            parts.push_back(std::isinf(high) ? "always" : "below " + bandwidth_text(high));
-        } else {
-            parts.push_back(std::isinf(high) ? "above " + bandwidth_text(low)
-                                             : fmt::format("from {} to {}", bandwidth_text(low), bandwidth_text(high)));
-        }
+        parts.push_back(low == 0 ? "below " + bandwidth_text(high)
+                                 : fmt::format("from {} to {}", bandwidth_text(low), bandwidth_text(high)));
     }
     return parts.empty() ? "never" : join(parts, " and ");
 }
@@ -43,6 +36,8 @@ std::string error_text(const Row& row) {
     const std::optional<double>& error = row.candidate->accumulated_error;
     return !error ? "-" : (std::isfinite(*error) ? metric_text(*error, Unit::plain) : "not finite");
 }
+
+std::string name_of(const Row& row) { return one_line(row.candidate->label); }
 
 std::string parameters_text(std::size_t count) {
     const auto real = static_cast<double>(count);
@@ -61,46 +56,73 @@ std::string Advice::subject() const {
                        counted(model.tensors.size(), "tensor"), setting_.question.text());
 }
 
+std::string Advice::why_not(const Row& faster) const {
+    const double bandwidth = setting_.question.bandwidth;
+    const Timing best = timing(winner(), bandwidth);
+    const bool is_tie = faster.seconds >= best.seconds - best.error();
+    return fmt::format("{} takes {}, but {}, which is no reason to lose accuracy.", name_of(faster),
+                       seconds_text(faster.seconds),
+                       is_tie ? "that gain lies within the model's error of " + seconds_text(best.error()) + ": a tie"
+                              : "that gain comes from waiting for fewer latencies and not from sending less");
+}
+
+std::string Advice::price_of_winner() const {
+    const Candidate& best = *winner().candidate;
+    if (const std::optional<double> plain = baseline().candidate->quality; best.quality && plain) {
+        const MetricInfo& metric = metric_info(evidence_.quality_metric);
+        return fmt::format("Its {} was {}, and {} without compression.", metric.title,
+                           metric_text(*best.quality, metric.unit), metric_text(*plain, metric.unit));
+    }
+    const auto safer = std::ranges::find_if(rows_, [&](const Row& row) {
+        return row.may_win &&
+               row.candidate->accumulated_error.value_or(HUGE_VAL) < best.accumulated_error.value_or(0) / 10;
+    });
+    return safer == rows_.end() || safer->candidate->is_baseline
+               ? ""
+               : fmt::format("Its accumulated error is {}. With {} it is {}, for a step that is {:.0f}% longer.",
+                             error_text(winner()), name_of(*safer), error_text(*safer),
+                             100 * ((safer->seconds / winner().seconds) - 1));
+}
+
 std::vector<std::string> Advice::verdicts() const {
     const Row& best = winner();
     const Row& plain = baseline();
-    const Row* rival = rival_of(best);
-    const auto name = [](const Row& row) { return one_line(row.candidate->label); };
     const std::string waiting = seconds_text(plain.seconds - plain.step.compute_seconds());
-    std::vector<std::string> lines;
+    std::vector<std::string> lines{
+        &best == &plain
+            ? fmt::format("No compression is best here: of its modelled {} a step it waits {} for the network.",
+                          seconds_text(plain.seconds), waiting)
+            : fmt::format("Best here is {}: a modelled {} a step, {:.3g} times as fast as no compression, which waits "
+                          "{} for the network. It pays {}.",
+                          name_of(best), seconds_text(best.seconds), plain.seconds / best.seconds, waiting,
+                          pays_text(best))};
+    const auto next = std::ranges::find_if(rows_.begin() + 1, rows_.end(), &Row::may_win);
+    if (next != rows_.end() && next->seconds < best.seconds) {
+        lines.push_back(why_not(*next));
+    }
     if (&best == &plain) {
-        lines.push_back(
-            fmt::format("No compression is best here: of its modelled {} a step it waits {} for the network, and no "
-                        "codec{} saves {:g}% of the step.",
-                        seconds_text(plain.seconds), waiting,
-                        std::ranges::all_of(rows_, &Row::may_win) ? "" : " that may win", 100 * least_gain));
-        if (rival != nullptr) {
-            lines.push_back(fmt::format("Next is {}, with {}. {}", name(*rival), seconds_text(rival->seconds),
-                                        rival->seconds < plain.seconds ? "That gains too little."
-                                        : rival->pays.empty()          ? "It pays at no bandwidth."
-                                                                       : "It pays " + pays_text(*rival) + '.'));
+        if (next != rows_.end()) {
+            lines.push_back(
+                fmt::format("{} pays {}.", name_of(*next), next->pays.empty() ? "at no bandwidth" : pays_text(*next)));
         }
-        return lines;
+    } else {
+        std::vector<std::string> tied;
+        std::ranges::transform(leaders(), std::back_inserter(tied), [](const Row* row) { return name_of(*row); });
+        if (tied.erase(tied.begin()); !tied.empty()) {
+            lines.push_back(fmt::format("Within the model's error, it ties with {}. {}", labels_text(tied),
+                                        best.candidate->accumulated_error ? "It is the most accurate of these."
+                                                                          : "Choose among these by their accuracy."));
+        }
+        if (const std::optional<double> factor = winning_codec_factor(best)) {
+            lines.push_back(fmt::format("If its codec time were {} and not {}, {} would win.",
+                                        seconds_text(*factor * best.step.codec_seconds()),
+                                        seconds_text(best.step.codec_seconds()),
+                                        name_of(*leaders(&best, *factor * 1.001).front())));
+        }
+        lines.push_back(price_of_winner());
     }
-    lines.push_back(
-        fmt::format("The fastest{} is {}: a modelled {} a step, {:.3g} times as fast as no compression, which waits {} "
-                    "for the network. It pays {}.",
-                    &best == &rows_.front() ? "" : " that may win", name(best), seconds_text(best.seconds),
-                    plain.seconds / best.seconds, waiting, pays_text(best)));
-    if (best.wins_below && rival != nullptr) {
-        lines.push_back(fmt::format("If its codec time were {} and not {}, {} would win.",
-                                    seconds_text(*best.wins_below), seconds_text(best.step.codec_seconds()),
-                                    name(*rival)));
-    }
-    const auto error_of = [](const Row& row) { return row.candidate->accumulated_error.value_or(0); };
-    const auto safer = std::ranges::find_if(rows_, [&](const Row& row) {
-        return row.may_win && row.candidate->accumulated_error && error_of(row) < error_of(best) / 10;
-    });
-    if (safer != rows_.end() && (&*safer != &plain || plain.seconds < best.seconds * (1 + near_share))) {
-        lines.push_back(fmt::format("Its accumulated error is {}. With {} it is {}, for a step that is {:.0f}% longer.",
-                                    error_text(best), name(*safer), error_text(*safer),
-                                    100 * ((safer->seconds / best.seconds) - 1)));
-    }
+    std::erase(lines, "");
+    std::ranges::copy(left_out_.sentences(), std::back_inserter(lines));
     return lines;
 }
 
@@ -158,10 +180,6 @@ std::vector<std::string> Advice::caveats() const {
     }
     if (question.is_ring() && question.workers_per_machine > 1) {
         lines.emplace_back("Each machine compresses its workers' mean. DDP's hooks compress on every worker instead.");
-    }
-    if (!left_out_.empty()) {
-        lines.push_back(one_line(
-            fmt::format("Left out, as a ring has no server for two_way: {}.", alternatives(left_out_, "and"))));
     }
     return lines;
 }
@@ -245,23 +263,21 @@ Value Advice::json() const {
             return Value{Value::List{{interval.low}, {interval.high}}};
         });
         const std::string python = code_of(row, setting_.question).python;
-        codecs.push_back({Value::Table{
-            {"codec", {candidate.label}},
-            {"modelled_step_seconds", {row.seconds}},
-            {"bytes_sent", {row.step.sent_bytes()}},
-            {"accumulated_error", value_of(candidate.accumulated_error)},
-            {"quality", value_of(candidate.quality)},
-            {"extra_memory_bytes", {row.step.extra_memory()}},
-            {"break_even_bits_per_second",
-             row.pays.empty() ? Value{}
-                              : Value{row.pays.front().low == 0 ? row.pays.front().high : row.pays.front().low}},
-            {setting_.profile == nullptr ? "measured_codec_seconds" : "modelled_codec_seconds",
-             {row.step.codec_seconds()}},
-            {"wins_below_codec_seconds", value_of(row.wins_below)},
-            {"may_win", {row.may_win}},
-            {"pays_bits_per_second", {std::move(pays)}},
-            {"compression", candidate.settings.section("compression").nested()},
-            {"python", python.empty() ? Value{} : Value{python}}}});
+        codecs.push_back(
+            {Value::Table{{"codec", {candidate.label}},
+                          {"modelled_step_seconds", {row.seconds}},
+                          {"bytes_sent", {row.step.sent_bytes()}},
+                          {"accumulated_error", value_of(candidate.accumulated_error)},
+                          {"quality", value_of(candidate.quality)},
+                          {"extra_memory_bytes", {row.step.extra_memory()}},
+                          {"break_even_bits_per_second", row.pays.empty() ? Value{} : Value{row.pays.back().high}},
+                          {setting_.profile == nullptr ? "measured_codec_seconds" : "modelled_codec_seconds",
+                           {row.step.codec_seconds()}},
+                          {"wins_below_codec_seconds", value_of(row.wins_below)},
+                          {"may_win", {row.may_win}},
+                          {"pays_bits_per_second", {std::move(pays)}},
+                          {"compression", candidate.settings.section("compression").nested()},
+                          {"python", python.empty() ? Value{} : Value{python}}}});
     }
     return {Value::Table{{"subject", {subject()}},
                          {"winner", {winner().candidate->label}},

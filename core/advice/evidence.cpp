@@ -5,6 +5,7 @@
 #include "core/advice/step_model.h"
 #include "core/results/comparison.h"
 #include "core/results/quality.h"
+#include "core/results/trials.h"
 #include "core/support/text.h"
 
 namespace gradwire {
@@ -237,11 +238,19 @@ std::optional<Evidence> gather_evidence(const Store& store, const std::vector<Ru
         for (std::size_t i = 0; i < groups.size(); ++i) {
             take_stored_results(evidence->candidates[i], store, groups[i], evidence->quality_metric);
         }
-        if (usable.size() < runs.size()) {
-            evidence->notes.push_back(
-                fmt::format("Left out: {}. Only finished data-parallel runs without masks count, with the model and "
-                            "data of run {}.",
-                            counted(runs.size() - usable.size(), "run"), first.id));
+        const std::map<RunId, std::string> labels = run_labels(runs);
+        for (const RunRecord& run : runs) {
+            if (!run.is_complete()) {
+                evidence->left_out.add(labels.at(run.id), "a seed has not finished");
+            } else if (!trains_data_parallel(run)) {
+                evidence->left_out.add(labels.at(run.id), "only data-parallel runs without masks count");
+            } else if (model_text(run) != model_text(first)) {
+                evidence->left_out.add(labels.at(run.id),
+                                       fmt::format("its model or data are not those of run {}", first.id));
+            }
+        }
+        if (std::string note = tuning_note(usable); !note.empty()) {
+            evidence->notes.push_back(std::move(note));
         }
     }
     return evidence;

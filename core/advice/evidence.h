@@ -3,6 +3,7 @@
 #include "core/advice/model_replay.h"
 #include "core/advice/question.h"
 #include "core/exchange/route_load.h"
+#include "core/results/left_out.h"
 
 namespace gradwire {
 
@@ -34,6 +35,7 @@ struct Evidence {
     std::string quality_metric;  ///< Set for a stored experiment.
     Settings::Map known;         ///< Answers that a stored experiment gives itself.
     std::vector<std::string> notes;
+    LeftOut left_out;  ///< The stored runs that are no candidates.
 
     /// Of a gradient value as the user's framework would send it.
     [[nodiscard]] double value_bytes() const { return model.has_16_bit_gradients() ? 2 : 4; }

@@ -65,7 +65,8 @@ public:
     LessonListener(const Lesson& lesson, const Store& store, FunctionRef<void(const FigureData&)> so_far)
         : lesson_(lesson), store_(store), so_far_(so_far) {}
 
-    void on_queued(const std::vector<RunRecord>& runs) override { runs_ = runs; }
+    /// With [select], the winners' further seeds are queued after the trials.
+    void on_queued(const std::vector<RunRecord>& runs) override { runs_.insert(runs_.end(), runs.begin(), runs.end()); }
     void on_progress(const Progress& /*progress*/) override {
         if (since_figure_.seconds() > 0.25) {
             so_far_(figure());
@@ -78,7 +79,7 @@ public:
         std::vector<RunRecord> runs;
         std::ranges::transform(runs_, std::back_inserter(runs),
                                [&](const RunRecord& run) { return store_.run(run.id); });
-        return runs;
+        return SiftedRuns::of(std::move(runs)).runs;
     }
 
     /// The store holds the runs of other choices too, so pens follow the variants' order instead.

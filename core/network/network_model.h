@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -63,6 +64,12 @@ struct WireLoad {
         metrics.insert({{"wire_latencies", latencies}, {"wire_bytes", bytes}});
     }
 };
+
+/// How far a modelled time may be off, of which `compute_seconds` are not spent on the exchange. The exchange has been
+/// within 15% of real links (docs/network.md), and no real step repeats to under 1%.
+inline double model_error(double seconds, double compute_seconds) {
+    return std::max(0.15 * (seconds - compute_seconds), 0.01 * seconds);
+}
 
 /// Turns counted packets into bytes on links and modelled seconds. docs/network.md has the formulas.
 class NetworkModel {

@@ -9,6 +9,7 @@
 #include "core/experiment/keys.h"
 #include "core/results/curves.h"
 #include "core/results/quality.h"
+#include "core/results/trials.h"
 #include "core/support/text.h"
 
 namespace gradwire {
@@ -66,11 +67,6 @@ std::vector<std::string> cost_columns(const std::vector<RunRecord>& runs, const 
     return columns;
 }
 
-bool rescales_residuals(const RunRecord& run) {
-    return run.settings.is("compression.error_feedback", "vanilla") &&
-           !run.settings.is("optimizer.schedule.kind", "constant");
-}
-
 std::string seeds_text(const Row& row) {
     std::vector<std::string> others;
     for (const auto& [status, count] : row.runs) {
@@ -116,9 +112,8 @@ std::string Row::cell(const std::string& metric) const {
 Comparison::Comparison(const Store& store, const std::vector<RunRecord>& runs, const ComparisonOptions& options) {
     const std::vector<RunGroup> groups = group_runs(runs);
     assumptions_ = model_assumptions(groups);
-    if (std::ranges::any_of(runs, rescales_residuals)) {
-        assumptions_.emplace_back(
-            "Error feedback enlarges its residual as the learning rate falls, which inflates both errors.");
+    if (std::string note = tuning_note(runs); !note.empty()) {
+        assumptions_.push_back(std::move(note));
     }
     for (const RunGroup& group : groups) {
         rows_.push_back(summarize(store, group));

@@ -123,9 +123,7 @@ void smooth(FigureData& figure, double weight) {
 }
 
 std::string convergence_metric(const std::vector<RunGroup>& groups) {
-    std::vector<RunRecord> runs;
-    std::ranges::transform(groups, std::back_inserter(runs), [](const RunGroup& group) { return group.runs.front(); });
-    return runs.empty() ? "test_accuracy" : quality_metrics(runs).front();
+    return groups.empty() ? "test_accuracy" : quality_metrics(first_runs(groups)).front();
 }
 
 std::vector<PanelAxes> overview_panels(const std::string& convergence, const std::vector<RunGroup>& groups) {

@@ -184,4 +184,8 @@ FigureData make_figure(const Store& store, const std::vector<RunGroup>& groups, 
     return figure;
 }
 
+FigureData figure_of_runs(const Store& store, const SiftedRuns& sifted, const FigureRequest& request) {
+    return make_figure(store, group_runs(request.kind == "heat-map" ? sifted.with_trials() : sifted.runs), request);
+}
+
 }  // namespace gradwire

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "core/results/figure_data.h"
+#include "core/results/trials.h"
 
 namespace gradwire {
 
@@ -20,6 +21,9 @@ struct FigureRequest {
 const std::vector<std::string>& figure_kinds();
 
 FigureData make_figure(const Store& store, const std::vector<RunGroup>& groups, const FigureRequest& request);
+
+/// A heat map is about the sweep, so it alone shows the beaten trials too.
+FigureData figure_of_runs(const Store& store, const SiftedRuns& sifted, const FigureRequest& request);
 
 /// Where each group ended in `y` and in the cost `x`, and a line through those that no other beats in both.
 FigureData frontier_figure(const Store& store, const std::vector<RunGroup>& groups, const std::string& x,

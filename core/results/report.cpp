@@ -11,7 +11,8 @@
 namespace gradwire {
 namespace {
 
-void add_experiment(Report& report, const Store& store, const std::vector<RunRecord>& runs) {
+void add_experiment(Report& report, const Store& store, const SiftedRuns& sifted) {
+    const std::vector<RunRecord>& runs = sifted.runs;
     const std::vector<RunGroup> groups = group_runs(runs);
     const auto add = [&](const char* heading, auto part) {
         report.parts.emplace_back(Report::Heading{3, heading});
@@ -23,8 +24,8 @@ void add_experiment(Report& report, const Store& store, const std::vector<RunRec
     if (groups.size() > 1) {
         add("Quality against bytes", make_figure(store, groups, {"frontier"}));
     }
-    if (has_sweep(groups)) {
-        add("The sweep", make_figure(store, groups, {"heat-map"}));
+    if (const std::vector<RunGroup> tried = group_runs(sifted.with_trials()); has_sweep(tried)) {
+        add("The sweep", make_figure(store, tried, {"heat-map"}));
     }
     if (const WhatIf what_if(store, groups); groups.size() > 1 && !what_if.empty()) {
         add("On other networks", what_if.figure(what_if.common_target(), what_if.stored_wire()));
@@ -36,12 +37,13 @@ void add_experiment(Report& report, const Store& store, const std::vector<RunRec
 
 }  // namespace
 
-Report read_report(const Store& store, const std::vector<RunRecord>& runs) {
+Report read_report(const Store& store, const SiftedRuns& sifted) {
     Report report{"Results in " + store.path().filename().string()};
-    for (std::vector<RunRecord> rest = runs; !rest.empty();) {
+    for (std::vector<RunRecord> rest = sifted.runs; !rest.empty();) {
         const auto is_own = [name = rest.front().experiment](const RunRecord& run) { return run.experiment == name; };
-        std::vector<RunRecord> own;
-        std::ranges::copy_if(rest, std::back_inserter(own), is_own);
+        SiftedRuns own;
+        std::ranges::copy_if(rest, std::back_inserter(own.runs), is_own);
+        std::ranges::copy_if(sifted.beaten, std::back_inserter(own.beaten), is_own);
         std::erase_if(rest, is_own);
         add_experiment(report, store, own);
     }

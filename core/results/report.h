@@ -4,6 +4,7 @@
 
 #include "core/results/figure_data.h"
 #include "core/results/text_table.h"
+#include "core/results/trials.h"
 
 namespace gradwire {
 
@@ -22,6 +23,6 @@ struct Report {
 };
 
 /// Per experiment: the comparison, the figures that suit its runs, the runs, and what their settings have in common.
-Report read_report(const Store& store, const std::vector<RunRecord>& runs);
+Report read_report(const Store& store, const SiftedRuns& sifted);
 
 }  // namespace gradwire

@@ -57,6 +57,7 @@ RunSheet::RunSheet(const Store& store, std::vector<RunRecord> all) : runs(std::m
     table.columns.insert(table.columns.end(), {{"tags"}, {"note"}});
     std::ranges::transform(keys, std::back_inserter(table.columns),
                            [](const std::string& key) { return TextTable::Column{key}; });
+    table.columns.push_back({"device"});
 
     for (const RunRecord& run : runs) {
         const Metrics last = store.last_metrics(run.id);
@@ -83,6 +84,7 @@ RunSheet::RunSheet(const Store& store, std::vector<RunRecord> all) : runs(std::m
             const Value value = run.settings.has(key) ? run.settings.value(key) : Value{std::string("-")};
             add(value.text(), value.is_number() ? value.number() : std::nan(""));
         }
+        add(run.device.empty() ? "-" : run.device);
     }
 }
 

@@ -9,6 +9,7 @@
 
 #include "core/experiment/keys.h"
 #include "core/network/device_profile.h"
+#include "core/results/trials.h"
 #include "core/support/text.h"
 
 namespace gradwire {
@@ -116,13 +117,25 @@ std::string timed_on(const RunRecord& run) {
     return run.settings.is("network.device", measured_device) ? run.backend : "";
 }
 
+/// The tuned keys come last, and are named even where nothing else has the group's name.
+std::vector<std::string> label_keys(const RunGroup& group, std::vector<std::string> differing) {
+    std::set<std::string> tuned;
+    for (const Candidacy& candidacy : group.runs.front().candidacies) {
+        tuned.insert(candidacy.tuned.begin(), candidacy.tuned.end());
+    }
+    std::erase_if(differing, [&](const std::string& key) { return tuned.contains(key); });
+    differing.insert(differing.end(), tuned.begin(), tuned.end());
+    return differing;
+}
+
 void tell_apart(const std::vector<RunGroup*>& namesakes) {
     const std::vector<std::string> keys = differing_keys(namesakes);
     std::map<std::string, std::size_t> uses;
     for (RunGroup* group : namesakes) {
-        for (const std::string& key : keys) {
-            if (const Value value = field_of(group->runs.front(), key); !value.empty()) {
-                group->label += ", " + setting_label(key, value);
+        const Settings& settings = group->runs.front().settings;
+        for (const std::string& key : label_keys(*group, keys)) {
+            if (settings.has(key)) {
+                group->label += ", " + setting_label(key, settings.value(key));
             }
         }
         ++uses[group->label];
@@ -137,7 +150,7 @@ void tell_apart(const std::vector<RunGroup*>& namesakes) {
 }  // namespace
 
 std::vector<RunRecord> select_runs(const Store& store, const std::vector<std::string>& conditions) {
-    std::vector<RunRecord> runs = store.runs();
+    std::vector<RunRecord> runs = runs_with_contests(store);
     const Place place{store.path().string()};
     if (runs.empty()) {
         throw InputError(place, "the store has no runs yet.");
@@ -164,6 +177,8 @@ std::vector<RunRecord> select_runs(const Store& store, const std::vector<std::st
     }
     return runs;
 }
+
+bool names_runs(const std::vector<std::string>& conditions) { return parse_conditions(conditions).contains("id"); }
 
 std::vector<RunGroup> group_runs(const std::vector<RunRecord>& runs) {
     std::vector<RunGroup> groups;
@@ -193,6 +208,12 @@ std::vector<RunGroup> group_runs(const std::vector<RunRecord>& runs) {
         tell_apart(namesakes);
     }
     return groups;
+}
+
+std::vector<RunRecord> first_runs(const std::vector<RunGroup>& groups) {
+    std::vector<RunRecord> runs;
+    std::ranges::transform(groups, std::back_inserter(runs), [](const RunGroup& group) { return group.runs.front(); });
+    return runs;
 }
 
 std::vector<std::size_t> pen_numbers(const Store& store, const std::vector<RunGroup>& groups) {

@@ -11,14 +11,20 @@ namespace gradwire {
 /// that is repeated means any of its values. Throws an InputError if none does.
 std::vector<RunRecord> select_runs(const Store& store, const std::vector<std::string>& conditions);
 
+/// Whether the conditions ask for runs by their ids.
+bool names_runs(const std::vector<std::string>& conditions);
+
 /// Runs that differ only in their seeds.
 struct RunGroup {
-    std::string label;  ///< The variant's name, and whatever else tells it from the other groups.
+    std::string label;  ///< The variant's name, whatever else tells it from the other groups, and its tuned values.
     std::vector<RunRecord> runs;
 };
 
 /// In the order of their first runs.
 std::vector<RunGroup> group_runs(const std::vector<RunRecord>& runs);
+
+/// One of each group.
+std::vector<RunRecord> first_runs(const std::vector<RunGroup>& groups);
 
 /// Per group, a number for its colour and dash. Within one experiment it does not depend on which others are shown.
 std::vector<std::size_t> pen_numbers(const Store& store, const std::vector<RunGroup>& groups);

@@ -5,7 +5,9 @@
 
 #include "core/experiment/keys.h"
 #include "core/network/device_profile.h"
+#include "core/network/network_model.h"
 #include "core/results/comparison.h"
+#include "core/results/left_out.h"
 #include "core/results/quality.h"
 #include "core/support/text.h"
 
@@ -78,7 +80,17 @@ std::string data_conflict(const Contest& contest) {
     return "";
 }
 
-std::string quality_verdict(const Contest& contest) {
+std::string tie_text(const Contest& contest, const Row& leader, FunctionRef<bool(const Row&)> ties) {
+    std::vector<std::string> labels;
+    for (const Row* row : contest) {
+        if (row != &leader && ties(*row)) {
+            labels.push_back(row->label);
+        }
+    }
+    return labels.empty() ? "" : ", in a tie with " + labels_text(labels);
+}
+
+std::string quality_verdict(const Contest& contest, LeftOut& left_out) {
     struct Measure {
         const char* metric;
         double sign;
@@ -90,15 +102,48 @@ std::string quality_verdict(const Contest& contest) {
           Measure{"test_accuracy", -1, "Most accurate"}, Measure{"validation_mrr", -1, "Best MRR on validation data"},
           Measure{"test_mrr", -1, "Best MRR"}, Measure{"validation_rmse", 1, "Lowest RMSE on validation data"},
           Measure{"test_rmse", 1, "Lowest RMSE"}, Measure{"distance_to_optimum", 1, "Nearest the optimum"}}) {
-        const Row* leader = lowest(
-            contest,
-            [&](const Row& row) { return row.metrics.contains(measure.metric) && row.count(Status::diverged) == 0; },
-            [&](const Row& row) { return measure.sign * row.metrics.at(measure.metric).mean; });
-        if (leader != nullptr) {
-            return fmt::format("{}: {} ({}).", measure.title, leader->label, leader->cell(measure.metric));
+        const auto enters = [&](const Row& row) {
+            return row.metrics.contains(measure.metric) && row.count(Status::diverged) == 0;
+        };
+        const auto spread = [&](const Row& row) { return row.metrics.at(measure.metric); };
+        const Row* leader = lowest(contest, enters, [&](const Row& row) { return measure.sign * spread(row).mean; });
+        if (leader == nullptr) {
+            continue;
         }
+        const MetricInfo& metric = metric_info(measure.metric);
+        for (const Row* row : contest) {
+            if (!enters(*row)) {
+                left_out.add(row->label, row->count(Status::diverged) != 0 ? "a seed diverged"
+                                         : row->metrics.empty()            ? "no seed has finished"
+                                                                           : fmt::format("it has no {}", metric.title));
+            }
+        }
+        return fmt::format("{}: {} ({}){}.", measure.title, leader->label, leader->cell(measure.metric),
+                           tie_text(contest, *leader, [&](const Row& row) {
+                               return enters(row) && spread(row).ties_with(spread(*leader), metric.unit);
+                           }));
     }
     return "";
+}
+
+/// The part of a row's time to the target that is like this part of its whole modelled time.
+double part_to_target(const Row& row, const std::string& metric, double factor = 1) {
+    const double whole = row.metrics.contains(metric) ? row.metrics.at("modelled_seconds").mean : 0;
+    return whole > 0 ? row.seconds_to_target.mean * factor * row.metrics.at(metric).mean / whole : 0;
+}
+
+double seconds_without_latency(const Row& row) {
+    return row.seconds_to_target.mean -
+           part_to_target(row, "wire_latencies", row.settings.quantity("network.latency", Dimension::time));
+}
+
+double error_to_target(const Row& row) {
+    return model_error(row.seconds_to_target.mean, part_to_target(row, "modelled_compute_seconds"));
+}
+
+bool is_as_soon(const Row& row, const Row& first) {
+    return row.reaches_target() && (row.seconds_to_target.ties_with(first.seconds_to_target, Unit::seconds) ||
+                                    row.seconds_to_target.mean - first.seconds_to_target.mean <= error_to_target(row));
 }
 
 std::string speed_verdict(const Contest& contest, const std::string& target) {
@@ -109,12 +154,17 @@ std::string speed_verdict(const Contest& contest, const std::string& target) {
     }
     const Row* baseline =
         lowest(contest, [](const Row& row) { return row.reaches_target() && sends_everything(row.settings); }, seconds);
-    const std::string gain =
-        baseline == nullptr || baseline == first
-            ? ""
-            : fmt::format(", {:.1f} times sooner than {}", seconds(*baseline) / seconds(*first), baseline->label);
-    return fmt::format("First to {} with every seed: {} ({} modelled{}).", target, first->label,
-                       seconds_text(seconds(*first)), gain);
+    std::string gain;
+    if (baseline != nullptr && !is_as_soon(*baseline, *first)) {
+        const bool is_from_latency =
+            !sends_everything(first->settings) &&
+            seconds_without_latency(*baseline) - seconds_without_latency(*first) <= error_to_target(*baseline);
+        gain = fmt::format(", {:.1f} times sooner than {}{}", seconds(*baseline) / seconds(*first), baseline->label,
+                           is_from_latency ? ", by waiting for fewer latencies and not by sending less" : "");
+    }
+    return fmt::format("First to {} with every seed: {} ({} modelled{}){}.", target, first->label,
+                       seconds_text(seconds(*first)), gain,
+                       tie_text(contest, *first, [&](const Row& row) { return is_as_soon(row, *first); }));
 }
 
 }  // namespace
@@ -125,7 +175,10 @@ std::vector<std::string> Comparison::verdicts() const {
         contests = contests_of(rows_, false);
     }
     std::vector<std::string> lines;
+    LeftOut left_out;
+    std::set<const Row*> entered;
     for (const auto& [conditions, contest] : contests) {
+        entered.insert(contest.begin(), contest.end());
         if (std::string conflict = data_conflict(contest); !conflict.empty()) {
             lines.push_back(std::move(conflict));
             continue;
@@ -140,12 +193,18 @@ std::vector<std::string> Comparison::verdicts() const {
             scope.emplace_back("so far");
         }
         for (const std::string& verdict :
-             {quality_verdict(contest), target_ ? speed_verdict(contest, target_name(*target_)) : ""}) {
+             {quality_verdict(contest, left_out), target_ ? speed_verdict(contest, target_name(*target_)) : ""}) {
             if (!verdict.empty()) {
                 lines.push_back(scope.empty() ? verdict : fmt::format("({}) {}", join(scope, ", "), verdict));
             }
         }
     }
+    for (const Row& row : rows_) {
+        if (!lines.empty() && !entered.contains(&row)) {
+            left_out.add(row.label, "no other row has its experiment, data and cluster");
+        }
+    }
+    std::ranges::copy(left_out.sentences(), std::back_inserter(lines));
     return lines;
 }
 

@@ -5,7 +5,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/network/network_model.h"
+#include "core/results/left_out.h"
 #include "core/results/quality.h"
+#include "core/results/trials.h"
 #include "core/support/text.h"
 
 namespace gradwire {
@@ -19,6 +22,12 @@ Wire wire_of(const Settings& settings) {
             settings.quantity("network.latency", Dimension::time)};
 }
 
+std::string speed_up_text(const WhatIf::Cost& cost, const WhatIf::Cost& base, const Wire& wire, bool is_baseline) {
+    const double seconds = base.seconds(wire);
+    const bool is_tie = !is_baseline && std::abs(cost.seconds(wire) - seconds) <= model_error(seconds, base.fixed);
+    return fmt::format("{:.3g}{}", seconds / cost.seconds(wire), is_tie ? ", a tie" : "");
+}
+
 }  // namespace
 
 std::string bandwidth_text(double bits_per_second) {
@@ -29,8 +38,12 @@ std::string bandwidth_text(double bits_per_second) {
 
 WhatIf::WhatIf(const Store& store, const std::vector<RunGroup>& groups) : metric_(convergence_metric(groups)) {
     const std::vector<std::size_t> pens = pen_numbers(store, groups);
-    std::map<std::string, std::vector<std::string>> left_out;  // By reason.
-    for (std::size_t index = 0; index < std::min(groups.size(), most_curves); ++index) {
+    LeftOut left_out;
+    for (std::size_t index = 0; index < groups.size(); ++index) {
+        if (variants_.size() == most_curves) {
+            left_out.add(groups[index].label, fmt::format("a figure holds {} curves", most_curves));
+            continue;
+        }
         const Settings& settings = groups[index].runs.front().settings;
         Variant variant{groups[index].label, pens[index], {}, sends_everything(settings)};
         std::string reason;
@@ -40,13 +53,13 @@ WhatIf::WhatIf(const Store& store, const std::vector<RunGroup>& groups) : metric
         if (!variant.seeds.empty()) {
             stored_wire_ = variants_.empty() ? wire_of(settings) : stored_wire_;
             variants_.push_back(std::move(variant));
-        } else if (!reason.empty()) {
-            left_out[reason].push_back(variant.label);
+        } else {
+            left_out.add(variant.label, reason.empty() ? "it has no results yet" : reason);
         }
     }
-    for (const auto& [reason, labels] : left_out) {
-        notes_.push_back(fmt::format("Left out: {}{}. {}", labels.front(),
-                                     labels.size() == 1 ? "" : fmt::format(" and {} more", labels.size() - 1), reason));
+    notes_ = left_out.sentences();
+    if (std::string note = tuning_note(first_runs(groups)); !note.empty()) {
+        notes_.push_back(std::move(note));
     }
 }
 
@@ -74,11 +87,11 @@ std::string WhatIf::add_seed(const Store& store, const RunRecord& run, Variant& 
         return "";
     }
     if (quality.empty()) {
-        return fmt::format("There is no {} to go by.", metric().title);
+        return fmt::format("there is no {} to go by", metric().title);
     }
-    return run.settings.has("federated.algorithm") ? "A federated run needs one server, some latency, equal links and "
-                                                     "no deadline, and --rerun if an older release made it."
-                                                   : "A run from an older release needs --rerun.";
+    return run.settings.has("federated.algorithm")
+               ? "a federated run needs one server, some latency, equal links and no deadline"
+               : "an older release stored too little (--rerun mends that)";
 }
 
 double WhatIf::common_target() const {
@@ -128,7 +141,8 @@ std::optional<double> WhatIf::break_even(std::size_t variant, double target, dou
     }
     const Wire endless{std::numeric_limits<double>::infinity(), latency};
     const double saved_bits = base->bits - own->bits;
-    const double extra_seconds = own->seconds(endless) - base->seconds(endless);
+    // Waiting for fewer latencies, as an all-gather does, is no gain of compression.
+    const double extra_seconds = std::max(own->seconds(endless) - base->seconds(endless), own->fixed - base->fixed);
     if (saved_bits > 0) {
         return extra_seconds > 0 ? saved_bits / extra_seconds : endless.bandwidth;
     }
@@ -187,9 +201,12 @@ std::string WhatIf::verdict(std::size_t variant, double target, double latency) 
         return baseline(target) == variant ? "the baseline" : "-";
     }
     if (*limit == 0 || std::isinf(*limit)) {
-        return *limit == 0 ? "at no bandwidth" : "at every bandwidth";
+        return *limit == 0 ? "at no bandwidth" : "at every bandwidth, as it needs no more rounds or work";
     }
-    return "below " + bandwidth_text(*limit);
+    const Wire beyond{*limit * 1.001, latency};
+    const bool saves_latencies = cost_to(variant, target).value_or(Cost{}).seconds(beyond) <
+                                 cost_to(baseline(target).value_or(variant), target).value_or(Cost{}).seconds(beyond);
+    return "below " + bandwidth_text(*limit) + (saves_latencies ? "; above, only by fewer latencies" : "");
 }
 
 TextTable WhatIf::table(double target, const Wire& wire) const {
@@ -203,7 +220,7 @@ TextTable WhatIf::table(double target, const Wire& wire) const {
         const std::optional<Cost> cost = cost_to(variant, target);
         const char* otherwise = variants_[variant].diverged ? "diverged" : "not reached";
         table.rows.push_back({variants_[variant].label, cost ? seconds_text(cost->seconds(wire)) : otherwise,
-                              cost && base ? fmt::format("{:.3g}", base->seconds(wire) / cost->seconds(wire)) : "-",
+                              cost && base ? speed_up_text(*cost, *base, wire, variant == rival) : "-",
                               verdict(variant, target, wire.latency)});
     }
     if (!rival) {

@@ -39,8 +39,9 @@ public:
 
     /// The mean over the variant's seeds; empty unless all reach the target, and none has diverged.
     [[nodiscard]] std::optional<Cost> cost_to(std::size_t variant, double target) const;
-    /// The bandwidth above which a variant is slower than the baseline. Infinite if it never is,
-    /// and 0 if it always is. Empty for that baseline, and for a variant that sends more but is faster elsewhere.
+    /// The bandwidth above which sending less no longer makes a variant faster than the baseline. Infinite if it
+    /// also computes less, and 0 if it is never faster. Empty for that baseline, and for a variant that sends more but
+    /// is faster elsewhere.
     [[nodiscard]] std::optional<double> break_even(std::size_t variant, double target, double latency) const;
 
     [[nodiscard]] FigureData figure(double target, const Wire& wire) const;

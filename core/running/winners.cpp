@@ -6,8 +6,11 @@
 #include <set>
 
 #include "core/experiment/keys.h"
+#include "core/results/left_out.h"
 #include "core/results/quality.h"
 #include "core/results/spread.h"
+#include "core/results/trials.h"
+#include "core/store/identity.h"
 #include "core/support/text.h"
 
 namespace gradwire {
@@ -16,8 +19,8 @@ namespace {
 /// One setting on the seeds that try all.
 struct Entrant {
     const PlannedRun* run;
-    std::vector<RunId> trials;
-    Spread score;  ///< Without seeds unless all of them finished.
+    std::vector<std::size_t> trials;  ///< Among the plan's.
+    Spread score;                     ///< Without seeds unless all of them finished.
 };
 
 struct Contest {
@@ -39,9 +42,12 @@ std::string contest_title(const Tuning& tuning, const PlannedRun& run) {
     return one_line(title);
 }
 
-/// `stored` are the `trials` as the store has them.
-std::vector<Contest> contests_among(const Tuning& tuning, const std::vector<PlannedRun>& trials,
-                                    const std::vector<RunRecord>& stored) {
+std::vector<PlannedRun> trials_among(std::vector<PlannedRun> runs) {
+    std::erase_if(runs, [](const PlannedRun& run) { return run.only_if_winner; });
+    return runs;
+}
+
+std::vector<Contest> contests_among(const Tuning& tuning, const std::vector<PlannedRun>& trials) {
     std::vector<Contest> contests;
     std::map<std::string, std::size_t> contest_at;
     std::map<std::string, std::size_t> entrant_at;
@@ -51,19 +57,38 @@ std::vector<Contest> contests_among(const Tuning& tuning, const std::vector<Plan
         Contest& contest =
             is_first ? contests.emplace_back(Contest{contest_title(tuning, run)}) : contests[place->second];
         const auto [entry, is_new] = entrant_at.try_emplace(run.record.identity, contest.entrants.size());
-        (is_new ? contest.entrants.emplace_back(Entrant{&run}) : contest.entrants[entry->second])
-            .trials.push_back(stored[i].id);
+        (is_new ? contest.entrants.emplace_back(Entrant{&run}) : contest.entrants[entry->second]).trials.push_back(i);
         std::ranges::copy_if(run.swept, std::inserter(contest.tuned, contest.tuned.end()),
                              [&](const std::string& key) { return tuning.tunes(key); });
     }
     return contests;
 }
 
-void decide(Contest& contest, const Store& store) {
+/// A digest of the question that a contest answers. A longer sweep asks it again; any other change asks another.
+std::string selection_name(const Contest& contest, const std::vector<PlannedRun>& trials) {
+    const PlannedRun& first = *contest.entrants.front().run;
+    Settings::Map shared = first.record.settings.values();
+    std::erase_if(shared, [&](const auto& entry) {
+        return contest.tuned.contains(entry.first) || std::ranges::any_of(contest.entrants, [&](const Entrant& other) {
+                   const Settings& settings = other.run->record.settings;
+                   return !settings.has(entry.first) || settings.value(entry.first).toml() != entry.second.toml();
+               });
+    });
+    std::string rest = first.inputs + Value{first.record.experiment}.toml() + Value{first.record.variant}.toml() +
+                       first.tuned_by + join({contest.tuned.begin(), contest.tuned.end()}, " ");
+    for (const std::size_t trial : contest.entrants.front().trials) {
+        rest += fmt::format(" {}", trials[trial].record.seed);
+    }
+    return identity_of({std::move(shared), {}}, rest);
+}
+
+/// `stored` are the trials as the store has them.
+void decide(Contest& contest, const Store& store, const std::vector<RunRecord>& stored) {
     for (Entrant& entrant : contest.entrants) {
         const std::string& metric = entrant.run->tuned_by;
         std::vector<double> values;
-        for (const RunId id : entrant.trials) {
+        for (const std::size_t trial : entrant.trials) {
+            const RunId id = stored[trial].id;
             if (const Metrics last = store.last_metrics(id);
                 store.run(id).status == Status::finished && last.contains(metric)) {
                 values.push_back(last.at(metric));
@@ -103,17 +128,21 @@ std::string edge_warning(const Contest& contest, const std::string& key) {
 std::string selection_text(const Contest& contest) {
     const Entrant& winner = *contest.winner;
     const MetricInfo& metric = metric_info(winner.run->tuned_by);
-    std::size_t tied = 0;
-    std::size_t unscored = 0;
+    std::vector<std::string> tied;
+    LeftOut left_out;
     for (const Entrant& rival : contest.entrants) {
-        unscored += rival.score.seeds == 0 ? 1 : 0;
-        tied += &rival != &winner && rival.score.seeds != 0 && rival.score.ties_with(winner.score, metric.unit) ? 1 : 0;
+        if (rival.score.seeds == 0) {
+            left_out.add(rival.run->label, "a seed diverged");
+        } else if (&rival != &winner && rival.score.ties_with(winner.score, metric.unit)) {
+            tied.push_back(rival.run->label);
+        }
     }
-    return fmt::format("Selected {} among {}: {} {}{}{}.", one_line(winner.run->label),
-                       counted(contest.entrants.size(), "setting"), metric.title,
-                       metric_text(winner.score.mean, metric.unit),
-                       tied == 0 ? "" : ", in a tie with " + counted(tied, "other"),
-                       unscored == 0 ? "" : fmt::format("; {} diverged", unscored));
+    std::vector<std::string> sentences = left_out.sentences();
+    sentences.insert(sentences.begin(), fmt::format("Selected {} among {}: {} {}{}.", one_line(winner.run->label),
+                                                    counted(contest.entrants.size(), "setting"), metric.title,
+                                                    metric_text(winner.score.mean, metric.unit),
+                                                    tied.empty() ? "" : ", in a tie with " + labels_text(tied)));
+    return join(sentences, " ");
 }
 
 /// Returns the selections in words.
@@ -135,15 +164,35 @@ std::vector<std::string> announce(const std::vector<Contest>& contests, RunListe
     return selections;
 }
 
-void tag_winners(Store& store, const std::string& experiment, const std::vector<RunId>& winners) {
-    std::vector<RunId> tagged;
-    for (const RunRecord& run : store.runs()) {
-        if (run.experiment == experiment && std::ranges::count(run.annotation.tags, winner_tag) != 0) {
-            tagged.push_back(run.id);
+/// Returns the trials that stand for the contest in a table: the winner's, or all if there is none.
+std::vector<RunId> save(const Contest& contest, const std::string& name, const std::vector<RunRecord>& stored,
+                        Store& store) {
+    std::vector<RunId> winners;
+    std::vector<RunId> losers;
+    for (const Entrant& entrant : contest.entrants) {
+        for (const std::size_t trial : entrant.trials) {
+            (&entrant == contest.winner ? winners : losers).push_back(stored[trial].id);
         }
     }
-    store.annotate(tagged, [](Annotation& annotation) { std::erase(annotation.tags, winner_tag); });
-    store.annotate(winners, [](Annotation& annotation) { annotation.tags.emplace_back(winner_tag); });
+    std::vector<std::string> tuned;
+    if (contest.entrants.size() > 1) {
+        tuned.assign(contest.tuned.begin(), contest.tuned.end());
+    }
+    store.save_selection(name, tuned, winners, losers);
+    return winners.empty() ? losers : winners;
+}
+
+void tag_winners(Store& store, const std::string& experiment) {
+    std::vector<RunId> gaining;
+    std::vector<RunId> losing;
+    for (const RunRecord& run : store.runs()) {
+        if (run.experiment == experiment && !run.candidacies.empty() &&
+            has_won(run) != (std::ranges::count(run.annotation.tags, winner_tag) != 0)) {
+            (has_won(run) ? gaining : losing).push_back(run.id);
+        }
+    }
+    store.annotate(losing, [](Annotation& annotation) { std::erase(annotation.tags, winner_tag); });
+    store.annotate(gaining, [](Annotation& annotation) { annotation.tags.emplace_back(winner_tag); });
 }
 
 }  // namespace
@@ -175,15 +224,23 @@ std::vector<std::string> contest_names(const Plan& plan) {
     return names;
 }
 
+std::set<std::string> selection_names(const Tuning& tuning, const std::vector<PlannedRun>& runs) {
+    const std::vector<PlannedRun> trials = trials_among(runs);
+    std::set<std::string> names;
+    for (const Contest& contest : contests_among(tuning, trials)) {
+        names.insert(selection_name(contest, trials));
+    }
+    return names;
+}
+
 RunOutcome run_and_select(const Plan& plan, Store& store, RunListener& listener,
                           FunctionRef<RunOutcome(const std::vector<PlannedRun>&)> run) {
     const Tuning tuning = plan.tuning.value_or(Tuning{});
-    std::vector<PlannedRun> trials = plan.runs;
-    std::erase_if(trials, [](const PlannedRun& planned) { return planned.only_if_winner; });
+    const std::vector<PlannedRun> trials = trials_among(plan.runs);
     std::vector<RunRecord> records;
     std::ranges::transform(trials, std::back_inserter(records), &PlannedRun::record);
     records = store.enqueue(records);
-    std::vector<Contest> contests = contests_among(tuning, trials, records);
+    std::vector<Contest> contests = contests_among(tuning, trials);
     if (std::ranges::all_of(contests, [](const Contest& contest) { return contest.tuned.empty(); })) {
         listener.on_warning(
             "note: [select] has nothing to tune, so every setting runs on all seeds. Sweep the learning rate, or list "
@@ -203,12 +260,12 @@ RunOutcome run_and_select(const Plan& plan, Store& store, RunListener& listener,
         return tried;
     }
     std::set<std::string> won;
-    std::vector<RunId> winning_trials;
+    std::vector<RunId> shown;
     for (Contest& contest : contests) {
-        decide(contest, store);
+        decide(contest, store, records);
+        std::ranges::copy(save(contest, selection_name(contest, trials), records, store), std::back_inserter(shown));
         if (contest.winner != nullptr) {
             won.insert(contest.winner->run->record.identity);
-            std::ranges::copy(contest.winner->trials, std::back_inserter(winning_trials));
         }
     }
     const std::vector<std::string> selections = announce(contests, listener);
@@ -219,9 +276,9 @@ RunOutcome run_and_select(const Plan& plan, Store& store, RunListener& listener,
     });
     RunOutcome outcome = run(further);
     outcome.selections = selections;
-    outcome.runs.insert(outcome.runs.begin(), winning_trials.begin(), winning_trials.end());
+    outcome.runs.insert(outcome.runs.begin(), shown.begin(), shown.end());
     std::erase_if(outcome.runs, [&](RunId id) { return !store.has(id); });
-    tag_winners(store, records.front().experiment, outcome.runs);
+    tag_winners(store, records.front().experiment);
     return outcome;
 }
 

@@ -135,43 +135,52 @@ private slots:
             0.11 + 0.06 + 0.004, 1e-12);
     }
 
-    // The codec saves 6 MB − 0.6 MB on the link, and costs 18 ms.
+    // Of 6 MB, 15% are the model's error. The codec sends 0.6 MB, and costs 18 ms.
     void the_break_even_bandwidth_and_the_turning_time_follow() {
         const Advice::Row small = row_of(with_small_packets(), {{"overlap", "no"}}, "small");
         QCOMPARE(small.pays.size(), 1U);
         QCOMPARE(small.pays[0].low, 0.0);
-        VERIFY_NEAR(small.pays[0].high, 8 * 5.4e6 / 0.018, 1);
-        VERIFY_NEAR(small.wins_below.value_or(0), (0.99 * 0.17) - 0.11 - 0.006, 1e-12);
+        VERIFY_NEAR(small.pays[0].high, 8 * ((0.85 * 6e6) - 6e5) / 0.018, 1);
+        VERIFY_NEAR(small.wins_below.value_or(0), (0.85 * 0.06) - 0.006, 1e-12);
     }
 
-    void the_winner_changes_at_its_rivals_time() {
+    void the_winner_changes_where_a_more_accurate_rival_ties() {
         Evidence evidence = with_small_packets();
         add_codec(evidence, "quick", 4e5, 1e-3, 0.01);  // 24 ms on the wire, and 10 ms of work.
         const Advice advice(evidence, question_of({{"overlap", "no"}}));
         QCOMPARE(advice.winner().candidate->label, "small");
-        VERIFY_NEAR(advice.winner().wins_below.value_or(0), 0.034 - 0.006, 1e-12);
+        VERIFY_NEAR(advice.winner().wins_below.value_or(0), (0.85 * 0.034) - 0.006, 1e-12);
         VERIFY_CONTAINS(join(advice.verdicts(), " "),
-                        "If its codec time were 28.0 ms and not 18.0 ms, quick would win.");
+                        "If its codec time were 22.9 ms and not 18.0 ms, quick would win.");
         VERIFY_CONTAINS(advice.code(), "PyTorch DDP lacks small. The fastest that it has is plain");
-        QCOMPARE(Advice(evidence, question_of({{"overlap", "no"}, {"max-error", "0.1"}})).winner().candidate->label,
-                 "quick");
+        const Advice strict(evidence, question_of({{"overlap", "no"}, {"max-error", "0.1"}}));
+        QCOMPARE(strict.winner().candidate->label, "quick");
+        QCOMPARE(strict.verdicts().back(), "Left out, as its error is above --max-error: small.");
     }
 
-    // Without compression the step takes 170 ms. With a codec it takes 124 ms and both encodings.
-    void a_codec_must_save_a_hundredth_to_win() {
+    // Without compression the step takes 170 ms, give or take 9. With a codec it takes 124 ms and both encodings.
+    void a_gain_within_the_models_error_is_a_tie_that_the_more_accurate_wins() {
         Evidence evidence = two_tensors();
-        const auto order = [&] {
-            const Advice advice(evidence, question_of({{"overlap", "no"}}));
-            Words labels;
-            for (const Advice::Row& row : advice.rows()) {
-                labels.push_back(row.candidate->label);
-            }
-            return labels;
-        };
-        add_codec(evidence, "169 ms", 1e5, 0.0225);
-        QCOMPARE(order(), (Words{"plain", "169 ms"}));
-        add_codec(evidence, "168 ms", 1e5, 0.022);
-        QCOMPARE(order(), (Words{"168 ms", "169 ms", "plain"}));
+        const auto verdicts = [&] { return join(Advice(evidence, question_of({{"overlap", "no"}})).verdicts(), " "); };
+        add_codec(evidence, "fine", 1e5, 0.019, 0.1);
+        VERIFY_CONTAINS(verdicts(), "No compression is best here");
+        VERIFY_CONTAINS(verdicts(), "fine takes 162 ms, but that gain lies within the model's error of 9.00 ms: a tie");
+        add_codec(evidence, "coarse", 1e5, 0.018, 0.9);
+        VERIFY_CONTAINS(verdicts(), "Best here is fine");
+        VERIFY_CONTAINS(verdicts(), "it ties with coarse. It is the most accurate of these.");
+    }
+
+    // An all-gather waits for 3 latencies, and an all-reduce for 6.
+    void a_gain_from_latency_is_named_and_wins_nothing() {
+        const Evidence evidence = with_small_packets();
+        const Typed typed{{"overlap", "no"}, {"latency", "20 ms"}, {"bandwidth", "10000 Gbit/s"}};
+        const Advice advice(evidence, question_of(typed));
+        QCOMPARE(advice.winner().candidate->label, "plain");
+        VERIFY_CONTAINS(join(advice.verdicts(), " "),
+                        "small takes 188 ms, but that gain comes from waiting for fewer latencies");
+        const Advice::Row small = row_of(evidence, typed, "small");
+        VERIFY_NEAR(small.pays.at(0).high, 8 * ((0.85 * 6e6) - 6e5) / (0.018 + (0.15 * 0.12)), 1);
+        QVERIFY(!small.wins_below);
     }
 
     void it_says_when_no_compression_is_best_and_what_it_cannot_prove() {

@@ -53,7 +53,8 @@ private slots:
         QCOMPARE(table.rows[2][1], "1 of 2 (1 diverged)");
         QCOMPARE(table.rows[2].back(), "6.00 s (1 seed)");
         VERIFY_CONTAINS(table.notes.front(), R"(from the "cpu" profile)");
-        QCOMPARE(table.notes.back(),
+        QCOMPARE(table.notes.back(), "Left out, as a seed diverged: <b>|_&, k = 2.");
+        QCOMPARE(table.notes.at(table.notes.size() - 2),
                  "First to 80% with every seed: <b>|_&, k = 1 (2.00 s modelled, 125.0 times sooner than =1+1).");
         QCOMPARE(Comparison(store_, store_.runs(), {.target = 0.89}).table().rows[1].back(), "not reached");
     }
@@ -62,6 +63,12 @@ private slots:
         const std::vector<RunRecord> runs =
             select_runs(store_, {"id=2", "id=4", "id=5"});  // 80% against 81% and divergence
         VERIFY_CONTAINS(Comparison(store_, runs).verdicts().at(0), "Most accurate: =1+1");
+    }
+
+    // 85 ± 7% reaches down to 82%.
+    void rows_within_the_spread_of_their_seeds_tie() {
+        QCOMPARE(Comparison(store_, store_.runs()).verdicts().at(0),
+                 "Most accurate: =1+1 (85.00 ± 7.07%), in a tie with <b>|_&, k = 1.");
     }
 
     void only_rows_on_the_same_network_compete() {

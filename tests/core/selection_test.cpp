@@ -1,6 +1,9 @@
 #include <set>
 
-#include "core/results/selection.h"
+#include "core/advice/evidence.h"
+#include "core/results/comparison.h"
+#include "core/results/trials.h"
+#include "core/running/resumption.h"
 #include "core/running/winners.h"
 #include "tests/support/support.h"
 
@@ -62,6 +65,66 @@ private slots:
         const std::vector<RunRecord> winners = select_runs(store, {"tag=selected"});
         QCOMPARE(winners.size(), 4 * 2);
         QCOMPARE(values_of(winners, {"data.alpha", "optimizer.learning_rate"}).size(), 4);
+    }
+
+    static void an_ablation_leaves_the_first_selection_its_winners() {
+        const Folder folder;
+        Store store(folder / "s", Store::Open::or_create);
+        run_into(store, swept());
+        const std::vector<RunRecord> first = SiftedRuns::of(runs_with_contests(store)).runs;
+        run_into(store, swept({"optimizer.weight_decay=0.01"}));
+        const SiftedRuns sifted = SiftedRuns::of(select_runs(store, {"optimizer.weight_decay=0"}));
+        QVERIFY(std::ranges::equal(sifted.runs, first, {}, &RunRecord::id, &RunRecord::id));
+        QCOMPARE(sifted.beaten.size(), 4);
+        QCOMPARE(select_runs(store, {"tag=selected"}).size(), 2 * first.size());
+    }
+
+    static void a_longer_sweep_asks_the_same_question_again() {
+        const Folder folder;
+        Store store(folder / "s", Store::Open::or_create);
+        const auto with_rates = [&](const std::string& rates) {
+            std::string text(three_sweeps);
+            run_into(store, parse_experiment(text.replace(text.find("1e-9, 0.02"), 10, rates), "swept.toml"));
+            return values_of(SiftedRuns::of(runs_with_contests(store)).runs, {"optimizer.learning_rate"});
+        };
+        QCOMPARE(with_rates("1e-9, 0.001"), std::set<std::string>{"0.001;"});
+        QCOMPARE(with_rates("1e-9, 0.001, 0.02"), std::set<std::string>{"0.02;"});
+    }
+
+    static void tables_and_advice_name_the_winners_tuned_values() {
+        const Folder folder;
+        Store store(folder / "s", Store::Open::or_create);
+        run_into(store, swept());
+        const std::vector<RunRecord> runs = SiftedRuns::of(select_runs(store, {"data.alpha=100"})).runs;
+        const TextTable table = Comparison(store, runs).table();
+        QCOMPARE(table.rows.size(), 2);
+        QCOMPARE(table.rows[0][0], "base, k = 0.1, learning_rate = 0.02");
+        VERIFY_CONTAINS(table.render(TableFormat::text), "the trials that lost when optimizer.learning_rate was tuned");
+        const StopFlag stop = false;
+        const Evidence evidence =
+            gather_evidence(store, runs, {*make_cpu_backend(1), nullptr, false, stop}).value_or(Evidence());
+        QCOMPARE(evidence.candidates.size(), 1 + 2);
+        QCOMPARE(evidence.candidates.back().label, "base, k = 0.5, learning_rate = 0.02");
+    }
+
+    static void stored_runs_go_on_without_their_file() {
+        const Folder folder;
+        Store store(folder / "s", Store::Open::or_create);
+        const Experiment experiment = experiment_of({"model.name=logistic", "training={workers=2, rounds=6}"});
+        Recorder recorder;
+        recorder.watch = [&](const Progress& /*progress*/) { recorder.stop = recorder.rounds >= 2; };
+        QVERIFY(run_into(store, experiment, recorder).interrupted);
+        const auto backend = make_cpu_backend(1);
+        {
+            const SyntheticData other(200, 50, 2);
+            VERIFY_CONTAINS(plan_resumption(store.runs(), store.path(), *backend).refusals.at(0), "have changed");
+        }
+        Resumption resumption = plan_resumption(store.runs(), store.path(), *backend);
+        Recorder quiet;
+        run_plan(resumption.plan, store, *backend, {}, quiet, quiet.stop);
+        Store whole(folder / "whole", Store::Open::or_create);
+        run_into(whole, experiment);
+        QCOMPARE(results_of(store, 1), results_of(whole, 1));
     }
 
     static void step_sizes_are_tuned_and_methods_are_the_question() {

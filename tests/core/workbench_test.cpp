@@ -175,6 +175,18 @@ private slots:
         QCOMPARE(what_if.table(2, {1e6, 1e-3}).rows[1][1], "not reached");
     }
 
+    // On a ring, gathered packets wait for half of the latencies.
+    void fewer_latencies_do_not_make_a_compressor_pay() {
+        const Folder folder;
+        Store store(folder / "s", Store::Open::or_create);
+        const Words words{"model.name=logistic", "training={workers=4, rounds=1}", "network.topology=ring"};
+        run_into(store, experiment_of(words));
+        run_into(store, experiment_of(words + Words{"compression.compressor=onebit"}));
+        const WhatIf what_if(store, group_runs(store.runs()));
+        QCOMPARE(what_if.break_even(1, 0, 0.1), what_if.break_even(1, 0, 0));
+        VERIFY_CONTAINS(what_if.table(0, {1e13, 0.1}).rows[1].back(), "above, only by fewer latencies");
+    }
+
     static void an_inspected_round_shows_what_was_sent() {
         // At (1, 1) the slopes count as +1, so the gradient is (1.5, −0.5). Its mean magnitude is 1.
         const Inspection signs =
