@@ -7,7 +7,7 @@ target_include_directories(gradwire_test_support PUBLIC $<TARGET_PROPERTY:gradwi
 target_compile_definitions(gradwire_test_support PUBLIC
     $<TARGET_PROPERTY:gradwire_core,INTERFACE_COMPILE_DEFINITIONS> GRADWIRE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_compile_options(gradwire_test_support PUBLIC -O1)
-target_link_libraries(gradwire_test_support PUBLIC Qt6::Test PRIVATE zip)
+target_link_libraries(gradwire_test_support PUBLIC Qt6::Test PRIVATE zip ZLIB::ZLIB)
 
 file(GLOB suites CONFIGURE_DEPENDS */*_test.cpp)
 file(GLOB window_suites CONFIGURE_DEPENDS app/*window_test.cpp)
@@ -50,7 +50,6 @@ target_link_libraries(backend_test PRIVATE hwy::hwy)
 if(TARGET journal_test)
     target_link_libraries(journal_test PRIVATE SQLite::SQLite3)
 endif()
-target_link_libraries(formats_test PRIVATE ZLIB::ZLIB)
 target_sources(fuzz_inputs_test PRIVATE fuzz/parsers.cpp)
 target_compile_definitions(gradwire_test_support PUBLIC GRADWIRE_PROGRAM="$<TARGET_FILE:gradwire>")
 if(TARGET gradwire-mpi)

@@ -41,6 +41,7 @@ struct Arguments {
     std::string csv;
     std::string clients;
     std::string weights;
+    std::string description;
     std::string exported_experiment;
     std::vector<std::string> gradients;
     bool stacked = false;

@@ -236,6 +236,9 @@ private:
         CLI::Option* id =
             exporting.add_option("--run", arguments_.run, "The run's id.")->excludes("--where")->excludes("file");
         add_file(exporting, "--weights", arguments_.weights, "The run's last weights, as safetensors.")->needs(id);
+        add_file(exporting, "--description", arguments_.description,
+                 "Its standardization, categories and names, as JSON. The weights carry them too.")
+            ->needs(id);
         add_file(exporting, "--experiment", arguments_.exported_experiment, "An experiment file that repeats the run.")
             ->needs(id);
 

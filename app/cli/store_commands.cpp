@@ -11,6 +11,7 @@
 #include "core/results/export.h"
 #include "core/results/quality.h"
 #include "core/results/shard_table.h"
+#include "core/running/resumption.h"
 #include "core/running/winners.h"
 #include "core/support/text.h"
 
@@ -46,6 +47,19 @@ double parse_target(const std::string& text) {
         throw InputError(Place{"--target " + one_line(text)}, "give an accuracy such as 0.85 or 85%.");
     }
     return target;
+}
+
+void export_described_weights(const Store& store, const RunRecord& run, const Path& file) {
+    std::string description;
+    try {
+        description = description_of(store, run);
+    } catch (const InputError& error) {
+        print_notes(
+            {fmt::format("The weights go without a description, for which this run needs its data. {}", error.what())});
+    }
+    if (!export_weights(store, run, file, description)) {
+        print_notes({"The names are more than a safetensors file holds. --description FILE writes them."});
+    }
 }
 
 }  // namespace
@@ -190,10 +204,12 @@ ExitStatus table(const Arguments& arguments) {
 }
 
 ExitStatus export_files(const Arguments& arguments) {
-    if (arguments.csv.empty() && arguments.clients.empty() && arguments.weights.empty() &&
-        arguments.exported_experiment.empty()) {
+    const std::vector<std::string> files{arguments.csv, arguments.clients, arguments.weights, arguments.description,
+                                         arguments.exported_experiment};
+    if (std::ranges::all_of(files, &std::string::empty)) {
         throw InputError(
-            "export needs --csv FILE or --clients FILE, or --run ID with --weights FILE or --experiment FILE.");
+            "export needs --csv FILE or --clients FILE, or --run ID with --weights, --description or --experiment "
+            "FILE.");
     }
     if (arguments.weights.ends_with(".pt") || arguments.weights.ends_with(".pth")) {
         throw InputError(
@@ -201,15 +217,18 @@ ExitStatus export_files(const Arguments& arguments) {
             "weights are written as safetensors, which torch.load cannot read. Name the file .safetensors.");
     }
     const Store store(arguments.store);
-    for (const std::string& file :
-         {arguments.csv, arguments.clients, arguments.weights, arguments.exported_experiment}) {
+    for (const std::string& file : files) {
         check_export_target(file, store);
     }
     const std::vector<RunRecord> runs =
         arguments.run ? std::vector{store.run(*arguments.run)} : selected_runs(store, arguments);
     const RunRecord& run = runs.front();
     if (!arguments.weights.empty()) {
-        export_weights(store, run, arguments.weights);
+        export_described_weights(store, run, arguments.weights);
+    }
+    if (!arguments.description.empty()) {
+        const std::string description = description_of(store, run);
+        write_file(arguments.description, (description.empty() ? "{}" : description) + '\n');
     }
     if (!arguments.exported_experiment.empty()) {
         write_file(arguments.exported_experiment, single_run_toml(run.experiment, run.variant, run.seed, run.settings));

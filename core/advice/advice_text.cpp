@@ -250,11 +250,6 @@ std::string Advice::render(TableFormat format) const {
 }
 
 Value Advice::json() const {
-    const auto list_of = [](const std::vector<std::string>& lines) {
-        Value::List list;
-        std::ranges::transform(lines, std::back_inserter(list), [](const std::string& line) { return Value{line}; });
-        return Value{std::move(list)};
-    };
     Value::List codecs;
     for (const Row& row : rows_) {
         const Candidate& candidate = *row.candidate;
@@ -283,8 +278,8 @@ Value Advice::json() const {
                          {"winner", {winner().candidate->label}},
                          {"compute_seconds", {baseline().step.compute_seconds()}},
                          {"codecs", {std::move(codecs)}},
-                         {"verdicts", list_of(verdicts())},
-                         {"notes", list_of(table().notes)}}};
+                         {"verdicts", Value::texts(verdicts())},
+                         {"notes", Value::texts(table().notes)}}};
 }
 
 std::string Advice::csv() const {

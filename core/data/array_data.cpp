@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 #include <utility>
 
@@ -37,29 +38,34 @@ std::size_t append_arrays(std::vector<LabelledArray> more, LabelledArray& all) {
     return all.labels.size();
 }
 
-template <class T>
-std::vector<T> in_order(std::vector<T> values, const std::vector<std::size_t>& order) {
+std::vector<std::uint8_t> in_order(std::vector<std::uint8_t> values, const std::vector<std::size_t>& order) {
     if (values.empty() || std::ranges::is_sorted(order)) {
         return values;
     }
     const std::size_t each = values.size() / order.size();
-    std::vector<T> arranged(values.size());
+    std::vector<std::uint8_t> arranged(values.size());
     for (std::size_t place = 0; place < order.size(); ++place) {
         std::copy_n(&values[order[place] * each], each, &arranged[place * each]);
     }
     return arranged;
 }
 
+const std::map<std::string, ArrayParts (*)(const Path&, const Settings&)>& array_readers() {
+    static const std::map<std::string, ArrayParts (*)(const Path&, const Settings&)> readers{
+        {"idx", read_idx_parts}, {"npz", read_npz_parts}, {"cifar", read_cifar_parts}, {"leaf", read_leaf_parts}};
+    return readers;
+}
+
 ArrayParts read_array_parts(const Settings& data, const std::string& format) {
     if (data.has("client") && format != "npz") {
-        data.refuse("client", fmt::format(R"(but "{}" files do not name clients. Use data.partition.)", format));
+        data.refuse("client", fmt::format(R"(but "{}" files have no such column. Use data.partition.)", format));
     }
     for (const char* key : {"ignore", "header"}) {
         if (data.has(key) && !data.is(key, "auto")) {
             data.refuse(key, fmt::format(R"(which is for CSV files, not for "{}".)", format));
         }
     }
-    auto* const read = format == "npz" ? read_npz_parts : (format == "idx" ? read_idx_parts : read_cifar_parts);
+    auto* const read = array_readers().at(format);
     ArrayParts parts = read(data.text("path"), data);
     if (data.has("test_path")) {
         ArrayParts other = read(data.text("test_path"), data);
@@ -78,8 +84,7 @@ ArrayParts read_array_parts(const Settings& data, const std::string& format) {
 
 std::string array_format(const Settings& data) {
     if (!data.is("format", "auto")) {
-        return data.is("format", "idx") || data.is("format", "npz") || data.is("format", "cifar") ? data.text("format")
-                                                                                                  : "";
+        return array_readers().contains(data.text("format")) ? data.text("format") : "";
     }
     const Path path = data.text("path");
     if (lower_case(path.extension().string()) == ".npy") {
@@ -92,7 +97,10 @@ std::string array_format(const Settings& data) {
     if (std::ranges::any_of(files, is_named_as_idx_images)) {
         return "idx";
     }
-    return std::ranges::any_of(files, is_named_as_cifar) ? "cifar" : "";
+    if (std::ranges::any_of(files, is_named_as_cifar)) {
+        return "cifar";
+    }
+    return holds_json(path) ? "leaf" : "";
 }
 
 Dataset load_array_data(const Settings& data, const std::string& format) {
@@ -112,7 +120,11 @@ Dataset load_array_data(const Settings& data, const std::string& format) {
         set.train_count = held_out.training;
     }
     set.pixels = in_order(std::move(all.pixels), order);
-    set.features = in_order(std::move(all.features), order);
+    if (!all.features.empty()) {
+        narrow_features(set, order.size(), [&](std::size_t example, std::span<double> values) {
+            std::copy_n(&all.features[order[example] * values.size()], values.size(), values.begin());
+        });
+    }
     std::vector<TableExample> examples;
     std::ranges::transform(order, std::back_inserter(examples), [&](std::size_t row) {
         return TableExample{0, row, all.labels[row], all.clients.empty() ? "" : all.clients[row]};

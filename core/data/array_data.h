@@ -4,10 +4,10 @@
 #include "core/data/dataset.h"
 #include "core/settings/settings.h"
 
-/// Data sets in binary files: IDX, .npz and CIFAR.
+/// Data sets in binary files: IDX, .npz and CIFAR; and LEAF's JSON, which holds arrays too.
 namespace gradwire {
 
-/// "idx", "npz" or "cifar", as data.format or else the names at data.path say; empty for any other data.
+/// "idx", "npz", "cifar" or "leaf", as data.format or else the names at data.path say; empty for any other data.
 std::string array_format(const Settings& data);
 
 Dataset load_array_data(const Settings& data, const std::string& format);
@@ -17,7 +17,7 @@ struct LabelledArray {
     Place place;
     Extent extent;
     std::vector<std::uint8_t> pixels;
-    std::vector<float> features;  ///< In place of pixels.
+    std::vector<double> features;  ///< In place of pixels.
     std::vector<std::string> labels;
     std::vector<std::string> clients;
 };
@@ -36,7 +36,9 @@ LabelledArray read_idx_pair(const Path& image_path, const Path& label_path);
 ArrayParts read_idx_parts(const Path& path, const Settings& data);
 ArrayParts read_npz_parts(const Path& path, const Settings& data);
 ArrayParts read_cifar_parts(const Path& path, const Settings& data);
+ArrayParts read_leaf_parts(const Path& path, const Settings& data);
 
+bool holds_json(const Path& path);
 bool is_named_as_idx_images(const Path& file);
 bool is_named_as_cifar(const Path& file);
 

@@ -6,6 +6,7 @@
 
 #include "core/data/array_data.h"
 #include "core/data/table_limits.h"
+#include "core/formats/decimal.h"
 #include "core/formats/npz.h"
 #include "core/formats/text_file.h"
 #include "core/support/text.h"
@@ -118,12 +119,11 @@ void read_inputs(const NpyReader& array, LabelledArray& into) {
         into.pixels.resize(count);
         array.read_bytes(0, std::as_writable_bytes(std::span(into.pixels)));
     } else {
-        array.read(0, {});  // Refuses what is no number, before its shape is believed.
+        array.read(0, std::span<double>());  // Refuses what is no number, before its shape is believed.
         into.features.resize(count);
         array.read(0, into.features);
     }
-    if (const auto bad = std::ranges::find_if(into.features, [](float value) { return !std::isfinite(value); });
-        bad != into.features.end()) {
+    if (const auto bad = std::ranges::find_if_not(into.features, fits_float32); bad != into.features.end()) {
         array.refuse(fmt::format("the example at index {} holds {}, but values must be finite in float32.",
                                  static_cast<std::size_t>(bad - into.features.begin()) / extent.size(), *bad));
     }
@@ -142,7 +142,7 @@ std::vector<std::string> read_names(const NpyReader& array, std::size_t examples
         array.refuse(fmt::format("its shape is {}, but there must be one entry for each of {}.", shape_text(shape),
                                  counted(examples, "example")));
     }
-    if (array.holds_text()) {
+    if (array.holds_text() || (array.holds_integers() && columns == 1)) {
         std::vector<std::string> texts = array.texts();
         if (const auto empty = std::ranges::find(texts, ""); empty != texts.end()) {
             array.refuse(fmt::format("its text at index {} is empty.", empty - texts.begin()));
@@ -154,14 +154,12 @@ std::vector<std::string> read_names(const NpyReader& array, std::size_t examples
             fmt::format("its values have type {}, but must be numbers or text. Save array.astype(str).", array.type()));
     }
     std::vector<std::string> names;
-    if (array.holds_integers() && columns == 1) {
-        std::ranges::transform(array.integers(), std::back_inserter(names),
-                               [](std::int64_t id) { return std::to_string(id); });
-    }
-    for (std::vector<float> row(columns); names.size() < examples;) {
+    // Beyond this, the type itself may have rounded two ids to one.
+    const double largest = array.holds_floats() && array.float_type() == FloatType::float64 ? 1e15 : 1.6e7;
+    for (std::vector<double> row(columns); names.size() < examples;) {
         array.read(names.size() * columns, row);
         const bool is_one_hot = std::ranges::count(row, 1) == 1 && std::ranges::count(row, 0) == std::ssize(row) - 1;
-        if (columns == 1 ? !(std::abs(row[0]) < 1.6e7F) || row[0] != std::floor(row[0]) : !is_one_hot) {
+        if (columns == 1 ? !(std::abs(row[0]) < largest) || row[0] != std::floor(row[0]) : !is_one_hot) {
             array.refuse(
                 fmt::format("its entry at index {} is neither a whole number nor a row with a single 1, so it names no "
                             "class or client.",

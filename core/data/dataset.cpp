@@ -5,13 +5,10 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
-#include <map>
 #include <utility>
 
 #include "core/data/array_data.h"
-#include "core/formats/decimal.h"
-
-#include "core/formats/text_file.h"
+#include "core/data/numbering.h"
 #include "core/support/hash.h"
 #include "core/support/text.h"
 
@@ -47,37 +44,52 @@ void append(const Path& folder, const std::string& part, Dataset& data, std::vec
 }
 
 void number_classes(Dataset& data, const std::vector<std::string>& labels) {
-    Numbering classes(labels);
+    Numbering classes(labels, data.train_count);
+    classes.note_spellings("classes", data.notes);
     data.classes = classes.names.size();
     data.labels = std::move(classes.numbers);
     data.class_names = std::move(classes.names);
-    for (std::size_t example = 0; example < labels.size(); ++example) {
-        const std::string& name = data.class_names[static_cast<std::size_t>(data.labels[example])];
-        if (name != labels[example]) {
-            data.notes.push_back(fmt::format("Labels that are the same number, such as {} and {}, are one class.",
-                                             excerpt(name), excerpt(labels[example])));
-            return;
-        }
-    }
 }
 
-/// Ordered like classes, but never merged: the sites 1.1 and 1.10 are two.
+/// The sites 1.1 and 1.10 are two.
 void number_clients(Dataset& data, const std::vector<std::string>& clients) {
-    const Numbering order(clients);
-    const auto key_of = [&](std::size_t example) {
-        return std::pair(order.numbers[example], std::string_view(clients[example]));
-    };
-    std::map<std::pair<std::int32_t, std::string_view>, std::int32_t> number_of;
-    for (std::size_t example = 0; example < clients.size(); ++example) {
-        number_of.try_emplace(key_of(example));
+    Numbering owners(clients, data.train_count, Numbering::Numbers::as_written);
+    owners.note_spellings("clients", data.notes);
+    data.clients = std::move(owners.numbers);
+    data.client_names = std::move(owners.names);
+}
+
+std::vector<double> far_origins(const Dataset& data, FunctionRef<void(std::size_t, std::span<double>)> read) {
+    // Up to here, float32 resolves a thousandth of the deviation.
+    constexpr double most_deviations_from_zero = 8192;
+    const std::size_t channels = data.extent.channels;
+    std::vector<double> first(data.extent.size());
+    read(0, first);
+    std::vector<double> values(first.size());
+    std::vector<double> sums(channels);
+    std::vector<double> squares(channels);
+    for (std::size_t example = 0; example < data.train_count; ++example) {
+        std::ranges::fill(values, 0);
+        read(example, values);
+        for (std::size_t position = 0; position < values.size(); position += channels) {
+            for (std::size_t channel = 0; channel < channels; ++channel) {
+                const double offset = values[position + channel] - first[channel];
+                sums[channel] += offset;
+                squares[channel] += offset * offset;
+            }
+        }
     }
-    for (auto& [key, number] : number_of) {
-        number = static_cast<std::int32_t>(data.client_names.size());
-        data.client_names.emplace_back(key.second);
+    const auto count = static_cast<double>(data.train_count * data.extent.positions());
+    std::vector<double> origins(channels);
+    for (std::size_t channel = 0; channel < channels; ++channel) {
+        const double offset = sums[channel] / count;
+        const double deviation = std::sqrt((squares[channel] / count) - (offset * offset));
+        if (const double mean = first[channel] + offset;
+            deviation > 0 && std::abs(mean) > most_deviations_from_zero * deviation) {
+            origins[channel] = mean;
+        }
     }
-    for (std::size_t example = 0; example < clients.size(); ++example) {
-        data.clients.push_back(number_of[key_of(example)]);
-    }
+    return origins;
 }
 
 template <class T>
@@ -87,34 +99,32 @@ std::string digest_of(const std::vector<T>& values) {
 
 }  // namespace
 
-Numbering::Numbering(const std::vector<std::string>& texts) {
-    std::map<std::string, std::int32_t> number_of;
-    std::ranges::for_each(texts, [&](const std::string& text) { number_of.try_emplace(text); });
-    // Beyond 15 digits, two different ids could round to one number.
-    const bool numerical = std::ranges::all_of(
-        number_of, [](const auto& entry) { return std::abs(parse_decimal(entry.first).value_or(HUGE_VAL)) < 1e15; });
-    std::multimap<double, std::string> sorted;
-    for (const auto& [text, unused] : number_of) {
-        sorted.emplace(numerical ? parse_decimal(text).value_or(0) : static_cast<double>(sorted.size()), text);
-    }
-    double previous = HUGE_VAL;
-    for (const auto& [key, text] : sorted) {
-        if (std::exchange(previous, key) != key) {
-            names.push_back(text);
+void narrow_features(Dataset& data, std::size_t examples, FunctionRef<void(std::size_t, std::span<double>)> read) {
+    const std::vector<double> origins = far_origins(data, read);
+    std::vector<double> values(data.extent.size());
+    data.features.resize(examples * values.size());
+    float* next = data.features.data();
+    for (std::size_t example = 0; example < examples; ++example) {
+        std::ranges::fill(values, 0);
+        read(example, values);
+        for (std::size_t position = 0; position < values.size(); position += origins.size()) {
+            for (std::size_t channel = 0; channel < origins.size(); ++channel) {
+                *next++ = static_cast<float>(values[position + channel] - origins[channel]);
+            }
         }
-        number_of[text] = static_cast<std::int32_t>(names.size() - 1);
     }
-    std::ranges::transform(texts, std::back_inserter(numbers),
-                           [&](const std::string& text) { return number_of[text]; });
+    if (std::ranges::any_of(origins, [](double origin) { return origin != 0; })) {
+        data.origins = origins;
+    }
 }
 
 void label_examples(Dataset& data, const std::vector<std::string>& labels, const std::vector<std::string>& clients) {
     number_classes(data, labels);
     number_clients(data, clients);
     data.fingerprint = fingerprint(fmt::format(
-        "{} {} {} {} {} {} {} {}", data.extent.height, data.extent.width, data.extent.channels, data.train_count,
+        "{} {} {} {} {} {} {} {}{}", data.extent.height, data.extent.width, data.extent.channels, data.train_count,
         data.validation_count, data.features.empty() ? digest_of(data.pixels) : digest_of(data.features),
-        digest_of(data.labels), digest_of(data.clients)));
+        digest_of(data.labels), digest_of(data.clients), data.origins.empty() ? "" : digest_of(data.origins)));
 }
 
 Path data_folder() {

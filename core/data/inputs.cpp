@@ -4,7 +4,6 @@
 #include "core/data/speech.h"
 #include "core/data/speech_files.h"
 #include "core/data/table.h"
-#include "core/formats/safetensors.h"
 
 namespace gradwire {
 namespace {
@@ -65,7 +64,7 @@ const Dataset& Inputs::cached(const std::string& source, FunctionRef<Dataset()> 
     return datasets_.at(source);
 }
 
-const std::vector<NamedArray>& Inputs::weights(const Path& path) {
+const SavedWeights& Inputs::weights(const Path& path) {
     if (!weights_.contains(path)) {
         weights_.emplace(path, read_safetensors(path));
     }

@@ -3,10 +3,10 @@
 #include <map>
 
 #include "core/data/dataset.h"
+#include "core/formats/safetensors.h"
 #include "core/graph/graph.h"
 #include "core/settings/settings.h"
 #include "core/support/function_ref.h"
-#include "core/support/tensor.h"
 
 namespace gradwire {
 
@@ -18,7 +18,7 @@ public:
     const Dataset& dataset_for(const Settings& settings);
     /// Stands in for the files of that name.
     void provide(const std::string& name, Dataset data) { datasets_.insert_or_assign(name, std::move(data)); }
-    const std::vector<NamedArray>& weights(const Path& path);
+    const SavedWeights& weights(const Path& path);
 
     const LabelledGraph& graph(const Settings& settings);
     const Triples& triples(const Settings& settings);
@@ -28,7 +28,7 @@ private:
     const Dataset& cached(const std::string& source, FunctionRef<Dataset()> load);
 
     std::map<std::string, Dataset> datasets_;
-    std::map<Path, std::vector<NamedArray>> weights_;
+    std::map<Path, SavedWeights> weights_;
     std::map<std::string, LabelledGraph> graphs_;
     std::map<std::string, Triples> triples_;
     std::map<std::string, Ratings> ratings_;

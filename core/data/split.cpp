@@ -91,12 +91,10 @@ void note_losses_to_limit(const Dataset& data, std::size_t used, std::size_t poo
     }
 }
 
-/// Recordings have their speakers unasked, but a table has clients only if its user named them.
 void note_unused_clients(const Settings& settings, const Dataset& data, std::vector<std::string>& notes) {
-    const bool is_table = data.extent.positions() == 1;
-    if (is_table && data.client_names.size() > 1 && !settings.is("data.partition", "natural")) {
+    if (!data.clients_are_speakers && data.client_names.size() > 1 && !settings.is("data.partition", "natural")) {
         notes.push_back(fmt::format(
-            R"(With data.partition = "{}", the table's {} clients are not the workers. "natural" makes them so.)",
+            R"(With data.partition = "{}", the data's {} clients are not the workers. "natural" makes them so.)",
             settings.text("data.partition"), data.client_names.size()));
     }
 }
@@ -143,7 +141,7 @@ std::vector<std::size_t> Split::share_sizes() const {
     return sizes;
 }
 
-std::vector<float> Split::scaling() const {
+std::vector<Standardization> Split::standardization() const {
     const std::size_t channels = data_.extent.channels;
     const bool has_pixels = data_.features.empty();
     std::vector<std::uint32_t> training(examples_.begin(),
@@ -153,15 +151,25 @@ std::vector<float> Split::scaling() const {
     }
     std::vector<Moments> moments =
         standardize_ && !has_pixels ? feature_moments(data_, training) : std::vector<Moments>(channels);
-    std::vector<float> scaling(2 * channels);
+    std::vector<Standardization> all;
     for (std::size_t channel = 0; channel < channels; ++channel) {
         if (standardize_ && has_pixels) {
             moments[channel] = pixel_moments(data_, training, channel);
+        } else if (!standardize_ && !data_.origins.empty()) {
+            moments[channel].mean = -data_.origins[channel];
         }
         const double plain_unit = has_pixels ? 255 : 1;
         const double unit = moments[channel].variance > 0 ? std::sqrt(moments[channel].variance) : plain_unit;
-        scaling[channel] = static_cast<float>(1 / unit);
-        scaling[channels + channel] = static_cast<float>(-moments[channel].mean / unit);
+        all.push_back({moments[channel].mean, unit});
+    }
+    return all;
+}
+
+std::vector<float> scaling_of(const std::vector<Standardization>& channels) {
+    std::vector<float> scaling(2 * channels.size());
+    for (std::size_t channel = 0; channel < channels.size(); ++channel) {
+        scaling[channel] = static_cast<float>(1 / channels[channel].unit);
+        scaling[channels.size() + channel] = static_cast<float>(-channels[channel].centre / channels[channel].unit);
     }
     return scaling;
 }

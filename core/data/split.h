@@ -5,6 +5,15 @@
 
 namespace gradwire {
 
+/// The model is given (stored value − centre) / unit.
+struct Standardization {
+    double centre = 0;
+    double unit = 1;
+};
+
+/// The same as Images::scaling.
+std::vector<float> scaling_of(const std::vector<Standardization>& channels);
+
 /// Which examples train which worker, and which validate and test.
 class Split {
 public:
@@ -22,8 +31,8 @@ public:
     /// Indices into the data set: the workers' shares, then the validation set, then the test set.
     [[nodiscard]] const std::vector<std::uint32_t>& examples() const { return examples_; }
 
-    /// Images::scaling: pixels to [0, 1], and then standardized by the training examples if the settings say so.
-    [[nodiscard]] std::vector<float> scaling() const;
+    /// Per channel: pixels go to [0, 1], or all is standardized by the training examples if the settings say so.
+    [[nodiscard]] std::vector<Standardization> standardization() const;
 
     /// The data's own notes, and what the settings leave unused of it.
     [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }

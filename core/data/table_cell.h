@@ -7,27 +7,30 @@ namespace gradwire {
 
 /// What a CSV cell holds, as far as its own text can tell.
 enum class CellKind : std::uint8_t {
-    missing,           ///< Empty, "?", "NA"
-    dash,              ///< "-", "None": missing among numbers, but a category among words
-    whole,             ///< "12", "1e3"
-    decimal_point,     ///< "1.5"
-    decimal_comma,     ///< "1,5"
-    doubtful_comma,    ///< "1,234"
-    formatted_number,  ///< "$5", "12%", "1,234.5"
+    missing,         ///< Empty, "?", "NA"
+    dash,            ///< "-", "None": missing among numbers, but a category among words
+    whole,           ///< "12", "1e3"
+    decimal_point,   ///< "1.5", "1,234.5", "1,234,567"
+    decimal_comma,   ///< "1,5", "1.234,5"
+    doubtful_comma,  ///< "1,234"
     word,
 };
 
 struct TableCell {
     CellKind kind = CellKind::missing;
-    double number = 0;  ///< With any comma taken as decimal.
+    bool may_group = false;   ///< Its one point could separate thousands, as in "1.234".
+    bool is_grouped = false;  ///< Its thousands are separated by the mark that is not its decimal one.
+    std::uint8_t unit = 0;    ///< 0, or a number for its percent or currency sign.
+    double number = 0;        ///< With a doubtful mark taken as decimal. "12%" is 0.12.
+
+    static constexpr std::uint8_t percent = 1;
 
     [[nodiscard]] bool is_absent() const { return kind == CellKind::missing || kind == CellKind::dash; }
     [[nodiscard]] bool is_numeric() const { return !is_absent() && kind != CellKind::word; }
+    /// With that mark taken as separating thousands.
+    [[nodiscard]] double grouped_number() const;
 };
 
 TableCell read_cell(std::string_view text);
-
-/// Of a number with one comma or point: true for "1,234" and "1.234", but not for "1.23" or "0.234".
-bool could_group_thousands(std::string_view number);
 
 }  // namespace gradwire

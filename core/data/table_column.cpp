@@ -4,11 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <optional>
 #include <set>
-#include <unordered_set>
 
+#include "core/data/numbering.h"
 #include "core/data/table_cell.h"
 #include "core/data/table_limits.h"
 #include "core/formats/decimal.h"
@@ -54,26 +53,33 @@ void check_mixed_column(const TableColumn& column, std::span<const TableCell> ce
                                 column.place(first).text(), column.name(), excerpt(column.text(first))));
 }
 
-void check_number(const TableColumn& column, std::size_t example, const TableCell& cell) {
-    const bool has_decimal_commas = column.sheet(example).has_decimal_commas();
+double checked_number(const TableColumn& column, std::size_t example, const TableCell& cell) {
     if (cell.kind == CellKind::word) {
         refuse_cell(column, example,
                     "a word among numbers. Write a number, or leave the cell empty if its value is missing.");
     }
-    if (cell.kind == CellKind::formatted_number) {
-        refuse_cell(column, example, "a formatted number. Write it without units or thousands separators.");
+    const NumberMarks& marks = column.sheet(example).marks();
+    const std::optional<double> number = marks.number_in(cell);
+    if (!number) {
+        refuse_cell(column, example, marks.complaint());
     }
-    if (cell.kind == CellKind::doubtful_comma && !has_decimal_commas) {
-        refuse_cell(column, example,
-                    "whose comma could mark decimals or thousands. Write a decimal point, or leave the comma out.");
-    }
-    if (cell.kind == CellKind::decimal_point && has_decimal_commas) {
-        refuse_cell(column, example,
-                    "but other numbers in the file have decimal commas. Use one decimal mark throughout, and no "
-                    "thousands separators.");
-    }
-    if (!fits_float32(cell.number)) {
+    if (!fits_float32(*number)) {
         refuse_cell(column, example, "which is not a finite float32 number. Correct it, or leave the cell empty.");
+    }
+    return *number;
+}
+
+/// A bare 5 among dollars is $5, but among percentages it could be 5% or 500%.
+void check_units(const TableColumn& column, const std::vector<TableCell>& cells) {
+    const auto first = std::ranges::find_if(cells, [](const TableCell& cell) { return cell.unit != 0; });
+    for (std::size_t example = 0; first != cells.end() && example < cells.size(); ++example) {
+        if (const TableCell& cell = cells[example];
+            cell.number != 0 && cell.unit != first->unit && (cell.unit != 0 || first->unit == TableCell::percent)) {
+            const auto other = static_cast<std::size_t>(first - cells.begin());
+            refuse_cell(column, example,
+                        fmt::format("but {} at {}. Give the whole column one unit.", excerpt(column.text(other)),
+                                    column.place(other).text()));
+        }
     }
 }
 
@@ -85,7 +91,7 @@ void check_points(const TableColumn& column, const std::vector<TableCell>& cells
         if (cells[example].kind == CellKind::whole) {
             largest_whole = std::max(largest_whole, std::abs(cells[example].number));
         } else if (cells[example].kind == CellKind::decimal_point) {
-            if (!column.sheet(example).points_could_group_thousands()) {
+            if (!column.sheet(example).marks().points_are_doubtful()) {
                 return;
             }
             doubtful = doubtful.value_or(example);
@@ -98,7 +104,7 @@ void check_points(const TableColumn& column, const std::vector<TableCell>& cells
     }
 }
 
-bool rises_like_row_numbers(const std::vector<TableCell>& cells, std::size_t train_count) {
+bool rises_like_ids(const std::vector<TableCell>& cells, std::size_t train_count) {
     const auto training = std::span(cells).first(train_count);
     return training.size() >= 20 && std::ranges::adjacent_find(training, [](const TableCell& a, const TableCell& b) {
                                         return b.kind != CellKind::whole || b.number <= a.number;
@@ -107,103 +113,104 @@ bool rises_like_row_numbers(const std::vector<TableCell>& cells, std::size_t tra
 
 EncodedColumn encode_numbers(const TableColumn& column, const std::vector<TableCell>& cells,
                              std::vector<std::string>& notes) {
+    EncodedColumn encoded;
+    encoded.values.reserve(cells.size());
     double sum = 0;
     std::size_t count = 0;
     for (std::size_t example = 0; example < cells.size(); ++example) {
-        check_number(column, example, cells[example]);
+        encoded.values.push_back(checked_number(column, example, cells[example]));
         if (example < column.train_count && !cells[example].is_absent()) {
-            sum += cells[example].number;
+            sum += encoded.values.back();
             ++count;
         }
     }
+    check_units(column, cells);
     check_points(column, cells);
-    if (count == 0) {
-        return left_out(column, "no training row has a value there", notes);
-    }
-    if (rises_like_row_numbers(cells, column.train_count)) {
+    if (rises_like_ids(cells, column.train_count)) {
         notes.push_back(fmt::format(
             "The numbers in {} rise from row to row. If they are ids, list the column in data.ignore.", column.name()));
     }
-    EncodedColumn encoded{.features = 1};
-    encoded.values.reserve(cells.size());
-    for (const TableCell& cell : cells) {
-        encoded.values.push_back(static_cast<float>(cell.is_absent() ? sum / static_cast<double>(count) : cell.number));
-        encoded.imputed += cell.is_absent() ? 1 : 0;
+    encoded.meaning.stand_in = sum / static_cast<double>(count);
+    for (std::size_t example = 0; example < cells.size(); ++example) {
+        if (cells[example].is_absent()) {
+            encoded.values[example] = encoded.meaning.stand_in;
+            ++encoded.imputed;
+        }
     }
     return encoded;
 }
 
 /// "3750 g" and "2007-11-12" have an order, which categories lose.
-void note_units_or_dates(const TableColumn& column, const std::map<std::string_view, std::size_t>& categories,
+void note_units_or_dates(const TableColumn& column, const std::vector<std::string>& categories,
                          std::vector<std::string>& notes) {
-    const auto begins_with_number = [](const auto& entry) {
-        return entry.first.find_first_of("0123456789") == entry.first.find_first_not_of("+-$");
+    const auto begins_with_number = [](const std::string& text) {
+        return text.find_first_of("0123456789") == text.find_first_not_of("+-$");
     };
     const auto count = static_cast<std::size_t>(std::ranges::count_if(categories, begins_with_number));
     if (count > few_categories && 2 * count > categories.size()) {
         notes.push_back(fmt::format(
             "Texts such as {} make {} into {} features of 0 or 1. If they are dates or have units, write plain "
             "numbers, or list the column in data.ignore.",
-            excerpt(std::ranges::find_if(categories, begins_with_number)->first), column.name(), categories.size()));
+            excerpt(*std::ranges::find_if(categories, begins_with_number)), column.name(), categories.size()));
+    }
+}
+
+void note_unknown_categories(const TableColumn& column, const std::vector<double>& indices,
+                             std::vector<std::string>& notes) {
+    if (const auto first = std::ranges::find(indices, EncodedColumn::unknown_category); first != indices.end()) {
+        notes.push_back(fmt::format(
+            "The features of {} are all 0 in {} whose category no training row has, such as {}.", column.name(),
+            counted(static_cast<std::size_t>(std::count(first, indices.end(), *first)), "test row"),
+            excerpt(column.text(static_cast<std::size_t>(first - indices.begin())))));
     }
 }
 
 EncodedColumn encode_categories(const TableColumn& column, const std::vector<TableCell>& cells,
                                 std::vector<std::string>& notes) {
-    std::map<std::string_view, std::size_t> counts;
-    std::size_t present = 0;
-    for (std::size_t example = 0; example < column.train_count; ++example) {
+    std::vector<std::string_view> texts;
+    std::size_t present = 0;  // In the training rows.
+    for (std::size_t example = 0; example < cells.size(); ++example) {
         if (cells[example].kind != CellKind::missing) {
-            ++counts[column.text(example)];
-            ++present;
+            texts.push_back(column.text(example));
+            present += example < column.train_count ? 1 : 0;
         }
     }
-    if (counts.empty()) {
+    if (present == 0) {
         return left_out(column, "no training row has a value there", notes);
     }
-    if (counts.size() > std::clamp(present / 2, few_categories, table_limits::categories)) {
+    const Numbering numbering(texts, present);
+    std::vector<std::size_t> counts(numbering.names.size());
+    for (const std::int32_t number : std::span(numbering.numbers).first(present)) {
+        ++counts[static_cast<std::size_t>(number)];
+    }
+    EncodedColumn encoded;
+    std::vector<std::string>& categories = encoded.meaning.categories;
+    std::vector<double> indices(counts.size(), EncodedColumn::unknown_category);
+    for (std::size_t number = 0; number < counts.size(); ++number) {
+        if (counts[number] != 0) {
+            indices[number] = static_cast<double>(categories.size());
+            categories.push_back(numbering.names[number]);
+        }
+    }
+    if (categories.size() > std::clamp(present / 2, few_categories, table_limits::categories)) {
         return left_out(
-            column,
-            fmt::format(
-                "its {} different texts in {} training rows look like ids. If they are, list the column in data.ignore",
-                counts.size(), present),
+            column, fmt::format("its {} different texts in {} training rows look like ids", categories.size(), present),
             notes);
     }
-    std::map<std::string_view, float> index_of;
-    for (const auto& [text, count] : counts) {
-        index_of.emplace(text, static_cast<float>(index_of.size()));
-    }
-    const std::string_view commonest =
-        std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; })->first;
-
-    EncodedColumn encoded{.features = counts.size(), .is_one_hot = true};
-    std::vector<std::size_t> unknown;
-    for (std::size_t example = 0; example < cells.size(); ++example) {
-        const bool is_missing = cells[example].kind == CellKind::missing;
-        const auto found = index_of.find(is_missing ? commonest : column.text(example));
-        if (found == index_of.end()) {
-            unknown.push_back(example);
-        }
-        encoded.values.push_back(found == index_of.end() ? EncodedColumn::unknown_category : found->second);
+    encoded.meaning.stand_in = indices[static_cast<std::size_t>(std::ranges::max_element(counts) - counts.begin())];
+    auto number = numbering.numbers.begin();
+    for (const TableCell& cell : cells) {
+        const bool is_missing = cell.kind == CellKind::missing;
+        encoded.values.push_back(is_missing ? encoded.meaning.stand_in : indices[static_cast<std::size_t>(*number++)]);
         encoded.imputed += is_missing ? 1 : 0;
     }
-    if (!unknown.empty()) {
-        notes.push_back(
-            fmt::format("The features of {} are all 0 in {} whose category no training row has, such as {}.",
-                        column.name(), counted(unknown.size(), "test row"), excerpt(column.text(unknown.front()))));
-    }
-    note_units_or_dates(column, counts, notes);
-    note_similar_spellings(column, notes);
+    note_unknown_categories(column, encoded.values, notes);
+    note_units_or_dates(column, categories, notes);
+    numbering.note_spellings("categories of " + column.name(), notes);
     return encoded;
 }
 
-}  // namespace
-
-EncodedColumn encode_column(const TableColumn& column, std::vector<std::string>& notes) {
-    const std::vector<std::string>& names = column.sheets.front().names();
-    if (column.index == 0 && !names.empty() && names.front().empty()) {
-        return left_out(column, "it has no name, like the row numbers that pandas and R write", notes);
-    }
+EncodedColumn encode_cells(const TableColumn& column, std::vector<std::string>& notes) {
     std::vector<TableCell> cells(column.size());
     for (std::size_t example = 0; example < cells.size(); ++example) {
         cells[example] = read_cell(column.text(example));
@@ -217,24 +224,20 @@ EncodedColumn encode_column(const TableColumn& column, std::vector<std::string>&
     return words == 0 && numbers > 0 ? encode_numbers(column, cells, notes) : encode_categories(column, cells, notes);
 }
 
-void note_similar_spellings(const TableColumn& column, std::vector<std::string>& notes) {
-    std::unordered_set<std::string_view> seen;
-    std::map<std::string, std::size_t> first_by_key;
-    for (std::size_t example = 0; example < column.size(); ++example) {
-        const std::string_view text = column.text(example);
-        if (!seen.insert(text).second || read_cell(text).kind != CellKind::word) {
-            continue;
-        }
-        const auto [first, is_new] =
-            first_by_key.emplace(case_folded(text.substr(0, text.find_last_not_of('.') + 1)), example);
-        if (!is_new) {
-            notes.push_back(
-                fmt::format("{}: {} in {} counts as different from {} at {}. If they mean the same, spell them alike.",
-                            column.place(example).text(), excerpt(text), column.name(),
-                            excerpt(column.text(first->second)), column.place(first->second).text()));
-            return;
-        }
+}  // namespace
+
+EncodedColumn encode_column(const TableColumn& column, std::vector<std::string>& notes) {
+    const std::vector<std::string>& names = column.sheets.front().names();
+    if (column.index == 0 && !names.empty() && names.front().empty()) {
+        return left_out(column, "it has no name, like the row numbers that pandas and R write", notes);
     }
+    if (holds_row_numbers(column)) {
+        return left_out(column, "it only numbers the rows. Written with a decimal point, it would be a feature", notes);
+    }
+    EncodedColumn encoded = encode_cells(column, notes);
+    encoded.meaning.number = column.index + 1;
+    encoded.meaning.name = names.empty() ? "" : names[column.index];
+    return encoded;
 }
 
 }  // namespace gradwire

@@ -25,18 +25,19 @@ struct TableColumn {
 };
 
 struct EncodedColumn {
-    static constexpr float unknown_category = -1;
+    static constexpr double unknown_category = -1;
 
-    std::size_t features = 0;  ///< 0 if the column is left out.
-    bool is_one_hot = false;
-    std::vector<float> values;  ///< Per example: its number, or the index of its category.
+    FeatureColumn meaning;
+    std::vector<double> values;  ///< Per example: its number, or the index of its category. Empty if it is left out.
     std::size_t imputed = 0;
+
+    [[nodiscard]] std::size_t features() const { return std::max<std::size_t>(meaning.categories.size(), 1); }
 };
 
 /// The column's type, its categories and the stand-ins for missing values come from the training examples alone.
 EncodedColumn encode_column(const TableColumn& column, std::vector<std::string>& notes);
 
-/// Points out texts that differ only in letter case or a final full stop. They stay apart, as "AA" and "Aa" must.
-void note_similar_spellings(const TableColumn& column, std::vector<std::string>& notes);
+/// Whether the column only counts the rows: 1, 2, 3 in any order, or all different under a name such as "id".
+bool holds_row_numbers(const TableColumn& column);
 
 }  // namespace gradwire

@@ -74,11 +74,13 @@ ColumnRoles column_roles(const Settings& data, const Sheet& sheet) {
     return roles;
 }
 
-/// Whether the labels are all numbers. A mix gets a note, since a slip would become a class and change their order.
-bool labels_are_numbers(const std::vector<Sheet>& sheets, std::size_t column, std::vector<std::string>& notes) {
+/// Whether the training files' labels are all numbers. A mix gets a note, since a slip would become a class.
+bool labels_are_numbers(const std::vector<TableFile>& files, const std::vector<Sheet>& sheets, std::size_t column,
+                        std::vector<std::string>& notes) {
     bool has_number = false;
     std::string word_note;
-    for (const Sheet& sheet : sheets) {
+    for (std::size_t file = 0; file < files.size() && !files[file].is_test; ++file) {
+        const Sheet& sheet = sheets[file];
         for (std::size_t row = 0; row < sheet.rows(); ++row) {
             const TableCell label = read_cell(sheet.cell(row, column));
             has_number = has_number || label.is_numeric();
@@ -95,9 +97,9 @@ bool labels_are_numbers(const std::vector<Sheet>& sheets, std::size_t column, st
 }
 
 /// "2,0" as "2.0", which is the class of "2".
-std::string with_decimal_point(std::string_view number, const Sheet& sheet) {
-    std::string text(number);
-    if (sheet.has_decimal_commas()) {
+std::string with_decimal_point(std::string_view label, const TableCell& cell, const Sheet& sheet) {
+    std::string text(label);
+    if (cell.is_numeric() && (cell.kind == CellKind::decimal_comma || sheet.marks().has_decimal_commas())) {
         std::ranges::replace(text, ',', '.');
     }
     return text;
@@ -105,7 +107,7 @@ std::string with_decimal_point(std::string_view number, const Sheet& sheet) {
 
 std::vector<TableExample> labelled_rows(const std::vector<TableFile>& files, const std::vector<Sheet>& sheets,
                                         const ColumnRoles& roles, std::vector<std::string>& notes) {
-    const bool are_numbers = labels_are_numbers(sheets, roles.label, notes);
+    const bool are_numbers = labels_are_numbers(files, sheets, roles.label, notes);
     std::vector<TableExample> examples;
     std::size_t unlabelled = 0;
     Place first_unlabelled;
@@ -122,7 +124,8 @@ std::vector<TableExample> labelled_rows(const std::vector<TableFile>& files, con
                                  fmt::format("the client in {} is empty. Name one, or remove the row.",
                                              sheet.describe(*roles.client)));
             } else {
-                examples.push_back({file, row, are_numbers ? with_decimal_point(label, sheet) : std::string(label),
+                examples.push_back({file, row,
+                                    are_numbers ? with_decimal_point(label, cell, sheet) : std::string(label),
                                     std::string(client)});
             }
         }
@@ -143,21 +146,21 @@ void lay_out_features(const Settings& data, const std::vector<EncodedColumn>& co
                       Dataset& table) {
     std::size_t features = 0;
     for (const EncodedColumn& column : columns) {
-        features += column.features;
+        features += column.features();
+        table.columns.push_back(column.meaning);
     }
-    allocate_features(data, examples, features, table);
-    float* next = table.features.data();
-    for (std::size_t example = 0; example < examples; ++example) {
+    table.extent = row_extent(data, examples, features);
+    narrow_features(table, examples, [&](std::size_t example, std::span<double> row) {
         for (const EncodedColumn& column : columns) {
-            const float value = column.values[example];
-            if (!column.is_one_hot) {
-                *next = value;
+            const double value = column.values[example];
+            if (column.meaning.categories.empty()) {
+                row[0] = value;
             } else if (value != EncodedColumn::unknown_category) {
-                next[static_cast<std::size_t>(value)] = 1;
+                row[static_cast<std::size_t>(value)] = 1;
             }
-            next += column.features;
+            row = row.subspan(column.features());
         }
-    }
+    });
 }
 
 void note_imputed_values(const std::vector<EncodedColumn>& columns, std::vector<std::string>& notes) {
@@ -192,13 +195,11 @@ void fill_from_csv(const Settings& data, const std::vector<TableFile>& files, Da
 
     std::vector<EncodedColumn> features;
     for (std::size_t index = 0; index < first.columns(); ++index) {
-        if (roles.ignored.contains(index)) {
+        if (roles.ignored.contains(index) || index == roles.label || index == roles.client) {
             continue;
         }
-        const TableColumn column{sheets, examples, table.train_count, index};
-        if (index == roles.label || index == roles.client) {
-            note_similar_spellings(column, table.notes);
-        } else if (EncodedColumn encoded = encode_column(column, table.notes); encoded.features > 0) {
+        if (EncodedColumn encoded = encode_column({sheets, examples, table.train_count, index}, table.notes);
+            !encoded.values.empty()) {
             features.push_back(std::move(encoded));
         }
     }

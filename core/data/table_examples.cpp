@@ -126,7 +126,7 @@ std::size_t put_test_examples_last(const Settings& data, const std::vector<Table
     return held_out.training;
 }
 
-void allocate_features(const Settings& data, std::size_t examples, std::size_t features, Dataset& table) {
+Extent row_extent(const Settings& data, std::size_t examples, std::size_t features) {
     if (features == 0) {
         data.refuse("path", "which has no usable feature beside its labels. Add one of numbers or of repeated words.");
     }
@@ -136,8 +136,7 @@ void allocate_features(const Settings& data, std::size_t examples, std::size_t f
                                         counted(examples, "row"), counted(features, "feature"), table_limits::features,
                                         table_limits::values));
     }
-    table.extent = {1, 1, features};
-    table.features.assign(examples * features, 0);
+    return {1, 1, features};
 }
 
 void classify_examples(const Settings& data, const std::vector<TableExample>& examples, const std::string& label_source,

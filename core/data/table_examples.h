@@ -28,8 +28,8 @@ struct HeldOut {
 std::size_t put_test_examples_last(const Settings& data, const std::vector<TableFile>& files,
                                    std::vector<TableExample>& examples);
 
-/// Gives `table` that many features of 0 for each example, unless that is over a limit.
-void allocate_features(const Settings& data, std::size_t examples, std::size_t features, Dataset& table);
+/// Of a table with that many features, unless it is over a limit.
+Extent row_extent(const Settings& data, std::size_t examples, std::size_t features);
 
 /// Completes `table`, if the labels can be classes. `label_source` says where they stand, for messages.
 void classify_examples(const Settings& data, const std::vector<TableExample>& examples, const std::string& label_source,

@@ -17,7 +17,12 @@ const std::vector<std::string>& table_extensions() {
     return extensions;
 }
 
-bool is_named_like_table(const Path& path) {
+/// A gzipped file does not count beside its unpacked form.
+bool is_named_like_table(const Path& file) {
+    const Path path = without_gz(file);
+    if (std::error_code ignored; path != file && exists(path, ignored)) {
+        return false;
+    }
     const std::string stem = lower_case(path.stem().string());
     return std::ranges::count(table_extensions(), lower_case(path.extension().string())) != 0 && stem != "readme" &&
            stem != "license" && stem != "licence";
@@ -62,12 +67,20 @@ std::vector<Path> table_paths(const Settings& data, const std::string& key, cons
 void name_clients_after_files(std::vector<TableFile>& files) {
     std::map<std::string, Path> taken;
     for (TableFile& file : files) {
-        file.client = file.path.stem().string();
+        file.client = without_gz(file.path).stem().string();
         if (const auto [first, is_new] = taken.emplace(file.client, file.path); !is_new && !file.is_test) {
             throw InputError(Place{file.path.string()},
                              fmt::format("this file and {} would both be the client {}. Rename or remove one.",
                                          first->second.filename().string(), excerpt(file.client)));
         }
+    }
+}
+
+void check_table_size(const TableFile& last, std::size_t bytes) {
+    if (bytes > table_limits::bytes) {
+        throw InputError(Place{last.path.string()},
+                         fmt::format("with this file the table has {}, but the limit is {}. Keep a sample of the rows.",
+                                     bytes_text(static_cast<double>(bytes)), bytes_text(table_limits::bytes)));
     }
 }
 
@@ -91,17 +104,14 @@ std::vector<TableFile> read_table_files(const Settings& data, std::vector<std::s
     if (std::error_code ignored; is_directory(Path(data.text("path")), ignored)) {
         name_clients_after_files(files);
     }
-    std::size_t bytes = 0;
+    std::size_t stored_bytes = 0;
     for (const TableFile& file : files) {
-        const InputFile input(file.path);
-        bytes += input.size();
-        if (bytes > table_limits::bytes) {
-            input.refuse(fmt::format("with this file the table has {}, but the limit is {}. Keep a sample of the rows.",
-                                     bytes_text(static_cast<double>(bytes)), bytes_text(table_limits::bytes)));
-        }
+        check_table_size(file, stored_bytes += InputFile(file.path).size());
     }
+    std::size_t unpacked_bytes = 0;
     for (TableFile& file : files) {
         file.text = read_text_file(file.path);
+        check_table_size(file, unpacked_bytes += file.text.size());
         if (file.text.find_first_not_of(" \t\n") == std::string::npos) {
             throw InputError(Place{file.path.string()}, "the file is empty. Export or copy the table again.");
         }

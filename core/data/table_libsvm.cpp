@@ -39,13 +39,12 @@ void fill_from_libsvm(const Settings& data, const std::vector<TableFile>& files,
         }
     }
     table.train_count = put_test_examples_last(data, files, examples);
-    const std::size_t features = end_index - first_index;
-    allocate_features(data, examples.size(), features, table);
-    for (std::size_t i = 0; i < examples.size(); ++i) {
-        for (const LibsvmEntry& entry : rows[examples[i].file][examples[i].row].entries) {
-            table.features[(i * features) + entry.index - first_index] = entry.value;
+    table.extent = row_extent(data, examples.size(), end_index - first_index);
+    narrow_features(table, examples.size(), [&](std::size_t example, std::span<double> row) {
+        for (const LibsvmEntry& entry : rows[examples[example].file][examples[example].row].entries) {
+            row[entry.index - first_index] = entry.value;
         }
-    }
+    });
     classify_examples(data, examples, "the LIBSVM label", table);
 }
 

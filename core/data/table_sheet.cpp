@@ -15,12 +15,6 @@
 namespace gradwire {
 namespace {
 
-std::string column_key(std::string_view name) {
-    std::string key = case_folded(name);
-    std::erase_if(key, [](char letter) { return letter == ' ' || letter == '_' || letter == '-' || letter == '\n'; });
-    return key;
-}
-
 /// The row's width without the empty cells at its end.
 std::size_t filled_width(const CsvRows& cells, std::size_t row) {
     std::size_t width = cells.width(row);
@@ -55,25 +49,13 @@ std::size_t count_short_titles(const CsvRows& cells, std::span<const std::uint32
     return judge_first_row(cells, rows.subspan(titles), width) == FirstRow::names ? titles : 0;
 }
 
-/// Among words, "1,2" may be a list.
-bool shows_decimal_commas(const CsvRows& cells, const std::vector<std::uint32_t>& rows, std::size_t column) {
-    const auto has_decimal_comma = [&](std::uint32_t row) {
-        const std::string_view text = cells.cell(row, column);
-        return text.find(',') != std::string_view::npos && read_cell(text).kind == CellKind::decimal_comma;
-    };
-    const auto has_word = [&](std::uint32_t row) { return read_cell(cells.cell(row, column)).kind == CellKind::word; };
-    return std::ranges::any_of(rows, has_decimal_comma) && std::ranges::none_of(rows, has_word);
-}
-
-bool shows_decimal_points(const CsvRows& cells, const std::vector<std::uint32_t>& rows, std::size_t column) {
-    return std::ranges::any_of(rows, [&](std::uint32_t row) {
-        const std::string_view text = cells.cell(row, column);
-        return text.find('.') != std::string_view::npos && !could_group_thousands(text) &&
-               read_cell(text).kind == CellKind::decimal_point;
-    });
-}
-
 }  // namespace
+
+std::string column_key(std::string_view name) {
+    std::string key = case_folded(name);
+    std::erase_if(key, [](char letter) { return letter == ' ' || letter == '_' || letter == '-' || letter == '\n'; });
+    return key;
+}
 
 Sheet::Sheet(const Settings& data, const TableFile& file, const Sheet* first, std::vector<std::string>& notes)
     : path_(file.path), cells_(parse_csv(file.text, file.path)) {
@@ -89,11 +71,7 @@ Sheet::Sheet(const Settings& data, const TableFile& file, const Sheet* first, st
     if (first != nullptr) {
         align_with(*first);
     }
-    has_decimal_commas_ =
-        std::ranges::any_of(columns_, [&](std::size_t column) { return shows_decimal_commas(cells_, rows_, column); });
-    points_could_group_thousands_ =
-        cells_.separator() != ',' &&
-        std::ranges::none_of(columns_, [&](std::size_t column) { return shows_decimal_points(cells_, rows_, column); });
+    marks_ = {cells_, rows_, columns_};
 }
 
 Place Sheet::place(std::size_t row) const { return line_place(path_, cells_.line(rows_[row])); }
@@ -237,15 +215,27 @@ void Sheet::align_with(const Sheet& first) {
     for (std::size_t column = 0; column < columns(); ++column) {
         unmatched.emplace(column_key(names_[column]), column);
     }
-    columns_.clear();
-    for (const std::string& name : first.names_) {
-        const std::string key = column_key(name);
-        const auto found = unmatched.lower_bound(key);
-        if (found == unmatched.end() || found->first != key) {
-            throw fault(fmt::format("lacks the column {}, which", excerpt(name)));
+    const std::size_t none = columns();
+    columns_.assign(first.columns(), none);
+    // Equal spellings come first, as t and T may be two columns.
+    for (const bool spelt_alike : {true, false}) {
+        for (std::size_t column = 0; column < first.columns(); ++column) {
+            if (columns_[column] != none) {
+                continue;
+            }
+            const std::string& name = first.names_[column];
+            const auto [begin, end] = unmatched.equal_range(column_key(name));
+            const auto found = std::find_if(
+                begin, end, [&](const auto& entry) { return !spelt_alike || names_[entry.second] == name; });
+            if (!spelt_alike && (begin == end || std::next(begin) != end)) {
+                throw fault(begin == end ? fmt::format("lacks the column {}, which", excerpt(name))
+                                         : fmt::format("has several columns that could be the {} that", excerpt(name)));
+            }
+            if (found != end) {
+                columns_[column] = found->second;
+                unmatched.erase(found);
+            }
         }
-        columns_.push_back(found->second);
-        unmatched.erase(found);
     }
     if (!unmatched.empty()) {
         throw fault(fmt::format("has the column {} beyond those that", excerpt(names_[unmatched.begin()->second])));

@@ -3,10 +3,14 @@
 #include <string>
 #include <vector>
 
+#include "core/data/number_marks.h"
 #include "core/data/table_files.h"
 #include "core/formats/csv.h"
 
 namespace gradwire {
+
+/// The same for names that differ only in letter case, spaces, hyphens and underscores.
+std::string column_key(std::string_view name);
 
 /// The table in one CSV file: its rows of data, without the titles, header and empty margins around them.
 class Sheet {
@@ -27,10 +31,7 @@ public:
     [[nodiscard]] std::string describe(std::size_t column) const;
     /// The columns of that name, whatever its letter case and the spaces, hyphens or underscores in it.
     [[nodiscard]] std::vector<std::size_t> columns_named(std::string_view name) const;
-    /// Whether a column without words has a comma that cannot separate thousands.
-    [[nodiscard]] bool has_decimal_commas() const { return has_decimal_commas_; }
-    /// False if the separator is the comma, or a number has a point that cannot separate thousands.
-    [[nodiscard]] bool points_could_group_thousands() const { return points_could_group_thousands_; }
+    [[nodiscard]] const NumberMarks& marks() const { return marks_; }
 
 private:
     void find_rows(std::vector<std::string>& notes);
@@ -45,8 +46,7 @@ private:
     std::vector<std::uint32_t> rows_;   ///< Into `cells_`.
     std::vector<std::size_t> columns_;  ///< Into `cells_`.
     std::vector<std::string> names_;
-    bool has_decimal_commas_ = false;
-    bool points_could_group_thousands_ = false;
+    NumberMarks marks_;
 };
 
 }  // namespace gradwire

@@ -23,7 +23,7 @@ public:
           tables_(settings_, model_->lookups(), facts_.rounds, context.memory),
           dense_optimizer_(tables_.optimizer().dense()),
           reduce_(total_length(tensors_), facts_.workers, tables_.ledger(), context.memory),
-          parts_{{}, &model_->constants, settings_.text("model.name") + model_->data().fingerprint},
+          parts_{{}, &model_->constants, settings_.text("model.name") + model_->data().fingerprint, &model_->data()},
           filling_(context.memory.scratch(1, filled_at_once)) {
         if (settings_.has("optimizer.dense_learning_rate")) {
             dense_factor_ = settings_.real("optimizer.dense_learning_rate") / settings_.real("optimizer.learning_rate");
@@ -49,12 +49,12 @@ public:
     [[nodiscard]] const RunFacts& facts() const override { return facts_; }
 
     void start() override {
+        for (std::size_t table = 0; table < model_->lookups().size() && (!saved_ || saved_->lacks_rows()); ++table) {
+            fill_table(table);
+        }
         if (saved_) {
             saved_->load();
             return;
-        }
-        for (std::size_t table = 0; table < model_->lookups().size(); ++table) {
-            fill_table(table);
         }
         const std::vector<float> values = model_->initial_weights();
         for (std::size_t i = 0; i < dense_.size(); ++i) {
@@ -108,6 +108,10 @@ public:
                       settings_.is("embedding.store", "all") ? std::optional(after(position.round)) : std::nullopt);
     }
 
+    [[nodiscard]] Value description() const override {
+        return settings_.is("embedding.store", "nothing") ? Value{} : describe_rows(model_->data());
+    }
+
     void inspect(Inspection& inspection) override {
         for (const Lookup& lookup : model_->lookups()) {
             std::map<std::uint32_t, double> counts;
@@ -137,10 +141,8 @@ private:
         } catch (const InputError& error) {
             throw InputError(settings_.place_of("model.initial_weights"), error.what());
         }
-        if (saved_ && saved_->has_other_origin()) {
-            facts_.notes.emplace_back(
-                "the initial weights come from another model or other data, and their rows are taken by number, not by "
-                "name");
+        if (saved_) {
+            std::ranges::copy(saved_->notes(), std::back_inserter(facts_.notes));
         }
         if (earlier().rounds == 0 && tables_.optimizer().rule() != RowRule::sgd) {
             facts_.notes.emplace_back(

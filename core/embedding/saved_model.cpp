@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <unordered_map>
 
+#include "core/formats/text_file.h"
 #include "core/support/hash.h"
 #include "core/support/text.h"
 
@@ -77,8 +79,25 @@ std::vector<ArraySource> gather(const ModelParts& model, const std::optional<His
     return sources;
 }
 
-SavedModel::SavedModel(const std::vector<NamedArray>& arrays, const ModelParts& model, const Place& file)
-    : history_{saved_number(arrays, "rounds", file), saved_number(arrays, "examples", file)} {
+Value describe_rows(const Examples& data) {
+    Value::Table kinds;
+    for (const auto& [kind, names] : data.names) {
+        kinds.push_back({kind, Value::texts(names)});
+    }
+    Value description;
+    if (!kinds.empty()) {
+        description.data.emplace<Value::Table>().push_back({"names", {std::move(kinds)}});
+    }
+    return description;
+}
+
+SavedModel::SavedModel(const SavedWeights& weights, const ModelParts& model, const Place& file)
+    : history_{saved_number(weights.arrays, "rounds", file), saved_number(weights.arrays, "examples", file)} {
+    const std::vector<NamedArray>& arrays = weights.arrays;
+    const Value* saved_names = model.data->names.empty() ? nullptr : weights.description.find("names");
+    if (saved_names != nullptr) {
+        match_names(*saved_names, model, file);
+    }
     match_parameters(arrays, model, file);
     std::vector<std::string> known{"rounds", "examples", "origin"};
     for (NamedArray& constant : *model.constants) {
@@ -95,14 +114,50 @@ SavedModel::SavedModel(const std::vector<NamedArray>& arrays, const ModelParts& 
                                  [&](const std::string& name) { return (saved.name + '.').starts_with(name + '.'); })) {
             throw InputError(file, fmt::format("it holds {}, for which the model has no place.", one_line(saved.name)));
         }
-        has_other_origin_ = has_other_origin_ || (saved.name == "origin" && saved.values != origin_array(model).values);
+        if (saved_names == nullptr && saved.name == "origin" && saved.values != origin_array(model).values) {
+            notes_.emplace_back(
+                "the initial weights come from another model or other data, and have no names, so their rows are taken "
+                "by number");
+        }
+    }
+}
+
+void SavedModel::match_names(const Value& saved_names, const ModelParts& model, const Place& file) {
+    for (const auto& [kind, names] : model.data->names) {
+        const Value* entry = saved_names.find(kind);
+        const Value::List* saved = entry == nullptr ? nullptr : entry->as<Value::List>();
+        if (saved == nullptr || std::ranges::equal(names, *saved, {}, {}, &Value::text)) {
+            continue;
+        }
+        const auto table = std::ranges::find(model.parameters, kind + ".weight",
+                                             [](const Parameter* one) { return one->arrays().front().name; });
+        if (table == model.parameters.end()) {
+            throw InputError(file,
+                             fmt::format("its weights were trained for other {} names than this data has.", kind));
+        }
+        std::unordered_map<std::string, std::size_t> row_of;
+        for (std::size_t row = 0; row < saved->size(); ++row) {
+            row_of.emplace((*saved)[row].text(), row);
+        }
+        Move& move = moves_[*table] = {saved->size()};
+        for (const std::string& name : names) {
+            move.sources.push_back(row_of.contains(name) ? row_of.at(name) : Move::absent);
+        }
+        const auto fresh = static_cast<std::size_t>(std::ranges::count(move.sources, Move::absent));
+        if (fresh == names.size()) {
+            throw InputError(file, fmt::format("it has no {} of this data, such as {}.", kind, excerpt(names.front())));
+        }
+        notes_.push_back(fmt::format("the initial weights have {} of the {} {} names, and the others start anew",
+                                     names.size() - fresh, names.size(), kind));
     }
 }
 
 void SavedModel::match_parameters(const std::vector<NamedArray>& arrays, const ModelParts& model, const Place& file) {
     for (Parameter* parameter : model.parameters) {
         for (const Parameter::Array& array : parameter->arrays()) {
-            matches_.push_back({parameter, &array, find_saved(arrays, array.name, array.shape, array.role, file)});
+            Shape shape = array.shape;
+            shape[0] = moves_.contains(parameter) ? moves_.at(parameter).saved_rows : shape[0];
+            matches_.push_back({parameter, &array, find_saved(arrays, array.name, shape, array.role, file)});
             if (matches_.back().saved == nullptr && array.role == Parameter::Array::Role::values) {
                 throw InputError(file, fmt::format("the model needs {} of shape {}, but the file has no such array.",
                                                    array.name, shape_text(array.shape)));
@@ -119,6 +174,9 @@ std::string SavedModel::fingerprint() const {
     std::string parts = fmt::format("{} {} ", history_.rounds, history_.examples);
     for (const Match& match : matches_) {
         parts += gradwire::fingerprint(std::as_bytes(std::span(match.saved->values)));
+        if (moves_.contains(match.parameter)) {
+            parts += gradwire::fingerprint(std::as_bytes(std::span(moves_.at(match.parameter).sources)));
+        }
     }
     for (const auto& [own, saved] : constants_) {
         parts += gradwire::fingerprint(std::as_bytes(std::span(saved->values)));
@@ -128,7 +186,20 @@ std::string SavedModel::fingerprint() const {
 
 void SavedModel::load() const {
     for (const Match& match : matches_) {
-        match.parameter->load(*match.array, 0, match.saved->values);
+        if (!moves_.contains(match.parameter)) {
+            match.parameter->load(*match.array, 0, match.saved->values);
+            continue;
+        }
+        const std::vector<std::size_t>& sources = moves_.at(match.parameter).sources;
+        std::vector<float> values(element_count(match.array->shape));
+        match.parameter->save(*match.array, 0, values);
+        const std::size_t length = values.size() / sources.size();
+        for (std::size_t row = 0; row < sources.size(); ++row) {
+            if (sources[row] != Move::absent) {
+                std::copy_n(&match.saved->values[sources[row] * length], length, &values[row * length]);
+            }
+        }
+        match.parameter->load(*match.array, 0, values);
     }
     for (const auto& [own, saved] : constants_) {
         own->values = saved->values;

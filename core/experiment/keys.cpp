@@ -106,7 +106,7 @@ std::vector<Option> general_options() {
             .only({[](const Settings& settings) { return !settings.has("data.path"); }, "without data.path"}),
         Option::path("data.test_path", "Its test set. Without one, a fifth of a table's rows is held out.")
             .only(own_data),
-        Option::choice("data.format", {"auto", "csv", "libsvm", "speech", "idx", "npz", "cifar"},
+        Option::choice("data.format", {"auto", "csv", "libsvm", "speech", "idx", "npz", "cifar", "leaf"},
                        "What data.path holds.")
             .only(own_data),
         Option::choice("data.header", {"auto", "yes", "no"}, "Whether a CSV file's first row names its columns.")

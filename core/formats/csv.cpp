@@ -1,10 +1,7 @@
 #include "core/formats/csv.h"
 
 #include <csv.h>
-#include <fmt/core.h>
 
-#include <algorithm>
-#include <array>
 #include <map>
 #include <memory>
 
@@ -12,15 +9,6 @@
 
 namespace gradwire {
 namespace {
-
-constexpr std::size_t separator_sample_lines = 200;
-
-struct SeparatorFit {
-    char separator;
-    const char* name;
-    std::size_t even_rows = 0;
-    std::size_t faulty_line = 0;
-};
 
 std::string_view without_padding(std::string_view text) {
     for (std::size_t before = 0; before != text.size();) {
@@ -31,64 +19,6 @@ std::string_view without_padding(std::string_view text) {
         }
     }
     return text;
-}
-
-/// Nine in ten, so that a title may have a comma.
-bool commas_stand_between_digits(std::string_view text) {
-    const auto is_digit = [&](std::size_t at) { return at < text.size() && text[at] >= '0' && text[at] <= '9'; };
-    std::size_t commas = 0;
-    std::size_t between = 0;
-    for (std::size_t at = text.find(','); at != std::string_view::npos; at = text.find(',', at + 1)) {
-        ++commas;
-        between += is_digit(at - 1) && is_digit(at + 1) ? 1 : 0;
-    }
-    return 10 * between >= 9 * commas;
-}
-
-[[noreturn]] void refuse_quote(const Path& path, std::size_t line) {
-    throw InputError(line_place(path, line),
-                     "this row has a quote inside a cell, or one that is never closed. Put quotes around the whole "
-                     R"(cell and double those inside it, as in "5"" disk".)");
-}
-
-char find_separator(std::string_view text, const Path& path) {
-    std::string_view rest = text;
-    for (std::size_t line = 0; line < separator_sample_lines || (!rest.empty() && rest.front() == '\n'); ++line) {
-        take_line(rest);
-    }
-    take_line(rest);
-    const std::string_view sample = text.substr(0, text.size() - rest.size());
-
-    std::array<SeparatorFit, 4> fits{{{',', "commas"}, {';', "semicolons"}, {'\t', "tabs"}, {'|', "bars"}}};
-    for (SeparatorFit& fit : fits) {
-        const CsvRows rows(sample, fit.separator);
-        const std::size_t usual = rows.usual_width();
-        for (std::size_t row = 0; row < rows.size(); ++row) {
-            fit.even_rows += rows.width(row) == usual ? 1 : 0;
-        }
-        fit.faulty_line = rows.faulty_line();
-    }
-    // Decimal commas can split rows as evenly as the true separator does.
-    const std::size_t rival = std::max({fits[1].even_rows, fits[2].even_rows, fits[3].even_rows});
-    if (2 * rival > fits[0].even_rows && commas_stand_between_digits(sample)) {
-        fits[0].even_rows = 0;
-    }
-    std::ranges::sort(fits, std::greater(), &SeparatorFit::even_rows);
-    if (fits[0].even_rows == 0) {
-        if (std::ranges::all_of(fits, &SeparatorFit::faulty_line)) {
-            refuse_quote(path, std::ranges::max(fits, {}, &SeparatorFit::faulty_line).faulty_line);
-        }
-        throw InputError(Place{path.string()},
-                         "its rows have only one column. Separate the columns by commas, semicolons or tabs, or write "
-                         "LIBSVM rows such as \"1 3:0.5 7:2\".");
-    }
-    if (fits[0].even_rows == fits[1].even_rows) {
-        throw InputError(Place{path.string()},
-                         fmt::format("both {} and {} could separate its columns. Put quotes around the cells that "
-                                     "contain either.",
-                                     fits[0].name, fits[1].name));
-    }
-    return fits[0].separator;
 }
 
 }  // namespace
@@ -147,14 +77,6 @@ void CsvRows::end_row() {
         lines_.push_back(row_line_);
     }
     row_line_ = lines_read_ + 1;
-}
-
-CsvRows parse_csv(std::string_view text, const Path& path) {
-    CsvRows rows(text, find_separator(text, path));
-    if (rows.faulty_line() != 0) {
-        refuse_quote(path, rows.faulty_line());
-    }
-    return rows;
 }
 
 }  // namespace gradwire

@@ -40,7 +40,12 @@ private:
     std::size_t faulty_line_ = 0;
 };
 
-/// Parses with the separator that splits the first rows most evenly: a comma, semicolon, tab or bar.
+// csv_dialect.cpp
+
+/// Parses with the separator that splits the first rows most evenly: a comma, semicolon, tab or bar, or runs of blanks.
 CsvRows parse_csv(std::string_view text, const Path& path);
+
+/// The line with one tab for each run of blanks that stands between two cells.
+std::string with_tabs_for_blanks(std::string_view line);
 
 }  // namespace gradwire

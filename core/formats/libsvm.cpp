@@ -79,7 +79,7 @@ LibsvmRow libsvm_row(const std::vector<std::string_view>& words, const Path& pat
             throw fault(fmt::format(
                 "the value in {} is not a finite float32 number. Correct it, or leave it out for 0.", excerpt(word)));
         }
-        row.entries.push_back({static_cast<std::uint32_t>(pair->index), static_cast<float>(pair->value)});
+        row.entries.push_back({static_cast<std::uint32_t>(pair->index), pair->value});
     }
     std::ranges::sort(row.entries, {}, &LibsvmEntry::index);
     if (const auto twice = std::ranges::adjacent_find(row.entries, {}, &LibsvmEntry::index);

@@ -11,7 +11,7 @@ namespace gradwire {
 
 struct LibsvmEntry {
     std::uint32_t index = 0;  ///< As written.
-    float value = 0;
+    double value = 0;
 };
 
 struct LibsvmRow {

@@ -40,6 +40,7 @@ Shape parse_shape(const ByteSource& file, std::string_view text) {
             file.refuse("the shape in its header is damaged. Write the file with numpy.save.");
         }
         text = {rest, text.end()};
+        text.remove_prefix(text.starts_with('L') ? 1 : 0);  // As Python 2 wrote long integers.
     }
     return shape;
 }
@@ -157,42 +158,71 @@ void NpyReader::read_bytes(std::size_t first, std::span<std::byte> into) const {
     }
 }
 
-void NpyReader::read_integers(std::size_t first, std::span<std::int64_t> into) const {
-    std::vector<std::byte> stored(into.size() * value_bytes_);
-    read_bytes(first, stored);
-    const std::size_t spare_bits = kind_ == 'i' ? 64 - (8 * value_bytes_) : 0;
-    for (std::size_t i = 0; i < into.size(); ++i) {
-        std::uint64_t bits = 0;
-        std::memcpy(&bits, &stored[i * value_bytes_], value_bytes_);
-        into[i] = static_cast<std::int64_t>(bits << spare_bits) >> spare_bits;
-    }
-}
-
-void NpyReader::read(std::size_t first, std::span<float> into) const {
-    if (holds_floats()) {
-        read_floats([&](std::size_t done, std::span<std::byte> bytes) { read_bytes(first + done, bytes); },
-                    float_type(), into);
-        return;
-    }
+void NpyReader::for_each_integer(std::size_t first, std::size_t count, const auto& take) const {
     if (!holds_integers()) {
         refuse(fmt::format("its values have type {}, but must be numbers.", type_));
     }
-    std::vector<std::int64_t> piece;
-    for (std::size_t done = 0; done < into.size(); done += values_at_once) {
-        piece.resize(std::min(values_at_once, into.size() - done));
-        read_integers(first + done, piece);
-        std::ranges::transform(piece, &into[done], [](std::int64_t value) { return static_cast<float>(value); });
+    const std::size_t spare_bits = 64 - (8 * value_bytes_);
+    std::vector<std::byte> stored;
+    for (std::size_t done = 0; done < count; done += values_at_once) {
+        stored.resize(std::min(values_at_once, count - done) * value_bytes_);
+        read_bytes(first + done, stored);
+        for (std::size_t at = 0; at < stored.size(); at += value_bytes_) {
+            std::uint64_t bits = 0;
+            std::memcpy(&bits, &stored[at], value_bytes_);
+            kind_ == 'i' ? take(static_cast<std::int64_t>(bits << spare_bits) >> spare_bits) : take(bits);
+        }
+    }
+}
+
+template <class Real>
+void NpyReader::read_integers(std::size_t first, std::span<Real> into) const {
+    auto next = into.begin();
+    for_each_integer(first, into.size(), [&](auto value) { *next++ = static_cast<Real>(value); });
+}
+
+void NpyReader::read(std::size_t first, std::span<float> into) const {
+    if (!holds_floats()) {
+        read_integers(first, into);
+        return;
+    }
+    read_floats([&](std::size_t done, std::span<std::byte> bytes) { read_bytes(first + done, bytes); }, float_type(),
+                into);
+}
+
+void NpyReader::read(std::size_t first, std::span<double> into) const {
+    if (!holds_floats()) {
+        read_integers(first, into);
+    } else if (float_type() == FloatType::float64) {
+        read_bytes(first, std::as_writable_bytes(into));
+    } else {
+        std::vector<float> piece;
+        for (std::size_t done = 0; done < into.size(); done += values_at_once) {
+            piece.resize(std::min(values_at_once, into.size() - done));
+            read(first + done, piece);
+            std::ranges::copy(piece, &into[done]);
+        }
     }
 }
 
 std::vector<std::int64_t> NpyReader::integers() const {
-    std::vector<std::int64_t> all(element_count(shape_));
-    read_integers(0, all);
+    std::vector<std::int64_t> all;
+    for_each_integer(0, element_count(shape_), [&](auto value) {
+        if (!std::in_range<std::int64_t>(value)) {
+            refuse(fmt::format("its value at index {} is {}, which is too large.", all.size(), value));
+        }
+        all.push_back(static_cast<std::int64_t>(value));
+    });
     return all;
 }
 
 std::vector<std::string> NpyReader::texts() const {
     std::vector<std::string> all(element_count(shape_));
+    if (holds_integers()) {
+        auto next = all.begin();
+        for_each_integer(0, all.size(), [&](auto value) { *next++ = std::to_string(value); });
+        return all;
+    }
     std::vector<std::int32_t> letters(all.empty() ? 0 : (value_bytes_ / 4) + 1);
     for (std::size_t i = 0; i < all.size(); ++i) {
         std::ranges::fill(letters, 0);  // The spare room ends a text that fills its place.

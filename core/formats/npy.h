@@ -32,8 +32,10 @@ public:
 
     /// Floats or integers, from flat index `first` on.
     void read(std::size_t first, std::span<float> into) const;
+    void read(std::size_t first, std::span<double> into) const;
+    /// Refuses a uint64 that int64 cannot hold.
     [[nodiscard]] std::vector<std::int64_t> integers() const;
-    /// In UTF-8.
+    /// In UTF-8. Integers are written out.
     [[nodiscard]] std::vector<std::string> texts() const;
     /// The values as they are stored, but little-endian.
     void read_bytes(std::size_t first, std::span<std::byte> into) const;
@@ -41,7 +43,10 @@ public:
 
 private:
     void parse_type(std::string_view text);
-    void read_integers(std::size_t first, std::span<std::int64_t> into) const;
+    /// Gives each to `take`, as int64 or, if the type has no sign, as uint64.
+    void for_each_integer(std::size_t first, std::size_t count, const auto& take) const;
+    template <class Real>
+    void read_integers(std::size_t first, std::span<Real> into) const;
     void reorder() const;
 
     std::unique_ptr<ByteSource> source_;

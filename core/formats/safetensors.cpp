@@ -5,15 +5,16 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <set>
 
 #include "core/formats/float_type.h"
-#include "core/settings/value.h"
 #include "core/support/text.h"
 
 namespace gradwire {
 namespace {
 
-constexpr std::size_t longest_json = 4'000'000;
+/// The format's own limit.
+constexpr std::size_t longest_json = 100'000'000;
 
 Shape sizes_of(const InputFile& file, const Entry& tensor, const std::string& key) {
     const Value* field = tensor.value.find(key);
@@ -50,10 +51,8 @@ Value size_list(const Shape& sizes) {
     return {std::move(list)};
 }
 
-}  // namespace
-
-ArrayFile open_safetensors(const Path& path) {
-    const InputFile file(path);
+/// With where the values begin.
+std::pair<Value, std::size_t> read_safetensors_header(const InputFile& file) {
     std::uint64_t header_length = 0;
     if (file.size() > sizeof header_length) {
         file.read(0, std::as_writable_bytes(std::span(&header_length, 1)));
@@ -62,8 +61,27 @@ ArrayFile open_safetensors(const Path& path) {
         file.refuse(
             "this is not a safetensors file. Write it with safetensors.torch.save_file(model.state_dict(), name).");
     }
-    const Value header = parse_json(file.read_text(8, header_length), Place{path.string()});
-    const std::size_t data_start = 8 + header_length;
+    return {parse_json(file.read_text(8, header_length), file.place()), 8 + header_length};
+}
+
+/// torch.compile may have wrapped any module, but DistributedDataParallel only the whole.
+std::string without_wrappers(std::string name) {
+    constexpr std::string_view compiled = "_orig_mod.";
+    constexpr std::string_view distributed = "module.";
+    for (std::size_t at = name.find(compiled); at != std::string::npos; at = name.find(compiled)) {
+        name.erase(at, compiled.size());
+    }
+    while (name.starts_with(distributed)) {
+        name.erase(0, distributed.size());
+    }
+    return name;
+}
+
+}  // namespace
+
+ArrayFile open_safetensors(const Path& path) {
+    const InputFile file(path);
+    const auto [header, data_start] = read_safetensors_header(file);
     std::size_t unclaimed = file.size() - data_start;  // So that overlapping tensors cannot multiply the memory.
     ArrayFile found;
     for (const Entry& tensor : *header.as<Value::Table>()) {
@@ -94,19 +112,32 @@ ArrayFile open_safetensors(const Path& path) {
     return found;
 }
 
-std::vector<NamedArray> read_safetensors(const Path& path) {
+SavedWeights read_safetensors(const Path& path) {
     const ArrayFile file = open_safetensors(path);
     if (!file.others.empty()) {
         throw InputError(Place{path.string()},
                          fmt::format("{} has type {}, but must be F16, BF16, F32 or F64.",
                                      one_line(file.others.front().name), one_line(file.others.front().type)));
     }
-    std::vector<NamedArray> arrays;
-    std::ranges::transform(file.floats, std::back_inserter(arrays), &ArraySource::whole);
-    return arrays;
+    SavedWeights saved;
+    std::set<std::string> names;
+    for (const ArraySource& source : file.floats) {
+        saved.arrays.push_back(source.whole());
+        saved.arrays.back().name = without_wrappers(source.name);
+        if (!names.insert(saved.arrays.back().name).second) {
+            throw InputError(Place{path.string()}, fmt::format("it holds {} twice, under different prefixes. Keep one.",
+                                                               one_line(saved.arrays.back().name)));
+        }
+    }
+    const Value header = read_safetensors_header(InputFile(path)).first;
+    if (const Value* metadata = header.find("__metadata__");
+        metadata != nullptr && metadata->find("gradwire") != nullptr) {
+        saved.description = parse_json(metadata->find("gradwire")->text(), Place{path.string()});
+    }
+    return saved;
 }
 
-void write_safetensors(const Path& path, const std::vector<NamedArray>& arrays) {
+bool write_safetensors(const Path& path, const std::vector<NamedArray>& arrays, const std::string& description) {
     Value::Table entries;
     std::size_t offset = 0;
     for (const NamedArray& array : arrays) {
@@ -117,7 +148,16 @@ void write_safetensors(const Path& path, const std::vector<NamedArray>& arrays) 
                                          {"data_offsets", size_list({offset, end})}}}});
         offset = end;
     }
+    if (!description.empty()) {
+        // Hugging Face's loaders refuse metadata that names no format.
+        entries.push_back(
+            {"__metadata__", {Value::Table{{"format", {std::string("pt")}}, {"gradwire", {description}}}}});
+    }
     std::string header = to_json({std::move(entries)}, false);
+    if (header.size() > longest_json && !description.empty()) {
+        write_safetensors(path, arrays);
+        return false;
+    }
     header.resize(round_up(header.size(), 8), ' ');
     const std::uint64_t header_length = header.size();
     OutputFile file(path);
@@ -127,6 +167,7 @@ void write_safetensors(const Path& path, const std::vector<NamedArray>& arrays) 
         file.write(std::as_bytes(std::span(array.values)));
     }
     file.commit();
+    return true;
 }
 
 }  // namespace gradwire

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <utf8proc.h>
+#include <zlib.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -29,9 +30,41 @@ std::optional<std::string> unicode_mapped(std::string_view bytes, int options) {
 
 }  // namespace
 
-std::string read_text_file(const Path& path) {
+std::string read_unpacked(const Path& path, std::size_t enough) {
     const InputFile file(path);
-    const std::string bytes = file.read_text(0, file.size());
+    const auto check_size = [&](std::size_t bytes) {
+        if (bytes > most_text_bytes) {
+            file.refuse(fmt::format("it holds more than {}, which is the limit. Keep a part of the data.",
+                                    bytes_text(most_text_bytes)));
+        }
+    };
+    check_size(file.size());
+    const std::unique_ptr<gzFile_s, int (*)(gzFile)> stream(gzopen(path.c_str(), "rb"), gzclose);
+    if (!stream) {
+        file.refuse("cannot be opened.");
+    }
+    constexpr unsigned block = 1U << 16U;
+    std::string bytes;
+    bytes.reserve(std::min(file.size(), enough) + (2 * std::size_t{block}));
+    for (int got = 1; got > 0 && bytes.size() <= enough;) {
+        const std::size_t before = bytes.size();
+        bytes.resize(before + block);
+        got = gzread(stream.get(), &bytes[before], block);
+        bytes.resize(before + static_cast<std::size_t>(std::max(got, 0)));
+    }
+    int problem = Z_OK;
+    gzerror(stream.get(), &problem);
+    if (problem != Z_OK) {
+        file.refuse("its compressed data is damaged or cut short. Get the file again.");
+    }
+    check_size(bytes.size());
+    return bytes;
+}
+
+Path without_gz(Path path) { return lower_case(path.extension().string()) == ".gz" ? path.replace_extension() : path; }
+
+std::string read_text_file(const Path& path) {
+    const std::string bytes = read_unpacked(path);
     std::string text;
     text.reserve(bytes.size() + 1);
     for (std::string_view rest = bytes; !rest.empty(); text += '\n') {
@@ -45,7 +78,7 @@ std::string read_text_file(const Path& path) {
         const std::optional<std::string> mapped = unicode_mapped(line, UTF8PROC_NLF2LF | UTF8PROC_IGNORE);
         if (!mapped || line.find('\0') != std::string_view::npos) {
             throw InputError(line_place(path, static_cast<std::size_t>(std::ranges::count(text, '\n')) + 1),
-                             fmt::format("this line {}. Unpack the file if it is compressed, or save it as UTF-8 text "
+                             fmt::format("this line {}. Unpack the file if it is an archive, or save it as UTF-8 text "
                                          "(in a spreadsheet, \"CSV UTF-8\").",
                                          mapped ? "has a NUL byte, so it is not plain text" : "is not UTF-8 text"));
         }

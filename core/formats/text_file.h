@@ -8,7 +8,17 @@
 
 namespace gradwire {
 
-/// A UTF-8 file in composed form (NFC), without invisible marks such as a BOM. Every line ends in '\n'.
+/// Of a text file, unpacked.
+inline constexpr std::size_t most_text_bytes = 500'000'000;
+
+/// A file's bytes, unpacked if it is gzipped. Stops once it has more than `enough`.
+std::string read_unpacked(const Path& path, std::size_t enough = most_text_bytes);
+
+/// "a.csv.gz" as "a.csv".
+Path without_gz(Path path);
+
+/// A UTF-8 file, gzipped or not, in composed form (NFC) and without invisible marks such as a BOM. Every line ends in
+/// '\n'.
 std::string read_text_file(const Path& path);
 
 /// Removes the first line from `text`, and returns it without its end.

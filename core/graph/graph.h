@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,9 @@ struct Examples {
     Parts parts;
     std::string fingerprint;  ///< Of the content, wherever it lies and however it is saved.
     std::vector<std::string> notes;
+    /// What its numbers stand for, by kind: "entity", "node", "relation", "user", "item" or "class". Made-up data has
+    /// none.
+    std::map<std::string, std::vector<std::string>> names;
 };
 
 struct Triple {

@@ -7,7 +7,6 @@
 #include "core/formats/text_file.h"
 #include "core/graph/first_row.h"
 #include "core/graph/separators.h"
-#include "core/graph/sources.h"
 
 namespace gradwire {
 namespace {
@@ -46,8 +45,6 @@ bool file_has_header(const Settings& data, const TableFile& file, const NameInde
 }  // namespace
 
 Sheet read_id_sheet(const Settings& data, const Path& path, const NameIndex& known, std::vector<std::string>& notes) {
-    const InputFile input(path);
-    check_graph_file_size(input, input.size());
     const TableFile file{.path = path, .text = as_csv_text(read_text_file(path), path, notes)};
     return {header_setting(file_has_header(data, file, known, notes)), file, nullptr, notes};
 }

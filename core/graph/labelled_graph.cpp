@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "core/data/dataset.h"
+#include "core/data/numbering.h"
 #include "core/graph/edge_reader.h"
 #include "core/graph/graph.h"
 #include "core/graph/name_slips.h"
@@ -15,10 +15,12 @@ namespace {
 NodeLabels graph_of_wordnet(LabelledGraph& graph) {
     WordNet net = read_wordnet();
     graph.nodes = net.lexicographer_files.size();
-    graph.relations = net.relations;
+    graph.relations = net.relations.size();
+    graph.names["node"] = std::move(net.synsets);
+    graph.names["relation"] = std::move(net.relations);
     graph.edges = std::move(net.pointers);
     const Numbering classes(net.lexicographer_files);
-    NodeLabels labels{.classes = classes.names.size()};
+    NodeLabels labels{.classes = classes.names};
     for (std::uint32_t node = 0; node < graph.nodes; ++node) {
         labels.lists[0].push_back({node, classes.numbers[node]});
     }
@@ -35,6 +37,10 @@ void add_reverse_edges(const Settings& data, LabelledGraph& graph) {
     for (std::size_t i = 0; i < count; ++i) {
         const Triple& edge = graph.edges[i];
         graph.edges[count + i] = {edge.tail, edge.relation + static_cast<std::uint32_t>(graph.relations), edge.head};
+    }
+    std::vector<std::string>& names = graph.names["relation"];
+    for (std::size_t relation = 0; relation < graph.relations; ++relation) {
+        names.push_back("reverse of " + names[relation]);
     }
     graph.relations *= 2;
     std::ranges::sort(graph.edges);
@@ -54,7 +60,10 @@ NodeLabels graph_of_files(const Settings& data, LabelledGraph& graph) {
     graph.nodes = reader.nodes.size();
     graph.relations = reader.relations.size();
     const std::vector<std::uint32_t> ranks = reader.nodes.ranks();
-    put_in_order(graph.edges, ranks, reader.relations.ranks(), path, graph.notes);
+    const std::vector<std::uint32_t> relation_ranks = reader.relations.ranks();
+    graph.names["node"] = reader.nodes.names_by(ranks);
+    graph.names["relation"] = reader.relations.names_by(relation_ranks);
+    put_in_order(graph.edges, ranks, relation_ranks, path, graph.notes);
     for (std::vector<NodeLabel>& list : labels.lists) {
         for (NodeLabel& labelled : list) {
             labelled.node = ranks[labelled.node];
@@ -90,7 +99,8 @@ void check_test_classes(const Settings& data, LabelledGraph& graph) {
 LabelledGraph load_labelled_graph(const Settings& data) {
     LabelledGraph graph;
     NodeLabels labels = names_built_in_set(data, "wordnet") ? graph_of_wordnet(graph) : graph_of_files(data, graph);
-    graph.classes = labels.classes;
+    graph.classes = labels.classes.size();
+    graph.names["class"] = std::move(labels.classes);
     for (const auto [node, label] : join_parts(data, std::move(labels.lists), "labelled node", graph.parts)) {
         graph.labelled.push_back(node);
         graph.labels.push_back(label);

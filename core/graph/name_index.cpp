@@ -106,4 +106,12 @@ std::vector<std::uint32_t> NameIndex::ranks() const {
     return ranks;
 }
 
+std::vector<std::string> NameIndex::names_by(const std::vector<std::uint32_t>& ranks) const {
+    std::vector<std::string> sorted(size());
+    for (std::size_t number = 0; number < size(); ++number) {
+        sorted[ranks[number]] = names_[number];
+    }
+    return sorted;
+}
+
 }  // namespace gradwire

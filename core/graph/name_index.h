@@ -24,6 +24,8 @@ public:
     [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
     /// Per number: the name's position in sorted order, which is numerical if all are numbers.
     [[nodiscard]] std::vector<std::uint32_t> ranks() const;
+    /// The names in that order.
+    [[nodiscard]] std::vector<std::string> names_by(const std::vector<std::uint32_t>& ranks) const;
 
 private:
     /// Most ids fit in `start`, so that finding one touches no other memory.

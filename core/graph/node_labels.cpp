@@ -2,13 +2,12 @@
 
 #include <fmt/core.h>
 
-#include "core/data/dataset.h"
+#include "core/data/numbering.h"
 #include "core/data/table_cell.h"
 #include "core/data/table_limits.h"
 #include "core/formats/text_file.h"
 #include "core/graph/columns.h"
 #include "core/graph/id_sheet.h"
-#include "core/graph/name_slips.h"
 #include "core/graph/sources.h"
 #include "core/support/text.h"
 
@@ -61,8 +60,8 @@ public:
     }
 
     NodeLabels finish() {
-        const Numbering classes(labels_);
-        NodeLabels result{.classes = classes.names.size()};
+        const Numbering classes(labels_, static_cast<std::size_t>(std::ranges::count(rows_, 0U, &LabelRow::part)));
+        NodeLabels result{.classes = classes.names};
         std::vector<std::size_t> first_rows(nodes_.size(), rows_.size());
         std::size_t repeats = 0;
         for (std::size_t i = 0; i < rows_.size(); ++i) {
@@ -81,7 +80,7 @@ public:
             }
         }
         check_classes(classes, rows_.size() - repeats);
-        note_name_slips(classes.names, "classes", notes_);
+        classes.note_spellings("classes", notes_);
         if (repeats > 0) {
             notes_.push_back(fmt::format("Dropped {}.", counted(repeats, "duplicate label")));
         }

@@ -13,7 +13,7 @@ struct NodeLabel {
 };
 
 struct NodeLabels {
-    std::size_t classes = 0;
+    std::vector<std::string> classes;
     PartLists<NodeLabel> lists;  ///< No node is there twice.
 };
 

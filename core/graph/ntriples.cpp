@@ -1,43 +1,17 @@
 #include "core/graph/ntriples.h"
 
 #include <fmt/core.h>
-#include <zlib.h>
 
 #include <algorithm>
-#include <memory>
 #include <optional>
 
 #include "core/formats/text_file.h"
-#include "core/graph/graph_limits.h"
-#include "core/graph/sources.h"
 #include "core/support/text.h"
 
 namespace gradwire {
 namespace {
 
-constexpr unsigned unpacked_block = 1U << 16U;
-
-/// Without a BOM. Stops once it has more than `enough` bytes.
-std::string unpacked_text(const Path& path, std::size_t enough) {
-    const InputFile file(path);
-    check_graph_file_size(file, file.size());
-    const std::unique_ptr<gzFile_s, int (*)(gzFile)> stream(gzopen(path.c_str(), "rb"), gzclose);
-    if (!stream) {
-        file.refuse("cannot be opened.");
-    }
-    std::string text;
-    for (int got = 1; got > 0 && text.size() <= enough;) {
-        const std::size_t before = text.size();
-        text.resize(before + unpacked_block);
-        got = gzread(stream.get(), &text[before], unpacked_block);
-        text.resize(before + static_cast<std::size_t>(std::max(got, 0)));
-    }
-    int problem = Z_OK;
-    gzerror(stream.get(), &problem);
-    if (problem != Z_OK) {
-        file.refuse("its compressed data is damaged or cut short. Get the file again.");
-    }
-    check_graph_file_size(file, text.size());
+std::string without_bom(std::string text) {
     constexpr std::string_view bom = "\uFEFF";
     text.erase(0, text.starts_with(bom) ? bom.size() : 0);
     return text;
@@ -98,7 +72,7 @@ bool is_ntriples(const Path& path) {
         name.ends_with(".nt") || name.ends_with(".nt.gz")) {
         return true;
     }
-    const std::string start = unpacked_text(path, 0);
+    const std::string start = without_bom(read_unpacked(path, 0));
     for (std::string_view rest = start; !rest.empty();) {
         if (std::string_view line = take_line(rest); skip_to_term(line)) {
             return parse_statement(line).has_value();
@@ -108,7 +82,7 @@ bool is_ntriples(const Path& path) {
 }
 
 void read_ntriples(const Path& path, FunctionRef<void(const RdfTerms&)> take) {
-    const std::string text = unpacked_text(path, graph_limits::bytes);
+    const std::string text = without_bom(read_unpacked(path));
     std::string_view rest = text;
     for (std::size_t number = 1; !rest.empty(); ++number) {
         std::string_view line = take_line(rest);

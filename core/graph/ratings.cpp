@@ -26,18 +26,16 @@ float rating_in_cell(const Sheet& sheet, std::size_t row, std::size_t column) {
     if (cell.is_absent()) {
         refuse("so it is missing. Fill it in, or remove the row.");
     }
-    if (cell.kind == CellKind::word || cell.kind == CellKind::formatted_number || !fits_float32(cell.number)) {
+    if (cell.kind == CellKind::word || cell.unit != 0 || !fits_float32(cell.number)) {
         refuse(
             "which is not a plain, finite number. Write one such as 4 or 3.5, or choose the columns with "
             "data.columns.");
     }
-    if (cell.kind == CellKind::doubtful_comma && !sheet.has_decimal_commas()) {
-        refuse("whose comma could mark decimals or thousands. Write a decimal point, or leave the comma out.");
+    const std::optional<double> number = sheet.marks().number_in(cell);
+    if (!number) {
+        refuse(sheet.marks().complaint());
     }
-    if (cell.kind == CellKind::decimal_point && sheet.has_decimal_commas()) {
-        refuse("but other numbers in the file have a decimal comma. Write them all alike.");
-    }
-    return static_cast<float>(cell.number) + 0.0F;  // Turns −0 into 0, for the fingerprint.
+    return static_cast<float>(number.value_or(0)) + 0.0F;  // Turns −0 into 0, for the fingerprint.
 }
 
 /// Sorted, so that the order of a file's rows does not matter.
@@ -84,6 +82,8 @@ PartLists<Rating> ratings_of_files(const Settings& data, Ratings& set) {
     }
     note_name_slips(users.names(), "users", set.notes);
     note_name_slips(items.names(), "items", set.notes);
+    set.names["user"] = users.names_by(user_ranks);
+    set.names["item"] = items.names_by(item_ranks);
     set.users = users.size();
     set.items = items.size();
     return lists;

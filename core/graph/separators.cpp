@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/formats/csv.h"
 #include "core/formats/text_file.h"
 #include "core/support/text.h"
 
@@ -69,20 +70,16 @@ Spacing find_spacing(std::string_view text, const Path& path) {
     return spaces > double_colons ? Spacing::spaces : Spacing::double_colons;
 }
 
-void append_with_tabs(std::string_view line, Spacing spacing, std::string& text) {
+std::string with_tabs_for_double_colons(std::string_view line) {
+    std::string text;
     bool is_quoted = false;
     for (std::size_t at = 0; at < line.size(); ++at) {
         is_quoted = is_quoted != (line[at] == '"');
-        if (!is_quoted && spacing == Spacing::spaces && (line[at] == ' ' || line[at] == '\t')) {
-            text += '\t';
-            at = line.find_first_not_of(" \t", at) - 1;
-        } else if (!is_quoted && spacing == Spacing::double_colons && line.substr(at).starts_with("::")) {
-            text += '\t';
-            ++at;
-        } else {
-            text += line[at];
-        }
+        const bool separates = !is_quoted && line.substr(at).starts_with("::");
+        text += separates ? '\t' : line[at];
+        at += separates ? 1 : 0;
     }
+    return text;
 }
 
 }  // namespace
@@ -102,7 +99,7 @@ std::string as_csv_text(std::string_view text, const Path& path, std::vector<std
         if (spacing == Spacing::csv) {
             csv += line;
         } else {
-            append_with_tabs(without_outer_blanks(line), spacing, csv);
+            csv += spacing == Spacing::spaces ? with_tabs_for_blanks(line) : with_tabs_for_double_colons(line);
         }
     }
     if (comments > 0) {

@@ -6,13 +6,12 @@
 #include <map>
 #include <optional>
 
-#include "core/graph/graph_limits.h"
 #include "core/support/text.h"
 
 namespace gradwire {
 namespace {
 
-/// Of a file such as train.txt. A gzipped one counts too, so that it is read or refused, unless it was unpacked.
+/// Of a file such as train.txt. A gzipped one counts too, unless it was unpacked.
 std::optional<std::size_t> part_named_by(Path path) {
     const std::map<std::string, std::size_t> part_of{{"train", 0},      {"val", 1}, {"valid", 1},
                                                      {"validation", 1}, {"dev", 1}, {"test", 2}};
@@ -132,13 +131,6 @@ PartFiles part_files_or_folder(const Settings& data, std::vector<std::string>& n
     }
     check_one_validation_set(data, files);
     return files;
-}
-
-void check_graph_file_size(const InputFile& file, std::size_t bytes) {
-    if (bytes > graph_limits::bytes) {
-        file.refuse(fmt::format("it holds more than {}, which is the limit. Keep a part of the data.",
-                                bytes_text(graph_limits::bytes)));
-    }
 }
 
 }  // namespace gradwire

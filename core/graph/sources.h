@@ -24,7 +24,4 @@ PartFiles part_files(const Settings& data, const std::string& train_key);
 /// The same for data.path, which may also be a folder with files named after the parts.
 PartFiles part_files_or_folder(const Settings& data, std::vector<std::string>& notes);
 
-/// Refuses a file of that many bytes if they are over the limit.
-void check_graph_file_size(const InputFile& file, std::size_t bytes);
-
 }  // namespace gradwire

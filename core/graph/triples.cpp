@@ -17,7 +17,9 @@ constexpr std::size_t most_held_out_triples = 2000;
 PartLists<Triple> triples_of_wordnet(Triples& set) {
     WordNet net = read_wordnet();
     set.entities = net.lexicographer_files.size();
-    set.relations = net.relations;
+    set.relations = net.relations.size();
+    set.names["entity"] = std::move(net.synsets);
+    set.names["relation"] = std::move(net.relations);
     set.notes.emplace_back(
         "Most of WordNet's pointers have one in the other direction, which gives a test triple away.");
     return {std::move(net.pointers)};
@@ -39,6 +41,8 @@ PartLists<Triple> triples_of_files(const Settings& data, Triples& set) {
     }
     note_name_slips(reader.nodes.names(), "entities", set.notes);
     note_name_slips(reader.relations.names(), "relations", set.notes);
+    set.names["entity"] = reader.nodes.names_by(entity_ranks);
+    set.names["relation"] = reader.relations.names_by(relation_ranks);
     set.entities = entity_ranks.size();
     set.relations = relation_ranks.size();
     return lists;

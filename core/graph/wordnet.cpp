@@ -12,7 +12,6 @@
 #include "core/graph/graph_limits.h"
 #include "core/graph/name_index.h"
 #include "core/graph/parts.h"
-#include "core/graph/sources.h"
 
 namespace gradwire {
 namespace {
@@ -80,9 +79,7 @@ public:
                              "the data is missing. Install Debian's package wordnet-base, or set GRADWIRE_DATA to the "
                              "folder that holds wordnet/.");
         }
-        const InputFile input(path);
-        check_graph_file_size(input, input.size());
-        const std::string text = input.read_text(0, input.size());
+        const std::string text = read_unpacked(path);
         std::string_view rest = text;
         for (std::size_t number = 1; !rest.empty(); ++number) {
             if (const std::string_view line = take_line(rest);
@@ -91,7 +88,7 @@ public:
             }
         }
         if (addresses_.empty() || addresses_.back().first != file) {
-            input.refuse(fmt::format("the file has no synsets. {}", reinstall_advice));
+            throw InputError(Place{path.string()}, fmt::format("the file has no synsets. {}", reinstall_advice));
         }
     }
 
@@ -108,7 +105,7 @@ public:
             pointer = {pointer.head, ranks[pointer.relation], static_cast<std::uint32_t>(found - addresses_.begin())};
         }
         sort_and_drop_repeats(net_.pointers);
-        net_.relations = symbols_.size();
+        net_.relations = symbols_.names_by(ranks);
         return std::move(net_);
     }
 
@@ -125,9 +122,13 @@ private:
         net_.lexicographer_files.push_back(std::to_string(fields.number()));
         fields.part_of_speech();
         for (std::uint32_t words = fields.number(16); words > 0; --words) {
-            fields.word();
+            if (const std::string_view word = fields.word(); net_.synsets.size() == synset) {
+                net_.synsets.push_back(
+                    fmt::format("{:08}-{} {}", address.second, std::string_view("nvar")[file], word));
+            }
             fields.number(16);
         }
+        net_.synsets.resize(addresses_.size());
         for (std::uint32_t pointers = fields.number(); pointers > 0; --pointers) {
             net_.pointers.push_back({synset, symbols_.add(fields.word(), folder_), 0});
             const std::uint32_t offset = fields.number();

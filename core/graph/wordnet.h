@@ -6,7 +6,8 @@ namespace gradwire {
 
 /// Princeton University's WordNet: synsets, and the pointers between them or their words.
 struct WordNet {
-    std::size_t relations = 0;
+    std::vector<std::string> relations;            ///< The pointers' symbols.
+    std::vector<std::string> synsets;              ///< Offset, part of speech and first word: "02084071-n dog".
     std::vector<Triple> pointers;                  ///< Sorted and distinct.
     std::vector<std::string> lexicographer_files;  ///< Per synset: nouns, then verbs, adjectives and adverbs.
 };

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/data/dataset.h"
+#include "core/data/numbering.h"
 #include "core/support/error.h"
 
 namespace gradwire {
@@ -111,7 +111,7 @@ FigureData clients_figure(const Inspection& inspection) {
         accuracies.push_back(
             client.examples == 0 ? 0 : static_cast<double>(client.correct) / static_cast<double>(client.examples));
     }
-    const std::vector<std::string> labels = Numbering(seen).names;
+    const std::vector<std::string> labels = Numbering(seen, seen.size(), Numbering::Numbers::as_written).names;
     std::vector<double> counts;
     for (const std::string& label : labels) {
         for (const ClientReport& client : inspection.clients) {

@@ -28,8 +28,8 @@ public:
         } else {
             matrices_ = context.memory.scratch(2, 3 * m_ * m_);
         }
-        context.memory.expect(340 * m_ *
-                              m_);  // MaskMatrices' float64 factors and their workspace, while they are drawn.
+        // MaskMatrices' float64 factors and their workspace, while they are drawn.
+        context.memory.expect(340 * m_ * m_);
         context.memory.keep_on_host(context.tensor.name + ".condition", std::span(&condition_, 1));
     }
 

@@ -112,7 +112,9 @@ public:
 
     /// Only the sum of all senders can be decoded.
     void decode(const Step& step, const Packets& packets, const Target& target) const override {
-        decode_mean(step, packets, equal_reporters(packets.count()), mean_);
+        std::vector<Reporter> everyone = equal_reporters(packets.count());
+        std::ranges::for_each(everyone, [&](Reporter& reporter) { reporter.weight = weights_[reporter.place]; });
+        decode_mean(step, packets, everyone, mean_);
         step.backend.vectors().add_rows(mean_,
                                         Target::sum(target.rows, target.weight * static_cast<float>(packets.count())));
     }

@@ -83,7 +83,7 @@ void export_clients(const Store& store, const std::vector<RunRecord>& runs, cons
     write_file(file, "run,label,seed,client,examples,correct,test_examples,test_correct\n" + rows);
 }
 
-void export_weights(const Store& store, const RunRecord& run, const Path& file) {
+bool export_weights(const Store& store, const RunRecord& run, const Path& file, const std::string& description) {
     const std::vector<NamedArray> weights = store.weights(run.id);
     if (run.settings.is("embedding.store", "nothing")) {
         throw InputError(Place{store.path().string()},
@@ -94,7 +94,7 @@ void export_weights(const Store& store, const RunRecord& run, const Path& file) 
                          fmt::format("run {} is {} and has no weights yet. They are stored when it ends or is stopped.",
                                      run.id, status_name(run.status)));
     }
-    write_safetensors(file, weights);
+    return write_safetensors(file, weights, description);
 }
 
 }  // namespace gradwire

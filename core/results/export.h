@@ -13,6 +13,7 @@ void check_export_target(const Path& file, const Store& store);
 void export_metrics(const Store& store, const std::vector<RunRecord>& runs, const Path& file);
 void export_clients(const Store& store, const std::vector<RunRecord>& runs, const Path& file);
 
-void export_weights(const Store& store, const RunRecord& run, const Path& file);
+/// `description` is the run's, as JSON. Returns false if that had no room in the file.
+bool export_weights(const Store& store, const RunRecord& run, const Path& file, const std::string& description);
 
 }  // namespace gradwire

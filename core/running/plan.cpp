@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/running/least_memory.h"
 #include "core/running/winners.h"
 #include "core/store/format_1.h"
 #include "core/store/identity.h"
@@ -70,23 +71,23 @@ PlannedRun plan_setup(const Setup& setup, const std::optional<Tuning>& tuning, P
 
 }  // namespace
 
-void require_memory(std::size_t bytes, const Backend& backend, const Place& place) {
+void require_memory(std::size_t bytes, const Backend& backend, const Place& place, std::string_view qualifier) {
     if (bytes > backend.memory_bytes()) {
-        throw InputError(
-            place,
-            fmt::format("this needs {} of memory, but there is only {} on the {} backend. Use fewer "
-                        "workers, a smaller batch or a smaller model{}.",
-                        bytes_text(static_cast<double>(bytes)), bytes_text(static_cast<double>(backend.memory_bytes())),
-                        backend.name(), backend.name() == "cpu" ? "" : ", or try --backend cpu"));
+        throw InputError(place,
+                         fmt::format("this needs {}{} of memory, but there is only {} on the {} backend. Use fewer "
+                                     "workers, a smaller batch or a smaller model{}.",
+                                     qualifier, bytes_text(static_cast<double>(bytes)),
+                                     bytes_text(static_cast<double>(backend.memory_bytes())), backend.name(),
+                                     backend.name() == "cpu" ? "" : ", or try --backend cpu"));
     }
 }
 
-void require_memory(const RunMemory& memory, const Place& place) {
+void require_memory(const RunMemory& memory, const Place& place, std::string_view qualifier) {
     const Backend& backend = memory.backend();
     const std::size_t on_backend = backend.is_gpu() ? memory.bytes(Site::device) : memory.bytes();
-    require_memory(on_backend, backend, place);
+    require_memory(on_backend, backend, place, qualifier);
     if (const std::size_t on_host = memory.bytes() - on_backend; on_host > host_memory_bytes()) {
-        throw InputError(place, fmt::format("its tables need {} of the host's memory, but there is only {}.",
+        throw InputError(place, fmt::format("this needs {}{} of the host's memory, but there is only {}.", qualifier,
                                             bytes_text(static_cast<double>(on_host)),
                                             bytes_text(static_cast<double>(host_memory_bytes()))));
     }
@@ -102,6 +103,13 @@ Plan make_plan(const Experiment& experiment, Backend& backend, Aim aim, Inputs i
               .overridden = experiment.overridden,
               .inputs = std::move(inputs),
               .tuning = experiment.tuning};
+    for (const Setup& setup : aim == Aim::identify ? std::span<const Setup>() : experiment.setups) {
+        try {
+            require_least_memory(setup, backend);
+        } catch (const InputError& error) {
+            throw in_variant(error, setup.variant);
+        }
+    }
     std::map<std::string, std::string> label_of;
     std::vector<PlannedRun> setups;
     for (const Setup& setup : experiment.setups) {

@@ -44,9 +44,9 @@ Plan make_plan(const Experiment& experiment, Backend& backend, Aim aim = Aim::ru
 std::vector<PlannedRun> identify_runs(const Experiment& experiment);
 
 /// Refuses a job that needs more than the backend has.
-void require_memory(std::size_t bytes, const Backend& backend, const Place& place);
+void require_memory(std::size_t bytes, const Backend& backend, const Place& place, std::string_view qualifier = "");
 /// The same for each site at which a run has memory.
-void require_memory(const RunMemory& memory, const Place& place);
+void require_memory(const RunMemory& memory, const Place& place, std::string_view qualifier = "");
 
 /// For a job of `bytes` that should have fitted, as when another program has taken memory since.
 std::string out_of_memory_text(std::size_t bytes, const OutOfMemory& failure, const Backend& backend);

@@ -3,8 +3,22 @@
 #include <fmt/core.h>
 
 #include "core/results/selection.h"
+#include "core/training/trainer.h"
 
 namespace gradwire {
+
+namespace {
+
+Plan plan_again(const RunRecord& run, const Path& store, Backend& backend, Aim aim, Inputs inputs) {
+    Plan plan = make_plan(parse_experiment(single_run_toml(run.experiment, run.variant, run.seed, run.settings), store),
+                          backend, aim, std::move(inputs));
+    if (!plan.runs.front().record.is_same_run(run)) {
+        throw InputError("Its data or initial weights have changed since it began.");
+    }
+    return plan;
+}
+
+}  // namespace
 
 Resumption plan_resumption(const std::vector<RunRecord>& runs, const Path& store, Backend& backend) {
     Resumption resumption;
@@ -13,19 +27,25 @@ Resumption plan_resumption(const std::vector<RunRecord>& runs, const Path& store
     const std::map<RunId, std::string> labels = run_labels(runs);
     for (const RunRecord& run : runs) {
         try {
-            const Experiment experiment =
-                parse_experiment(single_run_toml(run.experiment, run.variant, run.seed, run.settings), store);
-            Plan one = make_plan(experiment, backend, Aim::run, std::exchange(all.inputs, {}));
+            Plan one = plan_again(run, store, backend, Aim::run, std::exchange(all.inputs, {}));
             all.inputs = std::move(one.inputs);
-            if (!one.runs.front().record.is_same_run(run)) {
-                throw InputError("Its data or initial weights have changed since it began.");
-            }
             all.runs.emplace_back(std::move(one.runs.front())).label = labels.at(run.id);
         } catch (const InputError& error) {
             resumption.refusals.push_back(fmt::format("Run {} cannot go on. {}", run.id, error.what()));
         }
     }
     return resumption;
+}
+
+std::string description_of(const Store& store, const RunRecord& run) {
+    if (std::string stored = store.description(run.id); !stored.empty() || run.inputs) {
+        return stored;
+    }
+    const auto backend = make_reference_backend();
+    Plan plan = plan_again(run, store.path(), *backend, Aim::identify, {});
+    RunMemory memory(*backend, RunMemory::Mode::count_only);
+    const Value description = Trainer(plan.runs.front().record.settings, run.seed, plan.inputs, memory).description();
+    return description.empty() ? "" : to_json(description, false);
 }
 
 }  // namespace gradwire

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/running/plan.h"
+#include "core/store/store.h"
 
 namespace gradwire {
 
@@ -12,5 +13,9 @@ struct Resumption {
 
 /// `store` is where the runs lie.
 Resumption plan_resumption(const std::vector<RunRecord>& runs, const Path& store, Backend& backend);
+
+/// What is needed beside a run's weights to apply them, as JSON; empty if nothing is. Format 1 did not keep it, so for
+/// its runs it is made from the data. Throws an InputError if that has gone or changed.
+std::string description_of(const Store& store, const RunRecord& run);
 
 }  // namespace gradwire

@@ -43,6 +43,15 @@ struct TomlWriter {
 
 }  // namespace
 
+Value Value::texts(const std::vector<std::string>& items) {
+    List list;
+    list.reserve(items.size());
+    for (const std::string& item : items) {
+        list.push_back({item});
+    }
+    return {std::move(list)};
+}
+
 Value Value::whole(std::uint64_t number) { return {static_cast<std::int64_t>(number)}; }
 
 bool Value::is_empty_table() const { return as<Table>() != nullptr && as<Table>()->empty(); }

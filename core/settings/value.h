@@ -37,6 +37,7 @@ struct Value {
     [[nodiscard]] std::string text() const;
 
     static Value whole(std::uint64_t number);
+    static Value texts(const std::vector<std::string>& items);
 };
 
 struct Entry {

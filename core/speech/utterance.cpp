@@ -16,6 +16,7 @@ Dataset speech_dataset(const std::vector<Utterance>& utterances, std::span<const
         ordered.emplace(std::pair(utterance.part, utterance.shuffle_key()), &utterance);
     }
     Dataset data;
+    data.clients_are_speakers = true;
     data.extent = {mel_bands, mel_frames, 1};
     data.features.reserve(utterances.size() * mel_values);
     std::vector<std::string> words;

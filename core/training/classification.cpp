@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/data/split.h"
+#include "core/data/input_description.h"
 #include "core/model/network.h"
 #include "core/support/text.h"
 #include "core/training/batching.h"
@@ -55,8 +55,13 @@ public:
                 network_.blueprint().statistics.initial_values(seed_)};
     }
 
+    [[nodiscard]] Value description() const override {
+        return describe_inputs(data_, standardization_.empty() ? split_.standardization() : standardization_);
+    }
+
     void start(std::span<const float> statistics) override {
-        backend_.upload(split_.scaling(), scaling_);
+        standardization_ = split_.standardization();
+        backend_.upload(scaling_of(standardization_), scaling_);
         backend_.upload(split_.examples(), examples_);
         backend_.upload(split_.share_begins(), share_begins_);
         backend_.upload(statistics, mean_statistics_);
@@ -282,6 +287,7 @@ private:
     bool is_natural_;
     const Dataset& data_;
     Split split_;
+    std::vector<Standardization> standardization_;  // From start() on.
     std::vector<std::size_t> shares_;
     std::size_t workers_;
     Network network_;

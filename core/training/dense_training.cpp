@@ -57,6 +57,8 @@ public:
         return sources;
     }
 
+    [[nodiscard]] Value description() const override { return task_->description(); }
+
     void inspect(Inspection& inspection) override {
         inspection.tensors = task_facts_.weights;
         method_->inspect(inspection);
@@ -75,7 +77,7 @@ private:
         const std::string file = settings.text("model.initial_weights");
         try {
             const ModelValues& values =
-                given_values_.emplace(match_arrays(inputs.weights(file), task_facts_, Place{file}));
+                given_values_.emplace(match_arrays(inputs.weights(file).arrays, task_facts_, Place{file}));
             facts_.input_fingerprint += fingerprint(std::as_bytes(std::span(values.weights))) +
                                         fingerprint(std::as_bytes(std::span(values.statistics)));
         } catch (const InputError& error) {

@@ -131,7 +131,7 @@ private slots:
         const Ran ran = gradwire("run again.toml --db again.sqlite --quiet");
         QCOMPARE(ran.errors, "");
         QVERIFY(same_bits(concatenated(Store(folder_ / "again.sqlite").weights(1)),
-                          concatenated(read_safetensors(folder_ / "first.safetensors"))));
+                          concatenated(read_safetensors(folder_ / "first.safetensors").arrays)));
     }
 
     void replay_writes_the_aggregates_the_weights_and_a_summary() {

@@ -140,7 +140,7 @@ sweep."compression.k" = [0.5, 100]
         user.pick(0);
         user.click("select");
         user.type("select.seeds", "2");
-        VERIFY_CONTAINS(user.label("summary"), "14 runs");
+        VERIFY_CONTAINS(user.label("summary"), "15 runs (6 settings × 2 seeds, then 3 winners × 1 seed)");
         user.click("select");
         QVERIFY(!user.page.experiment().tuning && !user.shows("select.seeds"));
         user.pick(2);

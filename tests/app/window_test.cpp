@@ -143,7 +143,7 @@ private slots:
         VERIFY_CONTAINS(verdict(), "bandwidth");
         QCOMPARE(user.table("Ranking").rowCount(), 0);
         answer("Bandwidth", "1 Mbit/s");
-        VERIFY_CONTAINS(verdict(), "The fastest is PowerSGD rank 1");
+        VERIFY_CONTAINS(verdict(), "Best here is PowerSGD rank 1");
         VERIFY_CONTAINS(user.find<QPlainTextEdit>("Code").toPlainText().toStdString(), "matrix_approximation_rank=1");
         QCOMPARE(user.figure().content().panels[0].curves.size(), 9U);
     }

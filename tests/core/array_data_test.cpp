@@ -48,6 +48,40 @@ class ArrayDataTest : public QObject {
 private slots:
     void init() { folder_ = std::make_unique<Folder>(); }
 
+    void values_far_from_zero_keep_their_differences() {
+        const std::string labels = whole_numbers({2}, {0, 1});
+        for (const std::string& times : {whole_numbers({2, 1}, {1'700'000'001, 1'700'000'003}),
+                                         npy_of("<f8", {2, 1}, bytes_of<double>({1.7e9 + 1, 1.7e9 + 3}))}) {
+            const Dataset data = data_at(npz_twice(times, labels));
+            QCOMPARE(data.features, (Floats{-1, 1, -1, 1}));
+            QCOMPARE(data.origins, std::vector{1.7e9 + 2});
+        }
+    }
+
+    void the_users_of_leaf_are_clients() {
+        const auto users = [](const std::string& entries) {
+            return R"({"users": ["f2", "f1"], "num_samples": [1, 1], "user_data": {)" + entries + "}}";
+        };
+        folder_->write("train/a.json", users(R"("f2": {"x": [[1, 2], [3, 4]], "y": [0, 7]})"));
+        gzipped(*folder_ / "train/b.json.gz",
+                users(R"("f1": {"x": [[5, 6.5]], "y": [7.0]}, "f3": {"x": [], "y": []})"));
+        folder_->write("test/a.json", users(R"("f1": {"x": [[7, 8]], "y": [0]})"));
+        const Dataset data = data_at(*folder_ / "");
+        QCOMPARE(data.features, (Floats{1, 2, 3, 4, 5, 6.5F, 7, 8}));
+        QCOMPARE(data.train_count, 3U);
+        QCOMPARE(data.labels, (ClassList{0, 1, 1, 0}));
+        QCOMPARE(data.client_names, (Words{"f1", "f2"}));
+        QCOMPARE(data.clients, (ClassList{1, 1, 0, 0}));
+
+        const auto fault = [&](const std::string& text) { return fault_at(folder_->write("one.json", text)); };
+        VERIFY_CONTAINS(fault(users(R"("u": {"x": [[1], [2, 3]], "y": [0, 1]})")),
+                        R"(user "u", example 2: its x has 2)");
+        VERIFY_CONTAINS(fault(users(R"("u": {"x": ["To be"], "y": ["o"]})")), "must be a list of numbers");
+        VERIFY_CONTAINS(fault(users(R"("u": {"x": [[1]], "y": []})")), "of one length");
+        VERIFY_CONTAINS(fault("[1, 2]"), "LEAF's form");
+        VERIFY_CONTAINS(fault(R"({"user_data": )"), "its JSON is damaged");
+    }
+
     void an_idx_folder_is_read_under_the_names_of_emnist() {
         folder_->write("emnist-letters-train-images-idx3-ubyte", idx_file({2, 1, 2}, "abcd"));
         folder_->write("emnist-letters-train-labels-idx1-ubyte", idx_file({2}, "\x1A\x01"));

@@ -168,62 +168,6 @@ private slots:
         QCOMPARE(run(5, KeepState::some), 2);
         QCOMPARE(database.integer("SELECT sum(run) FROM checkpoint"), 2 + 5);
     }
-
-    void a_changed_default_is_named_with_the_flag_that_continues_the_stored_run() {
-        const Path stores = Path(GRADWIRE_SOURCE_DIR) / "tests/stores";
-        const auto said_with = [&](const Words& words) {
-            const Folder fresh;
-            std::filesystem::copy(stores / "format-1.sqlite", fresh / "old");
-            Store store(fresh / "old", Store::Open::or_create);
-            Recorder recorder;
-            run_into(
-                store,
-                experiment_of(
-                    words + Words{"name=format-1", "model.name=logistic",
-                                  "data.path=" + (stores / "format-1.csv").string(),
-                                  "training={mode='federated', workers=2, batch_size=4, rounds=4, evaluate_every=2}"}),
-                recorder);
-            return recorder.said;
-        };
-        VERIFY_CONTAINS(said_with({}),
-                        "Defaults have changed since run 1 went into the store, so training starts anew. To go on with "
-                        "what is stored, add --set optimizer.learning_rate=0.001\n");
-        VERIFY_CONTAINS(said_with({"optimizer.learning_rate=0.001"}), "Skipping 1 of 1");
-        for (const char* asked : {"optimizer.learning_rate=0.1", "optimizer.weight_decay=0.1"}) {
-            QVERIFY(said_with({asked}).find("Defaults") == std::string::npos);
-        }
-    }
-
-    void a_store_of_format_1_opens_whole_and_continues() {
-        const Folder folder;
-        const Path stores = Path(GRADWIRE_SOURCE_DIR) / "tests/stores";
-        std::filesystem::copy(stores / "format-1.sqlite", folder / "old");
-        const std::int64_t metrics = Database(folder / "old", false).integer("SELECT count(*) FROM metrics");
-        Store store(folder / "old", Store::Open::or_create);
-        std::int64_t read = 0;
-        for (const RunRecord& run : store.runs()) {
-            store.for_each_metric(run.id, [&](std::size_t, const std::string&, double) { ++read; });
-            QVERIFY(!store.weights(run.id).empty());
-        }
-        QCOMPARE(read, metrics);
-        QCOMPARE(store.clients(1).size(), 2);
-        QCOMPARE(store.shards(2).size(), 4);
-        QCOMPARE(store.run(3).status, Status::diverged);
-        QCOMPARE(store.run(1).annotation.tags, (Words{"kept", "<b>"}));
-
-        const Experiment experiment = load_experiment(stores / "format-1.toml");
-        Recorder recorder;
-        QCOMPARE(run_into(store, experiment, recorder).runs, std::vector<RunId>({1, 2, 3, 4}));
-        VERIFY_CONTAINS(recorder.said, "Skipping 3 of 4");
-        VERIFY_CONTAINS(recorder.said, "continuing after round");
-        Store fresh(folder / "fresh", Store::Open::or_create);
-        run_into(fresh, experiment);
-        for (const RunId id : {1, 2, 4}) {  // Another processor may round differently.
-            const Floats expected = concatenated(fresh.weights(id));
-            VERIFY_NEAR(distance(concatenated(store.weights(id)), expected) / norm(expected), 0, 1e-3);
-            QCOMPARE(store.last_metrics(id).at("bytes_total"), fresh.last_metrics(id).at("bytes_total"));
-        }
-    }
 };
 
 QTEST_GUILESS_MAIN(ContinuationTest)

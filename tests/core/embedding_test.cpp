@@ -222,7 +222,7 @@ private slots:
                 const Folder folder;
                 Store store(folder / "store", Store::Open::or_create);
                 run_into(store, experiment_of(words + Words{"training.rounds=5"}));
-                export_weights(store, store.run(1), folder / "half.safetensors");
+                export_weights(store, store.run(1), folder / "half.safetensors", store.description(1));
                 const Words rest = words + Words{"training.rounds=5",
                                                  "model.initial_weights=" + (folder / "half.safetensors").string()};
                 const Floats whole = train(words).weights;
@@ -247,7 +247,7 @@ private slots:
                           "model={name='factorization', dimension=1}", "training={workers=3, batch_size=2, rounds=2}"};
         Store store(folder_ / "twice", Store::Open::or_create);
         run_into(store, experiment_of(words));
-        export_weights(store, store.run(1), folder_ / "12.safetensors");
+        export_weights(store, store.run(1), folder_ / "12.safetensors", "");
         const Words rest = words + Words{"training={workers=1, rounds=4}",
                                          "model.initial_weights=" + (folder_ / "12.safetensors").string()};
         run_into(store, experiment_of(rest));
@@ -257,9 +257,34 @@ private slots:
 
         Recorder recorder;
         run_into(store, experiment_of(rest + Words{"data.train_limit=1"}), recorder);
-        VERIFY_CONTAINS(recorder.said, "taken by number, not by name");
+        VERIFY_CONTAINS(recorder.said, "have no names, so their rows are taken by number");
         const std::vector<NamedArray> moved = store.weights(3);
         QCOMPARE(std::ranges::find(moved, "mean", &NamedArray::name)->values, Floats{2});
+    }
+
+    void exported_rows_carry_their_names_and_are_loaded_by_them() {
+        const auto run_on = [&](const std::string& name, const std::string& ratings, const Words& more) {
+            const std::string file = folder_.write(name + ".csv", ratings).string();
+            Store store(folder_ / name, Store::Open::or_create);
+            run_into(store, experiment_of(more + Words{"data.path=" + file, "data.test_path=" + file, "data.header=no",
+                                                       "model={name='factorization', dimension=2}",
+                                                       "training={workers=1, batch_size=1, rounds=1}"}));
+            export_weights(store, store.run(1), folder_ / (name + ".safetensors"), store.description(1));
+            return read_safetensors(folder_ / (name + ".safetensors"));
+        };
+        const auto users = [](const SavedWeights& saved) {
+            return std::ranges::find(saved.arrays, "user.weight", &NamedArray::name)->values;
+        };
+        const SavedWeights first = run_on("first", "eve,x,1\nbob,y,2\n", {});
+        QCOMPARE(to_json(first.description, false), R"({"names":{"item":["x","y"],"user":["bob","eve"]}})");
+        const Words still{"optimizer.learning_rate=1e-30"};
+        const Words loading = still + Words{"model.initial_weights=" + (folder_ / "first.safetensors").string()};
+        const std::string later = "ann,x,1\nbob,y,2\ncat,y,3\n";
+        Floats expected = users(run_on("fresh", later, still));
+        std::copy_n(users(first).begin(), 2, expected.begin() + 2);
+        QCOMPARE(users(run_on("second", later, loading)), expected);
+        VERIFY_CONTAINS(refusal([&] { run_on("third", "zoe,x,1\n", loading); }),
+                        R"(it has no user of this data, such as "zoe")");
     }
 
     void a_file_without_the_optimizers_state_is_noted_and_a_wrong_one_refused() {

@@ -177,6 +177,36 @@ private slots:
                      name.c_str());
         }
     }
+
+    // Theory bounds the residual of a δ-contraction by 2‖g‖/δ. Here δ is 0.1 for random-k, and more for dithering.
+    static void error_feedback_around_an_unbiased_codec_stays_bounded() {
+        for (const char* codec : {"compression={compressor='randomk', k=0.1, unbiased=true}",
+                                  "compression={compressor='dithering', levels=1, norm='l2'}"}) {
+            Rig rig({codec, "compression.error_feedback=vanilla"}, {100}, 1);
+            Floats owed(100);
+            for (std::uint64_t round = 1; round <= 300; ++round) {
+                const Floats gradient = normal_values(100, round);
+                const Floats sent = rig.round(gradient);
+                for (std::size_t i = 0; i < owed.size(); ++i) {
+                    owed[i] += gradient[i] - sent[i];
+                }
+            }
+            QVERIFY2(norm(owed) < 2 * std::sqrt(100) / 0.1, codec);
+        }
+    }
+
+    static void a_rate_that_nears_zero_leaves_the_errors_as_they_are() {
+        for (const char* mode : {"training.mode=data-parallel", "training.mode=federated"}) {
+            const Words words{mode, "model={name='quadratic', noise=1}", "training.rounds=400",
+                              "optimizer.learning_rate=0.01",
+                              "compression={compressor='onebit', error_feedback='vanilla'}"};
+            const Trained level = train(words);
+            const Trained falling = train(words + Words{"optimizer.schedule.kind=cosine"});
+            for (const char* metric : {"recovery_error", "residual_norm"}) {
+                QVERIFY2(falling.last(metric) < 2 * level.last(metric), metric);
+            }
+        }
+    }
 };
 
 QTEST_GUILESS_MAIN(ExchangeTest)

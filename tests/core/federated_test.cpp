@@ -377,20 +377,29 @@ private slots:
         QVERIFY(distance(batches.weights(), whole.weights()) < 0.01 * distance(whole.weights(), start));
     }
 
-    void a_client_that_missed_the_reply_downloads_the_whole_weights() {
+    // A reply has 16 + 4 + 8 bytes and the weights 16 + 4·64, so up to 9 replies are the cheaper.
+    void a_client_downloads_the_cheaper_of_the_replies_that_it_missed_and_the_weights() {
         const Words words =
-            federated + Words{"model={name='quadratic', dimension=64}", "training={workers=5, rounds=8}",
-                              "federated.clients_per_round=3", "compression={compressor='onebit', two_way=true}"};
-        const Roster roster(settings_of(words), std::vector<std::size_t>(5, 1), 1, 1);
-        double expected = 0;
-        for (std::size_t round = 1; round <= 8; ++round) {
+            federated + Words{"model={name='quadratic', dimension=64}", "training={workers=12, rounds=40}",
+                              "federated.clients_per_round=2", "compression={compressor='onebit', two_way=true}"};
+        const Roster roster(settings_of(words), std::vector<std::size_t>(12, 1), 1, 1);
+        std::map<std::uint32_t, double> last_round;
+        double cheaper = 0;
+        double whole = 0;
+        for (std::size_t round = 1; round <= 40; ++round) {
             for (const std::uint32_t client : roster.draw(round).members) {
-                const bool was_there = round > 1 && std::ranges::count(roster.draw(round - 1).members, client) != 0;
-                expected += 16 + (was_there ? 4 + 8 : 4 * 64);
+                const auto now = static_cast<double>(round);
+                const double missed = last_round.contains(client) ? now - last_round[client] : HUGE_VAL;
+                cheaper += std::min(28 * missed, 272.0);
+                whole += missed == 1 ? 28 : 272;
+                last_round[client] = now;
             }
         }
-        QCOMPARE(train(words).last("bytes_down"), expected);
-        QCOMPARE(train(words + Words{"federated.algorithm=scaffold"}).last("bytes_down"), 2 * expected);
+        QCOMPARE(train(words).last("bytes_down"), cheaper);
+        QCOMPARE(train(words + Words{"federated.algorithm=scaffold"}).last("bytes_down"), 2 * cheaper);
+        const Trained forgetful = train(words + Words{"federated.catch_up=weights"});
+        QCOMPARE(forgetful.last("bytes_down"), whole);
+        QVERIFY(same_bits(forgetful.weights, train(words).weights));
     }
 
     void the_deadline_follows_declared_speeds_and_counted_bytes() {
@@ -468,17 +477,14 @@ private slots:
 
     void a_store_from_before_federated_mode_opens_and_grows() {
         const Folder folder;
-        {
-            Store store(folder / "old.sqlite", Store::Open::or_create);
-            run_into(store, experiment_of({"model.name=sign-stalls"}));
-        }
+        std::filesystem::copy(Path(GRADWIRE_SOURCE_DIR) / "tests/stores/format-1.sqlite", folder / "old.sqlite");
         Database(folder / "old.sqlite", false)
             .script("DROP VIEW clients; DROP VIEW client_labels; DROP TABLE client_label; DROP TABLE client");
         QVERIFY(Store(folder / "old.sqlite").clients(1).empty());
         Store store(folder / "old.sqlite", Store::Open::or_create);
         run_into(store, experiment_of(busy_round));
         QCOMPARE(store.run(1).status, Status::finished);
-        QCOMPARE(store.clients(2).size(), 20);
+        QCOMPARE(store.clients(5).size(), 20);
     }
 
     void what_has_no_meaning_here_is_refused() {

@@ -1,5 +1,3 @@
-#include <zlib.h>
-
 #include "core/formats/idx.h"
 #include "core/formats/npy.h"
 #include "core/formats/safetensors.h"
@@ -20,13 +18,6 @@ Floats npy_values(const Path& path) {
     return values;
 }
 
-Path gzipped(const Path& path, const std::string& bytes) {
-    gzFile zipped = gzopen(path.c_str(), "wb1");
-    gzwrite(zipped, bytes.data(), static_cast<unsigned>(bytes.size()));
-    gzclose(zipped);
-    return path;
-}
-
 }  // namespace
 
 class FormatsTest : public QObject {
@@ -38,6 +29,25 @@ private slots:
     void npy_is_written_as_numpy_writes_it() {
         const std::string dictionary = "{'descr': '<f4', 'fortran_order': False, 'shape': (3,), }";
         QCOMPARE(npy_header({3}), npy_with(dictionary + std::string(117 - dictionary.size(), ' ') + '\n', ""));
+    }
+
+    void npy_from_python_2_has_long_integers_in_its_shape() {
+        const NpyReader reader(folder_.write(
+            "old.npy",
+            npy_with("{'descr': '<f4', 'fortran_order': False, 'shape': (1L, 2L), }", bytes_of(Floats{1, 2}))));
+        QCOMPARE(reader.shape(), Shape({1, 2}));
+    }
+
+    void uint64_keeps_its_upper_half() {
+        const NpyReader reader(
+            folder_.write("ids.npy", npy_of("<u8", {2}, bytes_of<std::uint64_t>({1ULL << 63U, ~0ULL}))),
+            NpyReader::Holding::integers);
+        Floats values(2);
+        reader.read(0, values);
+        QCOMPARE(values, (Floats{0x1p63F, 0x1p64F}));
+        QCOMPARE(reader.texts(), (Words{"9223372036854775808", "18446744073709551615"}));
+        VERIFY_CONTAINS(refusal([&] { static_cast<void>(reader.integers()); }),
+                        "9223372036854775808, which is too large");
     }
 
     void npy_reads_every_float_width() {
@@ -75,7 +85,7 @@ private slots:
     }
 
     void safetensors_from_pytorch_are_read() {
-        const std::vector<NamedArray> arrays = read_safetensors(folder_.write(
+        const auto [arrays, description] = read_safetensors(folder_.write(
             "w",
             safetensors_with(
                 R"({"__metadata__":{"format":"pt"},"1.num_batches_tracked":{"dtype":"I64","shape":[],"data_offsets":[0,8]},)"

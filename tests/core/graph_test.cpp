@@ -225,7 +225,7 @@ private slots:
                              "labels_path:3: the node \"a\" has the label \"y\" here, but \"x\" at");
         VERIFY_GRAPH_REFUSAL(graph(edges, "a,x\nb,y\n", file("test_path", "b,y\n")),
                              "test_path:1: the node \"b\" is also at");
-        VERIFY_GRAPH_REFUSAL(graph(edges, "a,x\nb,y\n", file("test_path", "c,X\n")), "shares no class");
+        VERIFY_GRAPH_REFUSAL(graph(edges, "a,x\nb,y\n", file("test_path", "c,z\n")), "shares no class");
         VERIFY_GRAPH_REFUSAL(graph(edges, "A,x\nB,y\n"), "no labelled node has an edge");
         VERIFY_GRAPH_REFUSAL(graph(edges, "a,x\nb,x\n"), "every label is \"x\"");
         VERIFY_GRAPH_REFUSAL(graph(chain_rows(30, "{0},{1}"), chain_rows(30, "{0},{1}")), "too many for classes");
@@ -271,7 +271,7 @@ private slots:
         // gzip of "c,r,a\n".
         parts.write("test.txt.gz",
                     QByteArray::fromHex("1f8b08000000000002034bd629d249e40200397ac15706000000").toStdString());
-        VERIFY_GRAPH_REFUSAL(load_triples(data), "test.txt.gz");
+        QCOMPARE(load_triples(data).triples.back(), (Triple{2, 0, 0}));
         parts.write("test.txt", "c,r,a\n");
         VERIFY_CONTAINS(all_notes(load_triples(data)), "test.txt.gz: not read");
     }

@@ -1,5 +1,6 @@
 #include <numeric>
 
+#include "core/masking/schemes.h"
 #include "core/masking/secure_sum.h"
 #include "tests/support/support.h"
 
@@ -129,8 +130,61 @@ private slots:
         }
     }
 
-    void values_beyond_the_bound_are_clipped_and_reported() {
-        Rig rig(secure, {2}, 3);
+    void the_sum_is_right_to_rounding_at_any_scale() {
+        Rig rig(secure, {50}, 5);
+        for (const float scale : {1e-30F, 1e-4F, 1.0F, 250.0F, 1e30F}) {
+            Floats gradients = normal_values(250, 1);
+            std::ranges::for_each(gradients, [&](float& value) { value *= scale; });
+            const Floats exact = mean_over_workers(gradients, 5);
+            VERIFY_NEAR(distance(rig.round(gradients), exact) / norm(exact), 0, 3e-7);
+        }
+        QCOMPARE(rig.round(Floats(250)), Floats(50));
+        QCOMPARE(rig.metric("clipped"), 0);
+    }
+
+    void an_update_that_is_not_finite_is_not_hidden_in_the_sum() {
+        for (const float broken : {NAN, INFINITY}) {
+            QVERIFY(std::isnan(Rig(secure, {2}, 2).round({1, 2, broken, 4})[0]));
+        }
+    }
+
+    // Two channels have a mean and a variance each. Masked, they take 6 bytes a value in place of 4.
+    void batch_norm_statistics_are_masked_like_the_rest() {
+        const Words layers{
+            "model.layers=[{type='conv', channels=2, kernel=7, stride=7}, {type='batch-norm'}, "
+            "{type='flatten'}, {type='linear', units=10}]"};
+        const auto backend = make_cpu_backend(1);
+        RunMemory memory(*backend);
+        const Channel channel = std::move(
+            make_sender_channels(statistics_settings(settings_of(secure)), {{"statistics", {4}, 0}}, memory, 3)
+                .front());
+        QCOMPARE(channel.traits.capacity, 4U * 6);
+        for (const char* mode :
+             {"training={workers=3, rounds=1}", "training={mode='federated', workers=3, rounds=1}"}) {
+            const Trained plain = train(layers + Words{mode});
+            const Trained masked = train(layers + secure + Words{mode});
+            VERIFY_NEAR(distance(masked.weights, plain.weights), 0, 1e-5);
+            // Per client and sum: 4 headers, 2 keys, 2 sealed pairs of shares, and 3 shares. The gradient and the
+            // statistics each take one sum for their range, of 24 digits, and one for their values.
+            constexpr double protocol = (4 * 16) + 64 + (2 * 80) + (3 * 32);
+            constexpr double weights = (2 * 49) + 2 + 2 + 2 + 320 + 10;
+            QCOMPARE(masked.last("bytes_up"), 3 * ((2 * ((2 * protocol) + (4 * 24))) + (4 * weights) + (6 * 4)));
+        }
+    }
+
+    void the_memory_of_a_mask_counts_and_is_refused_before_the_data_is_read() {
+        const Words words = by_matrix + Words{"data.path=/no/such/table.csv", "aggregation.matrix_size=2000",
+                                              "model.hidden=[10000, 4000]", "training.workers=60000"};
+        VERIFY_CONTAINS(refusal([&] { make_plan(experiment_of(words), *make_cpu_backend(1)); }), "needs at least");
+        const auto bytes = [](const char* size) {
+            return identify_runs(experiment_of(by_matrix + Words{"model.name=logistic", size})).front().memory_bytes;
+        };
+        // Drawing holds at least the mixing matrix, of 3m × 3m, and its inverse in float64.
+        QVERIFY(bytes("aggregation.matrix_size=1000") - bytes("aggregation.matrix_size=1") > 2U * 8 * 3000 * 3000);
+    }
+
+    void values_beyond_a_given_bound_are_clipped_and_reported() {
+        Rig rig(secure + Words{"aggregation.bound=1"}, {2}, 3);
         QVERIFY(distance(rig.round({-2.5, -0.5, -2.5, -0.5, -2.5, -0.5}), {-1, -0.5}) < 1e-7);
         VERIFY_NEAR(rig.metric("recovery_error"), 0.588, 5e-4);
         QCOMPARE(rig.metric("clipped"), 3);
@@ -144,7 +198,8 @@ private slots:
         const auto backend = make_cpu_backend(1);
         for (const int bits : {8, 32}) {
             RunMemory memory(*backend);
-            const Settings settings = settings_of(secure + Words{"aggregation.bits=" + std::to_string(bits)});
+            const Settings settings =
+                settings_of(secure + Words{"aggregation.bound=1", "aggregation.bits=" + std::to_string(bits)});
             const Channel channel = std::move(make_sender_channels(settings, {{"x", {2}, 0}}, memory, 16).front());
             const Step step{*backend, {0, 16, 0}};
             const Batch values = memory.scratch(1, 2);

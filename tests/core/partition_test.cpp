@@ -1,6 +1,7 @@
 #include <numeric>
 #include <set>
 
+#include "core/data/numbering.h"
 #include "core/data/partition.h"
 #include "core/data/split.h"
 #include "tests/support/support.h"
@@ -91,14 +92,15 @@ private slots:
     }
 
     void labels_are_numbered_numerically_only_if_all_are_numbers() {
-        QCOMPARE(Numbering({"10", "-1", "+2", "2.0"}).numbers, (std::vector{2, 0, 1, 1}));
-        QCOMPARE(Numbering({"10", "9", "x"}).numbers, (std::vector{0, 1, 2}));
+        QCOMPARE(Numbering(Words{"10", "-1", "+2", "2.0"}).numbers, (std::vector{2, 0, 1, 1}));
+        QCOMPARE(Numbering(Words{"10", "9", "x"}).numbers, (std::vector{0, 1, 2}));
     }
 
     void columns_are_standardized_by_the_training_rows() {
         Dataset data{.extent = {1, 1, 2}, .train_count = 2, .features = {1, 1e9F, 5, 1e9F, 100, 0}};
         label_examples(data, {"a", "b", "a"}, {});
-        QCOMPARE(Split(settings_of({"training.workers=1"}), data, 1).scaling(), (Floats{0.5F, 1, -1.5F, -1e9F}));
+        QCOMPARE(scaling_of(Split(settings_of({"training.workers=1"}), data, 1).standardization()),
+                 (Floats{0.5F, 1, -1.5F, -1e9F}));
     }
 };
 

@@ -237,7 +237,7 @@ private slots:
             TableRig rig({"training.workers=1", "embedding.exchange=" + exchange}, 4, 1, *cpu_);
             rig.round({{0, 1, {1}}});
             QCOMPARE(rig.metric("bytes_total") + rig.metric("modelled_wire_seconds"), 0);
-            VERIFY_NEAR(normal_values(4, 9)[1] - rig.table()[1], 0.001, 1e-6);
+            VERIFY_NEAR(normal_values(4, 9)[1] - rig.table()[1], 0.01, 1e-6);
         }
     }
 
@@ -274,7 +274,7 @@ private slots:
     void float16_state_is_rounded_after_its_use_and_counts_underflows() {
         // v = 0.001·g², and float16 rounds what is at most 2⁻²⁵ to 0: that is |g| ≤ 0.00546.
         const TouchRound touches{{0, 0, {0.005F, 0.006F, 0, 1}}};
-        TableRig half({"optimizer.state_dtype=float16"}, 1, 4, *cpu_);
+        TableRig half({"optimizer={state_dtype='float16', small_squares='rounded'}"}, 1, 4, *cpu_);
         TableRig full({}, 1, 4, *cpu_);
         half.round(touches);
         full.round(touches);
@@ -282,6 +282,16 @@ private slots:
         QCOMPARE(half.table(2), (Floats{0, 0x1p-24F, 0, 1049 * 0x1p-20F}));
         QCOMPARE(half.metric("underflows"), 1);
         QCOMPARE(full.metric("underflows"), 0);
+    }
+
+    void small_squares_keep_three_digits_in_float16() {
+        const Floats gradients{1e-6F, 1e-4F, 0.005F, 1};
+        TableRig half({"optimizer.state_dtype=float16"}, 1, 4, *cpu_);
+        half.round({{0, 0, gradients}});
+        for (std::size_t i = 0; i < gradients.size(); ++i) {
+            VERIFY_NEAR(half.table(2)[i] / (0.001 * gradients[i] * gradients[i]), 1, i == 0 ? 0.1 : 1e-3);
+        }
+        QCOMPARE(half.metric("underflows"), 0);
     }
 
     void a_row_touched_in_rounds_1_and_8_survives_a_stop_after_round_5() {

@@ -5,8 +5,9 @@
 #include <numeric>
 
 #include "core/data/inputs.h"
+#include "core/results/export.h"
 #include "core/support/text.h"
-#include "tests/support/support.h"
+#include "tests/support/array_files.h"
 
 using namespace gradwire;
 using namespace gradwire::testing;
@@ -77,6 +78,10 @@ private slots:
                  "Report,,\n,,\n# by me, today\nx,kind,y\n-1.5,é,0\nx,kind,y\n2,b,1\n# end\n",
                  "sep=;\nx;kind;y\n-1.5;é;0;\n2;b;1;\n",
                  ",x,kind,y\n0,-1.5,é,0\n1,2,b,1\n",
+                 "  x    kind  y\n -1.5  é \t 0\n  2    \"b\"   1 \n",
+                 "-1,5 é 0\n2,0 b 1\n",
+                 "# x kind y\n-1.5 é 0\n2 b 1\n",
+                 "\"x\" \"kind\" \"y\"\n\"1\" -1.5 \"é\" 0\n\"2\" 2 \"b\" 1\n",
              }) {
             QVERIFY2(load_twice(text).fingerprint == plain, text);
         }
@@ -88,6 +93,103 @@ private slots:
         VERIFY_CONTAINS(fault(text + "3,e,4\n"), "train:5: the row that begins \"3\" has 3 cells, but most have 2");
         VERIFY_CONTAINS(fault(text + "3,\"e\n4,f\n"), "train:5: this row has a quote");
         VERIFY_CONTAINS(fault("\"x,y\n1,2\n"), "train:1: this row has a quote");
+    }
+
+    void two_lone_quotes_do_not_swallow_the_rows_between_them() {
+        const std::string rows = counting_rows(299, "{2},k{1},{1}");
+        VERIFY_CONTAINS(fault("x,kind,y\n" + rows + "1,\",0\n" + rows + "2,\",1\n" + rows),
+                        "train:301: a quote opens here and closes on line 601");
+        VERIFY_CONTAINS(fault("x,kind,y\n1,\"a,0\n2,b\",1\n" + rows), "train:2: a quote opens here");
+        QCOMPARE(load_twice("text,y\n\"good, cheap\nfast\",1\n\"slow\nand dear\",0\n", {"data.header=yes"}).train_count,
+                 2U);
+    }
+
+    void gzipped_tables_are_read_like_the_plain_ones() {
+        const std::string text = "x,y\n" + counting_rows(10, "{2},{1}");
+        const Path packed = gzipped(folder_.write("packed/site.csv.gz", ""), text);
+        QCOMPARE(table_at(packed).fingerprint, table_at(folder_.write("plain.csv", text)).fingerprint);
+        QCOMPARE(table_at(folder_ / "packed").client_names, Words{"site"});
+        VERIFY_CONTAINS(refusal([&] { table_at(folder_.write("cut.gz", read_file(packed).substr(0, 30))); }),
+                        "cut short");
+    }
+
+    void columns_that_differ_only_in_case_go_by_their_spelling() {
+        const std::string train = "t,T,y\n1,2,0\n3,4,1\n";
+        QCOMPARE(load(train, "T,t,y\n6,5,1\n").features, (Floats{1, 2, 3, 4, 5, 6}));
+        VERIFY_CONTAINS(refusal([&] { static_cast<void>(load(train, "T_,t_,y\n6,5,1\n")); }),
+                        "several columns that could be");
+    }
+
+    void a_word_among_the_test_labels_leaves_the_numbers_their_classes() {
+        const Dataset table = load("x,y\n1,0\n2,1\n", "x,y\n1,0.0\n2,1.0\n3,unknown\n");
+        QCOMPARE(table.labels, (Classes{0, 1, 0, 1, 2}));
+    }
+
+    void spellings_of_one_word_are_one_category_class_or_client() {
+        const Words sites{"data.client=site"};
+        const std::string header = "sex,site,y\n";
+        const Dataset typed = load(header + "male,east,yes\nMale,East,no\nfemale,west,no\nmale,east,yes\n",
+                                   header + "MALE,WEST,yes.\nfemale,east,No.\n", sites);
+        QCOMPARE(typed.fingerprint, load(header + "male,east,yes\nmale,east,no\nfemale,west,no\nmale,east,yes\n",
+                                         header + "male,west,yes\nfemale,east,no\n", sites)
+                                        .fingerprint);
+        QCOMPARE(typed.class_names, (Words{"no", "yes"}));
+        VERIFY_CONTAINS(notes_of(typed), R"(such as "male" and "Male" count as one)");
+        QCOMPARE(load("k,y\nM,0\nF,1\n", "k,y\nm,0\n").features, (Floats{0, 1, 1, 0, 0, 1}));
+    }
+
+    void letter_case_tells_codes_apart() {
+        QCOMPARE(load_twice("genes,y\nAA,0\nAa,1\naa,0\n").extent.channels, 3U);
+        QCOMPARE(load_twice("genes,y\nAABB,0\nAaBb,1\naabb,0\n").extent.channels, 3U);
+        QCOMPARE(load_twice("x,letter\n1,a\n2,A\n3,7\n").class_names, (Words{"7", "A", "a"}));
+    }
+
+    void formatted_numbers_are_numbers() {
+        QCOMPARE(features("x,y\n12%,0\n0,1\n-2.5 %,1\n"), (Floats{0.12F, 0, -0.025F}));
+        QCOMPARE(features("x\ty\n$5\t0\n-$1,250\t1\n($2.50)\t1\n7\t0\n"), (Floats{5, -1250, -2.5F, 7}));
+        QCOMPARE(features("x;y\n1,234.5;0\n2,000;1\n12,34,567;0\n1'000;1\n"), (Floats{1234.5F, 2000, 1234567, 1000}));
+        QCOMPARE(features("x;y\n1.234,5 €;0\n2.000 €;1\n3 000,25;0\n"), (Floats{1234.5F, 2000, 3000.25F}));
+        VERIFY_CONTAINS(fault("x,y\n5%,0\n6,1\n"), "train:3: column 1 (\"x\") has \"6\", but \"5%\" at");
+        VERIFY_CONTAINS(fault("x,y\n$5,0\n€6,1\n"), "one unit");
+    }
+
+    void row_numbers_are_no_feature() {
+        const std::string plain = load_twice("x,y\n" + counting_rows(20, "{2},{1}")).fingerprint;
+        QCOMPARE(load_twice(counting_rows(20, "{0},{2},{1}")).fingerprint, plain);
+        QCOMPARE(load_twice("PassengerId,x,y\n" + counting_rows(20, "7{2},{2},{1}")).fingerprint, plain);
+        QCOMPARE(load_twice("n,x,y\n" + counting_rows(20, "{0}.0,{2},{1}")).extent.channels, 2U);
+        QCOMPARE(load_twice("year,x,y\n" + counting_rows(20, "20{0:02},{2},{1}")).extent.channels, 2U);
+    }
+
+    // Between these times, float32 has steps of 128.
+    void unix_times_are_standardized_before_they_are_rounded() {
+        std::string csv = "time,y\n";
+        std::string libsvm;
+        for (const float offset : normal_values(1000, 1)) {
+            csv += fmt::format("{:.3f},{}\n", 1.7e9 + (10.0 * offset), offset > 0 ? 1 : 0);
+            libsvm += fmt::format("{1} 1:{0:.3f}\n", 1.7e9 + (10.0 * offset), offset > 0 ? 1 : 0);
+        }
+        for (const std::string& text : {csv, libsvm}) {
+            const Trained trained =
+                train({"data.path=" + folder_.write("times", text).string(), "model.name=logistic"});
+            QVERIFY(trained.last("test_accuracy") >= 0.98);
+        }
+    }
+
+    void exported_weights_say_how_to_use_them() {
+        const Path table =
+            folder_.write("own.csv", "time,sex,y\n1700000001,m,yes\n1700000005,f,no\n?,m,no\n1700000003,m,no\n");
+        Store store(folder_ / "store", Store::Open::or_create);
+        run_into(store, experiment_of({"data.path=" + table.string(), "data.test_path=" + table.string(),
+                                       "model.name=logistic", "training={workers=1, batch_size=2, rounds=1}"}));
+        export_weights(store, store.run(1), folder_ / "w", store.description(1));
+        const Value description = read_safetensors(folder_ / "w").description;
+        QCOMPARE(to_json(*description.find("classes"), false), R"(["no","yes"])");
+        QCOMPARE(to_json(*description.find("mean"), false), "[1700000003.0,0.25,0.75]");
+        VERIFY_NEAR(description.find("deviation")->as<Value::List>()->front().number(), std::sqrt(2), 1e-12);
+        QCOMPARE(to_json(*description.find("columns"), false),
+                 R"([{"number":1,"name":"time","missing":1700000003.0},)"
+                 R"({"number":2,"name":"sex","missing":"m","categories":["f","m"]}])");
     }
 
     void columns_are_chosen_by_name_or_number() {
@@ -173,22 +275,20 @@ private slots:
             QCOMPARE(features(clear), (Floats{812, 1.25F}));
         }
         QCOMPARE(features("x;y\n2.500;0\n1.250;1\n"), (Floats{2.5F, 1.25F}));
-        VERIFY_CONTAINS(fault("x,y\n5%,0\n6%,1\n"), "a formatted number");
         VERIFY_CONTAINS(fault("x,y\n1,0\n1e39,1\n"), "not a finite float32");
         VERIFY_CONTAINS(fault("x,y\n1,0\n-inf,1\n"), "not a finite float32");
     }
 
-    void ids_and_odd_spellings_are_pointed_out() {
-        const Dataset table = load_twice("name,row,y\n" + counting_rows(30, "p{0},{0},{1}"));
+    void ids_are_pointed_out() {
+        const Dataset table = load_twice("name,n,y\n" + counting_rows(30, "p{0},{2},{1}"));
         QCOMPARE(table.extent.channels, 1U);
         VERIFY_CONTAINS(notes_of(table), "Left out column 1 (\"name\"): its 30 different texts");
         VERIFY_CONTAINS(notes_of(table),
-                        "column 2 (\"row\") rise from row to row. If they are ids, list the column in data.ignore");
-        VERIFY_CONTAINS(notes_of(load_twice("x,y\n1,yes\n2,no\n3,Yes.\n")), "train:4: \"Yes.\" in column 2");
+                        "column 2 (\"n\") rise from row to row. If they are ids, list the column in data.ignore");
     }
 
     void a_fixed_fifth_is_held_out() {
-        const Path path = folder_.write("all.csv", counting_rows(50, "{0},{1}"));
+        const Path path = folder_.write("all.csv", counting_rows(50, "{0}.0,{1}"));
         const Dataset table = table_at(path);
         QCOMPARE(table.train_count, 40U);
         QVERIFY(std::ranges::is_sorted(std::span(table.features).first(40)));
@@ -229,7 +329,7 @@ private slots:
         QCOMPARE(table.client_names, (Words{"01", "1", "1.1", "1.10", "9", "10"}));
         QCOMPARE(table.clients, (Classes{2, 3, 0, 1, 5, 4, 2, 3, 0, 1, 5, 4}));
         QCOMPARE(table.class_names, (Words{"2", "10.0"}));
-        VERIFY_CONTAINS(notes_of(table), R"(such as "2" and "2.0", are one class)");
+        VERIFY_CONTAINS(notes_of(table), R"(such as "2" and "2.0" count as one)");
     }
 
     void classes_with_a_single_row_are_named() {
@@ -335,7 +435,7 @@ private slots:
         VERIFY_CONTAINS(
             notes({"data.partition=natural", "data.train_limit=3"}),
             "the first 3 of 5 training examples, which have only 2 of the 3 classes and 2 of the 3 clients");
-        VERIFY_CONTAINS(notes({"training.workers=2"}), "the table's 3 clients are not the workers");
+        VERIFY_CONTAINS(notes({"training.workers=2"}), "the data's 3 clients are not the workers");
         const std::string complete = notes({"data.partition=natural", "data.train_limit=4"});
         QVERIFY(complete.find("train_limit") == std::string::npos && complete.find("natural") == std::string::npos);
     }
@@ -359,7 +459,7 @@ private slots:
         QCOMPARE(load_twice("2024-01-05 10:30,0\n2024-01-06 11:30,1\n", {"data.header=no"}).train_count, 2U);
         VERIFY_CONTAINS(fault("0 1:nan\n"), "not a finite float32");
         VERIFY_CONTAINS(fault("0 1:1\n1 1:2\n", {"data.label=1"}), "Leave the key out");
-        VERIFY_CONTAINS(fault("0 1:1\n1 1:2\n", {"data.format=csv"}), "only one column");
+        VERIFY_CONTAINS(fault("0\n1\n", {"data.format=csv"}), "only one column");
     }
 
     void what_is_no_table_is_refused() {
@@ -376,8 +476,8 @@ private slots:
     void limits_are_refused() {
         VERIFY_CONTAINS(fault("0 99999999999999999999:1\n"), "over the limit of 1000000");
         VERIFY_CONTAINS(fault(counting_rows(126, "{1} 1000000:1")), "252 rows of 1000000 features");
-        VERIFY_CONTAINS(fault(counting_rows(1001, "{0},{2}")), "1001 different values");
-        VERIFY_CONTAINS(refusal([&] { table_at(folder_.write("prices.csv", counting_rows(30, "{0},{2}.5"))); }),
+        VERIFY_CONTAINS(fault(counting_rows(1001, "{1},{2}")), "1001 different values");
+        VERIFY_CONTAINS(refusal([&] { table_at(folder_.write("prices.csv", counting_rows(30, "{1},{2}.5"))); }),
                         "too many for classes");
         const Path huge = folder_.write("huge.csv", "");
         resize_file(huge, 600'000'000);

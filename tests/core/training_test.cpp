@@ -233,6 +233,15 @@ private slots:
         VERIFY_NEAR(values.back(), 1, 1e-3);
     }
 
+    // One channel has a mean and a variance. Each of 4 workers sends them for each of 3 evaluations.
+    void running_statistics_count_as_traffic() {
+        const Trained trained =
+            train({"model.layers=[{type='batch-norm'}, {type='flatten'}, {type='linear', units=10}]",
+                   "training={workers=4, rounds=6, evaluate_every=2}"});
+        constexpr double gradient = (4 * 16) + (4 * (2 + 7850));
+        QCOMPARE(trained.last("bytes_up"), 4 * ((6 * gradient) + (3 * (16 + (4 * 2)))));
+    }
+
     void initial_weights_must_fit_the_model() {
         const Folder folder;
         const auto attempt = [&](const std::vector<NamedArray>& arrays) {
@@ -245,6 +254,11 @@ private slots:
         const NamedArray weight{"1.weight", {10, 784}, Floats(7840)};
         const NamedArray bias{"1.bias", {10}, Floats(10)};
         QCOMPARE(attempt({weight, bias}), "no error");
+        for (const std::string prefix : {"module.", "_orig_mod.", "module._orig_mod.", "_orig_mod.module."}) {
+            const NamedArray wrapped{prefix + bias.name, bias.shape, bias.values};
+            QCOMPARE(attempt({{prefix + weight.name, weight.shape, weight.values}, wrapped}), "no error");
+            VERIFY_CONTAINS(attempt({weight, bias, wrapped}), "holds 1.bias twice");
+        }
         VERIFY_CONTAINS(attempt({weight}), "the model needs 1.bias of shape [10]");
         VERIFY_CONTAINS(attempt({weight, {"1.bias", {5, 2}, Floats(10)}}), "1.bias has shape [5, 2]");
         VERIFY_CONTAINS(attempt({weight, {"1.bias", {10}, Floats(10, NAN)}}), "not finite");

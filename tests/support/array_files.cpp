@@ -1,6 +1,7 @@
 #include "tests/support/array_files.h"
 
 #include <zip.h>
+#include <zlib.h>
 
 namespace gradwire::testing {
 
@@ -20,6 +21,13 @@ std::string npy_of(const std::string& type, const Shape& shape, const std::strin
 
 std::string safetensors_with(const std::string& json, const std::string& data) {
     return bytes_of<std::uint64_t>({json.size()}) + json + data;
+}
+
+Path gzipped(const Path& path, const std::string& bytes) {
+    gzFile zipped = gzopen(path.c_str(), "wb1");
+    gzwrite(zipped, bytes.data(), static_cast<unsigned>(bytes.size()));
+    gzclose(zipped);
+    return path;
 }
 
 Path write_npz(const Path& path, const NpzMembers& members) {
