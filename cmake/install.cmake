@@ -16,7 +16,7 @@ set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME gradwire)
 install(DIRECTORY experiments resources/lessons examples DESTINATION share/gradwire USE_SOURCE_PERMISSIONS
     PATTERN build EXCLUDE PATTERN __pycache__ EXCLUDE)
 install(FILES python/gradwire_record.py DESTINATION share/gradwire/python)
-install(FILES README.md LICENSE DESTINATION share/doc/gradwire)
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/gradwire)
 install(DIRECTORY docs DESTINATION share/doc/gradwire)
 install(FILES tests/stand_in/README.md DESTINATION share/doc/gradwire/tests/stand_in) # The manual links to it.
 install(FILES packaging/gradwire.1 DESTINATION share/man/man1)

@@ -210,10 +210,38 @@ EncodedColumn encode_categories(const TableColumn& column, const std::vector<Tab
     return encoded;
 }
 
+/// "3750 g" as 3750, if every value has that unit. A few such texts may as well be categories.
+void read_without_unit(const TableColumn& column, std::vector<TableCell>& cells, std::vector<std::string>& notes) {
+    std::vector<TableCell> numbers = cells;
+    std::set<double> different;
+    std::string_view unit;
+    for (std::size_t example = 0; example < cells.size(); ++example) {
+        if (cells[example].is_absent()) {
+            continue;
+        }
+        const std::string_view text = column.text(example);
+        const std::size_t end = text.find_last_of("0123456789") + 1;
+        const std::string_view own = text.substr(std::min(text.find_first_not_of(' ', end), text.size()));
+        numbers[example] = read_cell(text.substr(0, end));
+        if (!numbers[example].is_numeric() || (!unit.empty() && own != unit)) {
+            return;
+        }
+        unit = own;
+        different.insert(numbers[example].number);
+    }
+    if (different.size() > few_categories) {
+        notes.push_back(fmt::format("Read {} as numbers of {}.", column.name(), excerpt(unit)));
+        cells = std::move(numbers);
+    }
+}
+
 EncodedColumn encode_cells(const TableColumn& column, std::vector<std::string>& notes) {
     std::vector<TableCell> cells(column.size());
     for (std::size_t example = 0; example < cells.size(); ++example) {
         cells[example] = read_cell(column.text(example));
+    }
+    if (std::ranges::none_of(cells, &TableCell::is_numeric)) {
+        read_without_unit(column, cells, notes);
     }
     const auto training = std::span(cells).first(column.train_count);
     const auto numbers = static_cast<std::size_t>(std::ranges::count_if(training, &TableCell::is_numeric));

@@ -9,6 +9,17 @@ namespace {
 /// Tables are filled through a buffer of this many values.
 constexpr std::size_t filled_at_once = std::size_t{1} << 18U;
 
+/// A model sorts the lists into two indices of its own, and each name is copied on its way into the store.
+std::size_t host_bytes_of(const Examples& data) {
+    std::size_t bytes = 3 * data.list_bytes;
+    for (const auto& [kind, names] : data.names) {
+        for (const std::string& name : names) {
+            bytes += 4 * (sizeof(Value) + name.size());
+        }
+    }
+    return bytes;
+}
+
 class EmbeddingTraining final : public Training {
 public:
     explicit EmbeddingTraining(const TaskContext& context)
@@ -39,6 +50,7 @@ public:
         for (const Parameter* parameter : parts_.parameters) {
             facts_.parameters += parameter->rows() * parameter->length();
         }
+        context.memory.expect(host_bytes_of(model_->data()));
         facts_.notes = tables_.notes();
         facts_.has_validation = model_->data().parts.validation != 0;
         if (settings_.has("model.initial_weights")) {

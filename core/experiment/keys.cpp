@@ -79,8 +79,10 @@ Option rate_option() {
         .but(when([](const Settings& s) { return has_tables(s) && s.has("optimizer.epsilon"); },
                   "with Adagrad on tables"),
              {0.1})
-        .but(when([](const Settings& s) { return s.is("model.name", "rgcn"); }, R"(with SGD on "rgcn")"), {1.0})
-        .but(when(has_tables, "with SGD on other tables"), {100.0})
+        .but(when([](const Settings& s) { return s.is("model.name", "factorization"); },
+                  R"(with SGD on "factorization")"),
+             {100.0})
+        .but(when(has_tables, "with SGD on other tables"), {300.0})
         .but(when([](const Settings& s) { return s.has("optimizer.momentum") && s.real("optimizer.momentum") > 0.5; },
                   "with a momentum above 0.5"),
              {0.02});

@@ -24,6 +24,7 @@ struct Examples {
     /// What its numbers stand for, by kind: "entity", "node", "relation", "user", "item" or "class". Made-up data has
     /// none.
     std::map<std::string, std::vector<std::string>> names;
+    std::size_t list_bytes = 0;  ///< Of its examples and edges.
 };
 
 struct Triple {

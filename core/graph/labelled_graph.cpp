@@ -106,6 +106,7 @@ LabelledGraph load_labelled_graph(const Settings& data) {
         graph.labels.push_back(label);
     }
     check_test_classes(data, graph);
+    graph.list_bytes = std::span(graph.edges).size_bytes() + (2 * std::span(graph.labels).size_bytes());
     summarize_examples(
         graph, "labelled node",
         fmt::format("{}, {}, {}, {} classes", counted(graph.nodes, "node"), counted(graph.edges.size(), "edge"),

@@ -13,7 +13,11 @@
 namespace gradwire {
 namespace {
 
-std::string_view without_angle_brackets(std::string_view name) {
+/// Without a URI's brackets, or the ".0" that pandas adds once a column has had a gap.
+std::string_view bare_name(std::string_view name) {
+    if (name.size() > 2 && name.ends_with(".0") && name.find_first_not_of("0123456789") == name.size() - 2) {
+        return name.substr(0, name.size() - 2);
+    }
     return name.size() > 2 && name.front() == '<' && name.back() == '>' ? name.substr(1, name.size() - 2) : name;
 }
 
@@ -40,7 +44,7 @@ std::vector<double> values_of_names(const std::vector<std::string>& names) {
 }  // namespace
 
 std::uint32_t NameIndex::add(std::string_view name, const Path& file) {
-    name = without_angle_brackets(name);
+    name = bare_name(name);
     if (const std::uint32_t found = slots_[position_of(name)].number; found != Slot::vacant) {
         return found;
     }
@@ -63,7 +67,7 @@ std::uint32_t NameIndex::add(std::string_view name, const Path& file) {
 }
 
 bool NameIndex::contains(std::string_view name) const {
-    return slots_[position_of(without_angle_brackets(name))].number != Slot::vacant;
+    return slots_[position_of(bare_name(name))].number != Slot::vacant;
 }
 
 std::size_t NameIndex::position_of(std::string_view name) const {

@@ -5,32 +5,13 @@
 #include <algorithm>
 #include <cmath>
 #include <unordered_map>
-#include <unordered_set>
 
 #include "core/formats/decimal.h"
 #include "core/formats/text_file.h"
 
 namespace gradwire {
-namespace {
-
-/// pandas writes 35 as 35.0 once its column has had a gap.
-void note_float_twins(const std::vector<std::string>& names, std::string_view plural, std::vector<std::string>& notes) {
-    std::unordered_set<std::string_view> wholes;
-    for (const std::string_view name : names) {
-        if (name.ends_with(".0") && parse_decimal(name)) {
-            wholes.insert(name.substr(0, name.size() - 2));
-        }
-    }
-    const auto twin = std::ranges::find_if(names, [&](const std::string& name) { return wholes.contains(name); });
-    if (twin != names.end()) {
-        notes.push_back(fmt::format("{} and {} count as different {}.", excerpt(*twin), excerpt(*twin + ".0"), plural));
-    }
-}
-
-}  // namespace
 
 void note_name_slips(const std::vector<std::string>& names, std::string_view plural, std::vector<std::string>& notes) {
-    note_float_twins(names, plural, notes);
     const auto is_word = [](const std::string& name) { return !std::isfinite(parse_decimal(name).value_or(HUGE_VAL)); };
     const auto words = static_cast<std::size_t>(std::ranges::count_if(names, is_word));
     if (words == 0) {

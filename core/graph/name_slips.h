@@ -7,7 +7,7 @@
 namespace gradwire {
 
 /// Points out likely slips among distinct names: a few words among numbers, and spellings that differ only in letter
-/// case, a final full stop or ".0". The names stay as they are, since ids such as "aB" and "Ab" must.
+/// case or a final full stop. The names stay as they are, since ids such as "aB" and "Ab" must.
 void note_name_slips(const std::vector<std::string>& names, std::string_view plural, std::vector<std::string>& notes);
 
 }  // namespace gradwire

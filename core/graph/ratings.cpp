@@ -115,6 +115,7 @@ Ratings load_ratings(const Settings& data) {
         note_untrained_ratings(set);
     }
     const auto [lowest, highest] = std::ranges::minmax(set.ratings, {}, &Rating::value);
+    set.list_bytes = std::span(set.ratings).size_bytes();
     summarize_examples(set, "rating",
                        fmt::format("{}, {}, ratings from {:g} to {:g}", counted(set.users, "user"),
                                    counted(set.items, "item"), lowest.value, highest.value),

@@ -78,6 +78,7 @@ Triples load_triples(const Settings& data) {
     note_unfair_triples(set, std::span(set.triples).subspan(set.parts.train, set.parts.validation),
                         "validation triple");
     note_unfair_triples(set, std::span(set.triples).last(set.parts.test), "test triple");
+    set.list_bytes = std::span(set.triples).size_bytes();
     summarize_examples(set, "triple",
                        fmt::format("{} {}, {}", set.entities, set.entities == 1 ? "entity" : "entities",
                                    counted(set.relations, "relation")),

@@ -73,7 +73,7 @@ private slots:
         QCOMPARE(training_triples(triples("c,s,a\na,r,b\n")), (TripleList{{0, 0, 1}, {2, 1, 0}}));
         QCOMPARE(training_triples(triples("10,9\n9,-1\n")), (TripleList{{1, 0, 0}, {2, 0, 1}}));
         QCOMPARE(training_triples(triples("10,9\n9,x\n")), (TripleList{{0, 0, 1}, {1, 0, 2}}));
-        QCOMPARE(triples("007,7\n7,7.0\n").entities, 3U);
+        QCOMPARE(triples("007,7\n7,7.0\n").entities, 2U);
         QCOMPARE(training_triples(triples("1000000000000000001,1000000000000000000\n999999999999999999,5\n")),
                  (TripleList{{1, 0, 0}, {3, 0, 2}}));
     }
@@ -277,10 +277,8 @@ private slots:
     }
 
     void traces_of_pandas_get_a_note() {
-        VERIFY_CONTAINS(all_notes(triples("35,36\n36,35.0\n")), "\"35\" and \"35.0\" count as different entities");
-        VERIFY_CONTAINS(all_notes(graph("35,36\n", "36,x\n35.0,y\n")), "\"35\" and \"35.0\" count as different nodes");
-        VERIFY_CONTAINS(all_notes(triples("0,1\n35,36\n")), "for data. If it is not, set data.header = \"yes\"");
-        VERIFY_CONTAINS(all_notes(triples("0,1,2\na,r,b\nb,r,a\n")), "for data. If it is not, set data.header");
+        QCOMPARE(triples("35,36\n36,35.0\n").entities, 2U);
+        QCOMPARE(graph("35,36\n", "36,x\n35.0,y\n").nodes, 2U);
     }
 
     void a_relation_needs_a_head_and_a_tail() {

@@ -387,10 +387,11 @@ private slots:
         QCOMPARE(load("a,0\nb,1\n", "7,0\n", {"data.header=no"}).features, (Floats{1, 0, 0, 1, 0, 0}));
     }
 
-    void units_and_dates_are_pointed_out() {
+    void numbers_lose_their_unit_and_dates_are_pointed_out() {
         const std::string rows = counting_rows(12, "{0} g,2007-11-1{0},k{0},{1}");
         const std::string notes = notes_of(load_twice("mass,day,kind,y\n" + rows + rows));
-        VERIFY_CONTAINS(notes, R"("0 g" make column 1 ("mass") into 12 features)");
+        VERIFY_CONTAINS(notes, R"(Read column 1 ("mass") as numbers of "g")");
+        QCOMPARE(features("x,y\n" + counting_rows(12, "{2}kg,{1}")), features("x,y\n" + counting_rows(12, "{2},{1}")));
         VERIFY_CONTAINS(notes, R"(column 2 ("day") into 12 features)");
         VERIFY_CONTAINS(notes, "data.ignore");
         QVERIFY(notes.find("kind") == std::string::npos);

@@ -1,0 +1,87 @@
+#include "core/experiment/keys.h"
+#include "tests/support/support.h"
+
+using namespace gradwire;
+using namespace gradwire::testing;
+
+namespace {
+
+Words names_in(const Family& family) {
+    Words names;
+    for (const auto& entry : methods_of(family)) {
+        names.push_back(entry.first);
+    }
+    return names;
+}
+
+Words choices_of(const std::string& key) { return std::ranges::find(common_options(), key, &Option::key)->choices; }
+
+/// Names each value of the key in turn. Returns those whose runs end with the metric outside the range.
+std::string misses(const Words& base, const std::string& key, const Words& values, const char* metric, double low,
+                   double high) {
+    std::string found;
+    for (const std::string& value : values) {
+        const double reached = train(base + Words{key + '=' + value, "training.evaluate_every=1000000"}).last(metric);
+        qInfo("%s = %s: %.4f", key.c_str(), value.c_str(), reached);
+        found += reached >= low && reached <= high ? "" : value + ' ';
+    }
+    return found;
+}
+
+Words dense_optimizers() {
+    Words names = names_in(optimizers);
+    std::erase_if(names, [](const std::string& name) { return name.starts_with("sparse-"); });
+    return names;
+}
+
+}  // namespace
+
+/// Every method, only named, on the real default data. A linear model reaches 84% of Fashion-MNIST.
+class DefaultsTest : public QObject {
+    Q_OBJECT
+
+private slots:
+    static void an_experiment_without_settings_beats_a_linear_model() {
+        QVERIFY(train({"name=bare"}).last("test_accuracy") > 0.84);
+    }
+
+    static void every_data_parallel_method_trains() {
+        const Words small{"model.hidden=[32]"};
+        for (const auto& [key, values] :
+             std::map<std::string, Words>{{"optimizer.name", dense_optimizers()},
+                                          {"optimizer.momentum", {"0.9"}},
+                                          {"optimizer.schedule.kind", {"cosine"}},
+                                          {"compression.compressor", names_in(compressors)},
+                                          {"aggregation.scheme", choices_of("aggregation.scheme")}}) {
+            VERIFY_NO_COMPLAINT(misses(small, key, values, "test_accuracy", 0.78, 1));
+        }
+    }
+
+    static void every_federated_algorithm_trains() {
+        const Words clients{"training={mode='federated', workers=10, rounds=10}", "data.train_limit=4000"};
+        Words algorithms = choices_of("federated.algorithm");
+        std::erase(algorithms, "fedsgd");  // Its round is a single step.
+        VERIFY_NO_COMPLAINT(misses(clients, "federated.algorithm", algorithms, "test_accuracy", 0.74, 1));
+        VERIFY_NO_COMPLAINT(misses(clients + Words{"training.rounds=130"}, "federated.algorithm", {"fedsgd"},
+                                   "test_accuracy", 0.74, 1));
+    }
+
+    // The ratings' deviation is 0.76, of which 0.3 is noise.
+    static void every_optimizer_trains_tables() {
+        VERIFY_NO_COMPLAINT(
+            misses({"model.name=factorization"}, "optimizer.name", names_in(optimizers), "test_rmse", 0, 0.5));
+        VERIFY_NO_COMPLAINT(misses({"model.name=rgcn", "training.rounds=100"}, "optimizer.name",
+                                   {"sparse-adam", "sparse-adagrad", "sgd"}, "test_accuracy", 0.8, 1));
+    }
+
+    static void float16_state_comes_within_a_point() {
+        for (const char* optimizer : {"optimizer.name=sparse-adam", "optimizer.name=sparse-adagrad"}) {
+            const Words words{"model.name=rgcn", "training={batch_size=64, epochs=1, evaluate_every=1000}", optimizer};
+            VERIFY_NEAR(train(words + Words{"optimizer.state_dtype=float16"}).last("test_accuracy"),
+                        train(words).last("test_accuracy"), 0.01);
+        }
+    }
+};
+
+QTEST_GUILESS_MAIN(DefaultsTest)
+#include "defaults_test.moc"
