@@ -9,7 +9,8 @@
 
 namespace gradwire {
 
-/// Numbers ids as they come. Unlike in a Numbering they stay text, so "007" and "7" are two. "<a>" and "a" are one, as are "7.0" and "7".
+/// Numbers ids as they come. Unlike in a Numbering they stay text, so "007" and "7" are two. "<a>" and "a" are one, as
+/// are "7.0" and "7".
 class NameIndex {
 public:
     /// `plural` says what the names stand for, in messages.

@@ -276,7 +276,7 @@ private slots:
         VERIFY_CONTAINS(all_notes(load_triples(data)), "test.txt.gz: not read");
     }
 
-    void traces_of_pandas_get_a_note() {
+    void ids_that_pandas_wrote_as_floats_are_the_same_ids() {
         QCOMPARE(triples("35,36\n36,35.0\n").entities, 2U);
         QCOMPARE(graph("35,36\n", "36,x\n35.0,y\n").nodes, 2U);
     }
