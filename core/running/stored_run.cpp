@@ -114,7 +114,11 @@ void StoredRun::report_progress(std::size_t round, bool evaluates_next) {
 }
 
 std::string StoredRun::last_word(const RunEnd& end) {
-    std::vector<std::string> warnings{overflow_warning(latest_), empty_rounds_warning(latest_, end.position.round)};
+    Metrics alarming = latest_;
+    if (run_.record.settings.is("optimizer.small_squares", "scaled") && !alarming.contains("overflows")) {
+        alarming.erase("underflows");  // What is lost even then is far below ε.
+    }
+    std::vector<std::string> warnings{overflow_warning(alarming), empty_rounds_warning(latest_, end.position.round)};
     std::erase(warnings, "");
     std::string warning = join(warnings, "; ");
     if (!warning.empty()) {
