@@ -76,7 +76,8 @@ std::vector<RunRecord> selected_runs(const Store& store, const Arguments& argume
         return std::ranges::none_of(wanted, [&](const PlannedRun& planned) { return planned.record.is_same_run(run); });
     });
     const std::string others = fmt::format(
-        "{} of {} had other settings, seeds or data. Repeat their --set, or select with --where experiment=NAME.",
+        "{} of {} had other settings, seeds or data. Repeat their --set, or the former value of a default that has "
+        "changed, or select with --where experiment=NAME.",
         counted(namesakes - runs.size(), "stored run"), one_line(experiment.name));
     if (runs.empty()) {
         throw InputError(

@@ -123,7 +123,9 @@ ExitStatus resume(const Arguments& arguments) {
     const StopFlag& stop = stop_on_signals();
     Store store(arguments.store);
     std::vector<RunRecord> runs = select_runs(store, arguments.conditions);
-    std::erase_if(runs, [](const RunRecord& run) { return run.is_complete() || run.status == Status::running; });
+    std::erase_if(runs, [&](const RunRecord& run) {
+        return (run.is_complete() && !store.awaits_rerun(run.id)) || run.status == Status::running;
+    });
     if (runs.empty()) {
         fmt::print("No run is waiting to go on.\n");
         return done;

@@ -16,6 +16,7 @@ struct FeatureColumn {
     std::string name;
     std::vector<std::string> categories;  ///< One feature of 0 or 1 for each. Empty for numbers.
     double stand_in = 0;                  ///< For a missing value: a number, or the index of a category.
+    bool is_percent = false;
 };
 
 /// Labelled examples in host memory: the training examples, then the test examples.

@@ -9,6 +9,7 @@ Value describe_column(const FeatureColumn& column) {
     Value::Table entries{{"number", Value::whole(column.number)}, {"name", {column.name}}};
     if (column.categories.empty()) {
         entries.push_back({"missing", {column.stand_in}});
+        entries.push_back({"percent", {column.is_percent}});
     } else {
         entries.push_back({"missing", {column.categories[static_cast<std::size_t>(column.stand_in)]}});
         entries.push_back({"categories", Value::texts(column.categories)});
@@ -18,7 +19,7 @@ Value describe_column(const FeatureColumn& column) {
 
 }  // namespace
 
-Value describe_inputs(const Dataset& data, const std::vector<Standardization>& channels) {
+Value::Table describe_inputs(const Dataset& data, const std::vector<Standardization>& channels) {
     Value::List shape{Value::whole(data.extent.channels)};
     if (data.extent.positions() > 1) {
         shape.insert(shape.end(), {Value::whole(data.extent.height), Value::whole(data.extent.width)});
@@ -38,7 +39,7 @@ Value describe_inputs(const Dataset& data, const std::vector<Standardization>& c
         std::ranges::transform(data.columns, std::back_inserter(columns), describe_column);
         entries.push_back({"columns", {std::move(columns)}});
     }
-    return {std::move(entries)};
+    return entries;
 }
 
 }  // namespace gradwire

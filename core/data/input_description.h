@@ -5,6 +5,6 @@
 namespace gradwire {
 
 /// How the data's values become a model's inputs, and what its outputs stand for. docs/experiments.md has the keys.
-Value describe_inputs(const Dataset& data, const std::vector<Standardization>& channels);
+Value::Table describe_inputs(const Dataset& data, const std::vector<Standardization>& channels);
 
 }  // namespace gradwire

@@ -40,6 +40,14 @@ std::string_view as_whole_number(std::string_view number) {
     return last != std::string_view::npos && number[last] == '.' ? number.substr(0, last) : number;
 }
 
+bool is_short(std::string_view folded) { return folded.size() <= 2 && folded != "no" && folded != "ok"; }
+
+/// Y, N, T, F and M alone are answers, which people type in either case.
+bool is_code(const std::string& folded) {
+    return is_short(folded) && !std::isfinite(value_of_name(folded)) &&
+           (folded.size() == 2 || folded.find_first_of("yntfm") != 0);
+}
+
 bool has_capital_inside(const Spelling* spelling) {
     return spelling->uses != 0 && std::ranges::adjacent_find(spelling->text, [](char a, char b) {
                                       return a >= 'a' && a <= 'z' && b >= 'A' && b <= 'Z';
@@ -69,9 +77,6 @@ Numbering::Numbering(std::span<const std::string_view> texts, std::size_t decidi
     std::ranges::sort(all, {}, [](const Spelling* one) { return std::pair(~one->uses, one->text); });
     const auto is_number = [](std::string_view text) { return std::isfinite(value_of_name(text)); };
     const bool are_numbers = std::ranges::all_of(all, is_number, &Spelling::text);
-    const bool are_codes = std::ranges::all_of(all, [&](const Spelling* one) {
-        return one->uses == 0 || without_full_stop(one->text).size() <= 2 || is_number(one->text);
-    });
     const auto key_of = [&](std::string_view text) {
         if (!is_number(text)) {
             return case_folded(without_full_stop(text));
@@ -82,11 +87,14 @@ Numbering::Numbering(std::span<const std::string_view> texts, std::size_t decidi
     };
 
     std::vector<Spellings> things;
-    for (auto& [key, group] : grouped_by(all, key_of)) {
+    std::map<std::string, Spellings> groups = grouped_by(all, key_of);
+    const bool has_codes = std::ranges::any_of(groups, [](const auto& entry) { return is_code(entry.first); });
+    for (auto& [key, group] : groups) {
         const auto by_case =
             grouped_by(group, [](std::string_view text) { return std::string(without_full_stop(text)); });
         const auto used = std::ranges::count_if(by_case, [](const auto& entry) { return entry.second[0]->uses != 0; });
-        if (used > 1 && !is_number(group[0]->text) && (are_codes || std::ranges::any_of(group, has_capital_inside))) {
+        if (used > 1 && !is_number(group[0]->text) &&
+            ((has_codes && is_short(key)) || std::ranges::any_of(group, has_capital_inside))) {
             kept_apart_ = {by_case.begin()->first, by_case.rbegin()->first};
             std::ranges::transform(by_case, std::back_inserter(things), [](const auto& entry) { return entry.second; });
         } else {
@@ -113,8 +121,10 @@ void Numbering::note_spellings(std::string_view things, std::vector<std::string>
                                     excerpt(joined_[0]), excerpt(joined_[1])));
     }
     if (!kept_apart_.empty()) {
-        notes.push_back(fmt::format("Among the {}, {} and {} are two, as letter case tells codes apart.", things,
-                                    excerpt(kept_apart_[0]), excerpt(kept_apart_[1])));
+        notes.push_back(
+            fmt::format("Among the {}, {} and {} are two, as letter case tells codes apart. If they mean the same, "
+                        "spell them alike.",
+                        things, excerpt(kept_apart_[0]), excerpt(kept_apart_[1])));
     }
 }
 

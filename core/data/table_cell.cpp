@@ -109,6 +109,9 @@ TableCell read_formatted(std::string text) {
     if (cell.kind == CellKind::doubtful_comma && unit > TableCell::percent && unit_signs.at(unit - 1U) != "€") {
         cell = {CellKind::decimal_point, false, true, 0, cell.grouped_number()};  // Those countries write points.
     }
+    if (text.starts_with('(') && cell.kind == CellKind::decimal_comma && !cell.is_grouped && unit == 0) {
+        return {CellKind::word};  // A pair, such as (3,1).
+    }
     cell.unit = unit;
     cell.number = (is_negative ? -cell.number : cell.number) / (unit == TableCell::percent ? 100 : 1);
     return cell;

@@ -125,6 +125,7 @@ EncodedColumn encode_numbers(const TableColumn& column, const std::vector<TableC
         }
     }
     check_units(column, cells);
+    encoded.meaning.is_percent = std::ranges::count(cells, TableCell::percent, &TableCell::unit) != 0;
     check_points(column, cells);
     if (rises_like_ids(cells, column.train_count)) {
         notes.push_back(fmt::format(
@@ -210,13 +211,14 @@ EncodedColumn encode_categories(const TableColumn& column, const std::vector<Tab
     return encoded;
 }
 
-/// "3750 g" as 3750, if every value has that unit. A few such texts may as well be categories.
+/// "3750 g" as 3750, if every training row has that unit. A few such texts may as well be categories.
 void read_without_unit(const TableColumn& column, std::vector<TableCell>& cells, std::vector<std::string>& notes) {
     std::vector<TableCell> numbers = cells;
     std::set<double> different;
     std::string_view unit;
     for (std::size_t example = 0; example < cells.size(); ++example) {
-        if (cells[example].is_absent()) {
+        const bool is_training = example < column.train_count;
+        if (cells[example].is_absent() || (!is_training && different.size() <= few_categories)) {
             continue;
         }
         const std::string_view text = column.text(example);
@@ -224,7 +226,12 @@ void read_without_unit(const TableColumn& column, std::vector<TableCell>& cells,
         const std::string_view own = text.substr(std::min(text.find_first_not_of(' ', end), text.size()));
         numbers[example] = read_cell(text.substr(0, end));
         if (!numbers[example].is_numeric() || (!unit.empty() && own != unit)) {
-            return;
+            if (is_training) {
+                return;
+            }
+            refuse_cell(column, example,
+                        fmt::format("but the training rows have numbers of {}. Give the whole column one unit.",
+                                    excerpt(unit)));
         }
         unit = own;
         different.insert(numbers[example].number);
@@ -240,7 +247,7 @@ EncodedColumn encode_cells(const TableColumn& column, std::vector<std::string>& 
     for (std::size_t example = 0; example < cells.size(); ++example) {
         cells[example] = read_cell(column.text(example));
     }
-    if (std::ranges::none_of(cells, &TableCell::is_numeric)) {
+    if (std::ranges::none_of(std::span(cells).first(column.train_count), &TableCell::is_numeric)) {
         read_without_unit(column, cells, notes);
     }
     const auto training = std::span(cells).first(column.train_count);
@@ -260,7 +267,8 @@ EncodedColumn encode_column(const TableColumn& column, std::vector<std::string>&
         return left_out(column, "it has no name, like the row numbers that pandas and R write", notes);
     }
     if (holds_row_numbers(column)) {
-        return left_out(column, "it only numbers the rows. Written with a decimal point, it would be a feature", notes);
+        return left_out(column, "it only numbers the rows. Written as 1.0, 2.0 and so on, it would be a feature",
+                        notes);
     }
     EncodedColumn encoded = encode_cells(column, notes);
     encoded.meaning.number = column.index + 1;

@@ -37,7 +37,7 @@ struct EncodedColumn {
 /// The column's type, its categories and the stand-ins for missing values come from the training examples alone.
 EncodedColumn encode_column(const TableColumn& column, std::vector<std::string>& notes);
 
-/// Whether the column only counts the rows: 1, 2, 3 in any order, or all different under a name such as "id".
+/// Whether the column only counts the rows: 1, 2, 3 from the top, or all different under a name such as "id".
 bool holds_row_numbers(const TableColumn& column);
 
 }  // namespace gradwire

@@ -82,8 +82,11 @@ std::vector<Option> embedding_options() {
                        "with float16 state"}),
             Option::real("optimizer.dense_learning_rate", {}, Range::above(0, 1e6),
                          "For the weights outside the tables; by default the same.")
-                .but({[](const Settings& settings) { return settings.real("optimizer.learning_rate") > 10; },
-                      "with a learning_rate above 10, which only a table's rows can take"},
+                .but({[](const Settings& settings) {
+                          return settings.is("optimizer.name", "sgd") &&
+                                 settings.value("optimizer.learning_rate").place.source.empty();
+                      },
+                      "with SGD at its default rate, which only a table's rows can take"},
                      {0.5})
                 .only(nodes),
             with_hints(

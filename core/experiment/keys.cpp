@@ -44,7 +44,7 @@ bool rate_nears_zero(const Settings& settings) {
         return schedule.is("kind", "cosine") && schedule.real("final_factor") < 0.1;
     }
     const auto steps = static_cast<double>(schedule.list("rounds").size());
-    return schedule.real("factor") < 0.1 || std::pow(schedule.real("factor"), steps) < 0.0099;
+    return std::pow(schedule.real("factor"), steps) < 0.0999;
 }
 
 /// They come after the federated keys, which their conditions read.
@@ -57,8 +57,7 @@ std::vector<Option> feedback_options() {
                      "A residual stands for a weight change that keeps its size when the rate moves. Without this, it "
                      "stands for gradients, which count at the rate of the round that sends them.")
             .only({has_residual_under_schedule, R"(with "vanilla" feedback and a schedule, and not with "fedsgd")"})
-            .but({rate_nears_zero, "for a cosine that ends below 0.1, a step below 0.1, or steps that end below 0.01"},
-                 {false}),
+            .but({rate_nears_zero, "if the rate ends below a tenth of itself"}, {false}),
     };
 }
 
@@ -70,6 +69,18 @@ std::vector<std::string> device_names() {
     return names;
 }
 
+double share_of_usual_round(const Settings& settings) {
+    return settings.is("training.batch_size", "full")
+               ? 1
+               : std::min(1.0, settings.real("training.workers") * settings.real("training.batch_size") / 1024);
+}
+
+bool has_momentum(const Settings& settings) {
+    return settings.has("optimizer.momentum") && settings.real("optimizer.momentum") > 0.5;
+}
+
+double share_for_momentum(const Settings& settings) { return has_momentum(settings) ? 0.2 : 1; }
+
 Option rate_option() {
     const auto when = [](bool (*holds)(const Settings&), const char* text) { return Condition{holds, text}; };
     // A table's row has a small part in a mean loss, so plain steps on it must be long.
@@ -80,12 +91,16 @@ Option rate_option() {
                   "with Adagrad on tables"),
              {0.1})
         .but(when([](const Settings& s) { return s.is("model.name", "factorization"); },
-                  R"(with SGD on "factorization")"),
-             {100.0})
-        .but(when(has_tables, "with SGD on other tables"), {300.0})
-        .but(when([](const Settings& s) { return s.has("optimizer.momentum") && s.real("optimizer.momentum") > 0.5; },
-                  "with a momentum above 0.5"),
-             {0.02});
+                  R"(with SGD on "factorization", and in proportion for under 1,024 examples a round)"),
+             {100.0}, share_of_usual_round)
+        .but(when(has_tables, "with SGD on other tables, likewise"), {300.0}, share_of_usual_round)
+        .but(when([](const Settings& s) { return s.flag("compression.unbiased"); },
+                  "with unbiased random-k, or a fifth of that with a momentum above 0.5"),
+             {0.01}, share_for_momentum)
+        .but(when([](const Settings& s) { return s.has("compression.unbiased") && has_momentum(s); },
+                  "with other random-k and such a momentum"),
+             {0.005})
+        .but(when(has_momentum, "with such a momentum otherwise"), {0.02});
 }
 
 std::vector<Option> general_options() {

@@ -15,7 +15,7 @@ namespace {
 
 std::vector<std::string> option_cells(const Option& option) {
     std::string condition = option.condition.holds == nullptr ? "" : " Only " + option.condition.text + '.';
-    for (const auto& [when, value] : option.special_presets) {
+    for (const auto& [when, value, factor] : option.special_presets) {
         condition += fmt::format(" The default is {} {}.", value.toml(), when.text);
     }
     return {option.key, option.is_required ? "required" : option.preset.toml(),

@@ -154,7 +154,7 @@ private:
             const std::string table = key.substr(0, key.rfind('.'));
             result_.settings.refuse(table + (result_.settings.has(table + ".name") ? ".name" : ".kind"),
                                     fmt::format("which needs {}: {}.", key, option.accepted()));
-        } else if (const Value& preset = option.preset_for(result_.settings); !preset.empty()) {
+        } else if (const Value preset = option.preset_for(result_.settings); !preset.empty()) {
             result_.settings.set(key, preset);
         }
     }

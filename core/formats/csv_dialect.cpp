@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <optional>
+#include <regex>
 #include <utility>
 
 #include "core/formats/csv.h"
@@ -67,15 +68,35 @@ std::string with_tabs_in_every_line(std::string_view text) {
     return tabbed;
 }
 
-bool has_only_decimal_commas(const CsvRows& rows) {
+/// "1,5" or "$6,109.64", but not "1,5,7".
+bool is_one_number(std::string cell) {
+    const std::size_t comma = cell.find(',');
+    if (comma == 0 || comma + 1 == cell.size()) {
+        return false;
+    }
+    static const std::regex grouped(R"([^,.\d]{0,5}\d{1,3}(,\d{3})+(\.\d+)?[%)]?)");
+    constexpr std::size_t longest_number = 64;
+    return cell.size() <= longest_number &&
+           (std::regex_match(cell, grouped) || parse_decimal(cell.replace(comma, 1, ".")));
+}
+
+bool has_commas_only_in_numbers(const CsvRows& rows) {
     for (std::size_t row = 0; row < rows.size(); ++row) {
         for (std::size_t column = 0; column < rows.width(row); ++column) {
-            std::string cell(rows.cell(row, column));
-            if (const std::size_t comma = cell.find(','); comma != std::string::npos) {
-                if (comma + 1 == cell.size() || !parse_decimal(cell.replace(comma, 1, "."))) {
-                    return false;
-                }
+            const std::string_view cell = rows.cell(row, column);
+            if (cell.find(',') != std::string_view::npos && !is_one_number(std::string(cell))) {
+                return false;
             }
+        }
+    }
+    return true;
+}
+
+bool has_words_only_last(const CsvRows& rows) {
+    const std::size_t row = rows.size() - 1;  // Not a header.
+    for (std::size_t column = 0; column + 1 < rows.width(row); ++column) {
+        if (!parse_decimal(rows.cell(row, column))) {
+            return false;
         }
     }
     return true;
@@ -89,8 +110,9 @@ bool blanks_separate(std::string_view sample, const SeparatorFit& other) {
         return false;
     }
     const bool other_is_rare = 2 * other.even_rows < blanks.even_rows;
-    const bool aligns_with_both = other.separator == '\t' && blanks.width >= other.width + 3;
-    return other_is_rare || aligns_with_both || (other.separator == ',' && has_only_decimal_commas(rows));
+    const bool aligns_with_both =
+        other.separator == '\t' && blanks.width >= other.width + 3 && has_words_only_last(rows);
+    return other_is_rare || aligns_with_both || (other.separator == ',' && has_commas_only_in_numbers(rows));
 }
 
 /// Empty for runs of blanks.

@@ -10,6 +10,8 @@ constexpr std::size_t digit_bytes = 3;
 constexpr std::size_t powers_in_a_digit = 14;  // The other 10 bits are room for 1,024 clients.
 constexpr int least_exponent = -149;
 
+int exponent_of(std::size_t digit) { return least_exponent + static_cast<int>(digit * powers_in_a_digit); }
+
 std::vector<float> as_digits(std::span<const std::uint64_t> words) {
     std::vector<float> digits;
     std::ranges::transform(words, std::back_inserter(digits),
@@ -26,9 +28,11 @@ std::vector<float> MagnitudeSum::masked(std::size_t client, double magnitude) co
     std::vector<std::uint64_t> words(digits);
     if (!std::isfinite(magnitude)) {
         words.back() = 1;
-    } else if (magnitude != 0) {
-        const auto power = static_cast<std::size_t>(std::ilogb(magnitude) + 1 - least_exponent);
-        words.at(power / powers_in_a_digit) = std::uint64_t{1} << (power % powers_in_a_digit);
+    } else {
+        for (std::size_t digit = 0; digit + 1 < digits; ++digit) {
+            const double shifted = std::ldexp(magnitude, -exponent_of(digit));
+            words[digit] = static_cast<std::uint64_t>(std::fmod(shifted, 1U << powers_in_a_digit));
+        }
     }
     sum_.mask(client, words);
     return as_digits(words);
@@ -48,8 +52,7 @@ std::vector<float> MagnitudeSum::add(std::span<const float> messages, std::span<
 double MagnitudeSum::total(std::span<const float> sum) {
     double total = sum.back() == 0 ? 0 : std::nan("");
     for (std::size_t digit = 0; digit + 1 < digits; ++digit) {
-        total +=
-            std::ldexp(static_cast<double>(sum[digit]), least_exponent + static_cast<int>(digit * powers_in_a_digit));
+        total += std::ldexp(static_cast<double>(sum[digit]), exponent_of(digit));
     }
     return total;
 }

@@ -5,7 +5,7 @@
 namespace gradwire {
 
 /// A secure sum of its own that comes before that of the values, and finds the range that the latter needs. Each client
-/// adds the power of two above its magnitude, and the server learns only their total.
+/// adds its magnitude in fixed point, digit by digit, and the server learns only those sums.
 class MagnitudeSum {
 public:
     /// A message has that many digits, each below 2²⁴ and so exact as a float.
@@ -17,7 +17,7 @@ public:
     [[nodiscard]] std::vector<float> masked(std::size_t client, double magnitude) const;
     /// `messages` holds those of all clients, one after another.
     [[nodiscard]] std::vector<float> add(std::span<const float> messages, std::span<const std::size_t> survivors);
-    /// At least the sum of the magnitudes, and at most twice that. NaN if one was not finite.
+    /// The sum of the magnitudes. NaN if one was not finite.
     static double total(std::span<const float> sum);
 
     [[nodiscard]] const ProtocolBytes& bytes() const { return sum_.bytes(); }

@@ -25,6 +25,19 @@ bool sends_everything(const Settings& settings) {
                                 : settings.is("compression.compressor", "none");
 }
 
+std::set<std::string> task_of(const Settings& settings) {
+    const bool is_objective = quality_metric(settings) == "distance_to_optimum";
+    std::set<std::string> labels;
+    for (const auto& [key, value] : settings.values()) {
+        const bool is_a_method = key == "data.augment" || key == "data.crop_padding" || key == "data.standardize" ||
+                                 key == "data.validation" || key == "data.ignore" || key == "data.reverse_edges";
+        if ((key.starts_with("data.") && !is_a_method) || (key.starts_with("model.") && is_objective)) {
+            labels.insert(setting_label(key, value));
+        }
+    }
+    return labels;
+}
+
 std::vector<std::string> quality_metrics(const std::vector<RunRecord>& runs) {
     std::vector<std::string> metrics{"test_accuracy", "test_mrr", "test_rmse", "distance_to_optimum"};
     std::erase_if(metrics, [&](const std::string& metric) {

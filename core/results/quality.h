@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "core/store/run_record.h"
 
 namespace gradwire {
@@ -15,5 +17,8 @@ bool sends_everything(const Settings& settings);
 
 /// Those that any of the runs has, the most usual first.
 std::vector<std::string> quality_metrics(const std::vector<RunRecord>& runs);
+
+/// What decides how hard a run's task is, as labels: its data with their split, or else its objective.
+std::set<std::string> task_of(const Settings& settings);
 
 }  // namespace gradwire

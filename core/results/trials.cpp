@@ -75,13 +75,13 @@ std::vector<RunRecord> runs_with_contests(const Store& store) {
     std::vector<RunRecord> runs = store.runs();
     std::set<std::string> selecting;
     for (const RunRecord& run : runs) {
-        if (!run.inputs && is_tagged(run)) {
+        if (run.candidacies.empty() && is_tagged(run)) {
             selecting.insert(run.experiment);
         }
     }
     std::map<std::string, std::vector<RunRecord*>> families;
     for (RunRecord& run : runs) {
-        if (!run.inputs && run.candidacies.empty() && selecting.contains(run.experiment)) {
+        if ((!run.inputs || is_tagged(run)) && run.candidacies.empty() && selecting.contains(run.experiment)) {
             families[family_of(run)].push_back(&run);
         }
     }

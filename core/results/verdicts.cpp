@@ -18,14 +18,13 @@ using Row = Comparison::Row;
 using Contest = std::vector<const Row*>;
 using Conditions = std::set<std::string>;
 
-/// What rows must share to be compared: the experiment, the data or else the objective, and with `same_cluster`
+/// What rows must share to be compared: the experiment and the task, and with `same_cluster`
 /// the workers and their network.
 Conditions conditions_of(const Row& row, bool same_cluster) {
-    Conditions conditions{row.experiment};
+    Conditions conditions = task_of(row.settings);
+    conditions.insert(row.experiment);
     for (const auto& [key, value] : row.settings.values()) {
-        if (key == "data.name" || key == "data.path" || key == "data.label" ||
-            (key.starts_with("model.") && quality_metric(row.settings) == "distance_to_optimum") ||
-            (same_cluster && (key.starts_with("network.") || key == "training.workers"))) {
+        if (same_cluster && (key.starts_with("network.") || key == "training.workers")) {
             conditions.insert(setting_label(key, value));
         }
     }

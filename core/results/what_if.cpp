@@ -45,7 +45,7 @@ WhatIf::WhatIf(const Store& store, const std::vector<RunGroup>& groups) : metric
             continue;
         }
         const Settings& settings = groups[index].runs.front().settings;
-        Variant variant{groups[index].label, pens[index], {}, sends_everything(settings)};
+        Variant variant{groups[index].label, pens[index], {}, sends_everything(settings), task_of(settings)};
         std::string reason;
         for (const RunRecord& run : groups[index].runs) {
             reason = std::max(reason, add_seed(store, run, variant));
@@ -99,11 +99,14 @@ double WhatIf::common_target() const {
     return ends.empty() ? 0 : std::ranges::max(ends, [&](double a, double b) { return is_better(metric_, a, b); });
 }
 
-std::optional<std::size_t> WhatIf::baseline(double target) const {
+std::optional<std::size_t> WhatIf::baseline(std::size_t of, double target) const {
     std::optional<std::size_t> best;
     double soonest = std::numeric_limits<double>::infinity();
     for (std::size_t variant = 0; variant < variants_.size(); ++variant) {
-        const std::optional<Cost> cost = variants_[variant].sends_everything ? cost_to(variant, target) : std::nullopt;
+        const std::optional<Cost> cost =
+            variants_[variant].sends_everything && variants_[variant].task == variants_[of].task
+                ? cost_to(variant, target)
+                : std::nullopt;
         if (cost && cost->seconds(stored_wire_) < soonest) {
             soonest = cost->seconds(stored_wire_);
             best = variant;
@@ -133,7 +136,7 @@ std::optional<WhatIf::Cost> WhatIf::cost_to(std::size_t variant, double target) 
 
 std::optional<double> WhatIf::break_even(std::size_t variant, double target, double latency) const {
     const std::optional<Cost> own = cost_to(variant, target);
-    const std::optional<std::size_t> rival = baseline(target);
+    const std::optional<std::size_t> rival = baseline(variant, target);
     const std::optional<Cost> base =
         rival && !variants_[variant].sends_everything ? cost_to(*rival, target) : std::nullopt;
     if (!own || !base) {
@@ -198,14 +201,15 @@ FigureData WhatIf::figure(double target, const Wire& wire) const {
 std::string WhatIf::verdict(std::size_t variant, double target, double latency) const {
     const std::optional<double> limit = break_even(variant, target, latency);
     if (!limit) {
-        return baseline(target) == variant ? "the baseline" : "-";
+        return baseline(variant, target) == variant ? "the baseline" : "-";
     }
     if (*limit == 0 || std::isinf(*limit)) {
         return *limit == 0 ? "at no bandwidth" : "at every bandwidth, as it needs no more rounds or work";
     }
     const Wire beyond{*limit * 1.001, latency};
-    const bool saves_latencies = cost_to(variant, target).value_or(Cost{}).seconds(beyond) <
-                                 cost_to(baseline(target).value_or(variant), target).value_or(Cost{}).seconds(beyond);
+    const bool saves_latencies =
+        cost_to(variant, target).value_or(Cost{}).seconds(beyond) <
+        cost_to(baseline(variant, target).value_or(variant), target).value_or(Cost{}).seconds(beyond);
     return "below " + bandwidth_text(*limit) + (saves_latencies ? "; above, only by fewer latencies" : "");
 }
 
@@ -214,16 +218,18 @@ TextTable WhatIf::table(double target, const Wire& wire) const {
                      {"modelled time to " + metric_text(target, metric().unit), true},
                      {"times as fast", true},
                      {"pays", true}}};
-    const std::optional<std::size_t> rival = baseline(target);
-    const std::optional<Cost> base = rival ? cost_to(*rival, target) : std::nullopt;
+    bool has_baseline = false;
     for (std::size_t variant = 0; variant < variants_.size(); ++variant) {
+        const std::optional<std::size_t> rival = baseline(variant, target);
+        const std::optional<Cost> base = rival ? cost_to(*rival, target) : std::nullopt;
+        has_baseline = has_baseline || rival;
         const std::optional<Cost> cost = cost_to(variant, target);
         const char* otherwise = variants_[variant].diverged ? "diverged" : "not reached";
         table.rows.push_back({variants_[variant].label, cost ? seconds_text(cost->seconds(wire)) : otherwise,
                               cost && base ? speed_up_text(*cost, *base, wire, variant == rival) : "-",
                               verdict(variant, target, wire.latency)});
     }
-    if (!rival) {
+    if (!has_baseline) {
         table.notes.emplace_back(
             "No uncompressed variant reaches the target, so there is none to compare the others with.");
     }

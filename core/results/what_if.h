@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 
 #include "core/results/figure_data.h"
 #include "core/results/text_table.h"
@@ -57,13 +58,14 @@ private:
         std::size_t pen;
         std::vector<std::vector<Point>> seeds;
         bool sends_everything = false;
+        std::set<std::string> task;
         bool diverged = false;
     };
 
     /// Returns why a run with results has no points; else empty.
     std::string add_seed(const Store& store, const RunRecord& run, Variant& variant);
-    /// Of the variants that send everything, the first at the target on the stored network.
-    [[nodiscard]] std::optional<std::size_t> baseline(double target) const;
+    /// Of the variants that send everything and have the same task, the first at the target on the stored network.
+    [[nodiscard]] std::optional<std::size_t> baseline(std::size_t of, double target) const;
     [[nodiscard]] Curve progress(const Variant& variant, const Wire& wire) const;
     [[nodiscard]] std::string verdict(std::size_t variant, double target, double latency) const;
 

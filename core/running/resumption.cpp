@@ -13,7 +13,10 @@ Plan plan_again(const RunRecord& run, const Path& store, Backend& backend, Aim a
     Plan plan = make_plan(parse_experiment(single_run_toml(run.experiment, run.variant, run.seed, run.settings), store),
                           backend, aim, std::move(inputs));
     if (!plan.runs.front().record.is_same_run(run)) {
-        throw InputError("Its data or initial weights have changed since it began.");
+        throw InputError(
+            fmt::format("The data or initial weights of run {} have changed since it began{}. Its experiment's file "
+                        "trains it anew.",
+                        run.id, run.inputs ? "" : ", or an older release misread them (see the changelog)"));
     }
     return plan;
 }

@@ -183,16 +183,19 @@ Option Option::only(Condition when) const {
     return changed;
 }
 
-Option Option::but(Condition when, Value special) const {
+Option Option::but(Condition when, Value special, double (*factor)(const Settings&)) const {
     Option changed = *this;
-    changed.special_presets.push_back({std::move(when), std::move(special)});
+    changed.special_presets.push_back({std::move(when), std::move(special), factor});
     return changed;
 }
 
-const Value& Option::preset_for(const Settings& settings) const {
+Value Option::preset_for(const Settings& settings) const {
     const auto special =
         std::ranges::find_if(special_presets, [&](const SpecialPreset& one) { return one.when.holds(settings); });
-    return special == special_presets.end() ? preset : special->value;
+    if (special == special_presets.end()) {
+        return preset;
+    }
+    return special->factor == nullptr ? special->value : Value{special->value.number() * special->factor(settings)};
 }
 
 std::string Option::accepted() const { return (is_list ? "a list in [ ], each item " : "") + one_accepted(*this); }

@@ -37,6 +37,7 @@ struct Option {
     struct SpecialPreset {
         Condition when;
         Value value;
+        double (*factor)(const Settings&) = nullptr;  ///< Of a number.
     };
 
     std::string key;
@@ -69,10 +70,10 @@ struct Option {
     [[nodiscard]] Option or_word(const std::string& word) const;
     [[nodiscard]] Option required() const;
     [[nodiscard]] Option only(Condition when) const;
-    [[nodiscard]] Option but(Condition when, Value special) const;
+    [[nodiscard]] Option but(Condition when, Value special, double (*factor)(const Settings&) = nullptr) const;
 
     /// The first special default that holds for the settings described before it, or else the usual one.
-    [[nodiscard]] const Value& preset_for(const Settings& settings) const;
+    [[nodiscard]] Value preset_for(const Settings& settings) const;
 
     /// What it takes: "a whole number from 1 to 64".
     [[nodiscard]] std::string accepted() const;

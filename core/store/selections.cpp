@@ -28,8 +28,8 @@ void Store::save_selection(const std::string& selection, const std::vector<std::
                            const std::vector<RunId>& winners, const std::vector<RunId>& losers) {
     open_schema(database_, true);
     Transaction transaction(database_);
-    // Entrants from before the sweep was changed stay in the contest, but no longer as its winners.
-    database_.execute("UPDATE candidacy SET won = 0, tuned = ? WHERE selection = ?", join(tuned, ", "), selection);
+    // An earlier winner that the sweep has dropped was not beaten, and stays one.
+    database_.execute("UPDATE candidacy SET tuned = ? WHERE selection = ?", join(tuned, ", "), selection);
     for (const RunId id : winners) {
         write_candidacy(id, {selection, tuned, true});
         database_.execute(

@@ -23,6 +23,7 @@ public:
           split_(context.settings, data_, seed_),
           shares_(split_.share_sizes()),
           workers_(shares_.size()),
+          layers_(layers),
           network_(layers, data_.extent, context.settings.is("training.precision", "tf32")),
           batching_(Batching::of(context.settings, network_.blueprint().smallest_batch)),
           batch_sizes_(batching_.sizes(shares_)),
@@ -56,7 +57,10 @@ public:
     }
 
     [[nodiscard]] Value description() const override {
-        return describe_inputs(data_, standardization_.empty() ? split_.standardization() : standardization_);
+        Value::Table entries =
+            describe_inputs(data_, standardization_.empty() ? split_.standardization() : standardization_);
+        entries.push_back({"layers", layers_});
+        return {std::move(entries)};
     }
 
     void start(std::span<const float> statistics) override {
@@ -290,6 +294,7 @@ private:
     std::vector<Standardization> standardization_;  // From start() on.
     std::vector<std::size_t> shares_;
     std::size_t workers_;
+    Value layers_;
     Network network_;
     Batching batching_;
     std::vector<std::size_t> batch_sizes_;

@@ -78,6 +78,9 @@ private:
         try {
             const ModelValues& values =
                 given_values_.emplace(match_arrays(inputs.weights(file).arrays, task_facts_, Place{file}));
+            if (const Value& saved = inputs.weights(file).description; saved.find("columns") != nullptr) {
+                require_same_columns(saved, task_->description(), Place{file});
+            }
             facts_.input_fingerprint += fingerprint(std::as_bytes(std::span(values.weights))) +
                                         fingerprint(std::as_bytes(std::span(values.statistics)));
         } catch (const InputError& error) {

@@ -48,7 +48,37 @@ void append_named(const std::vector<float>& values, const std::vector<Tensor>& t
     }
 }
 
+/// Each named column with its categories.
+std::vector<std::pair<std::string, std::string>> columns_in(const Value& description) {
+    std::vector<std::pair<std::string, std::string>> found;
+    const Value* columns = description.find("columns");
+    for (const Value& column :
+         columns != nullptr && columns->as<Value::List>() != nullptr ? *columns->as<Value::List>() : Value::List{}) {
+        const auto text_of = [&](const char* key) {
+            return column.find(key) == nullptr ? "" : lower_case(column.find(key)->text());
+        };
+        if (!text_of("name").empty()) {
+            found.emplace_back(text_of("name"), text_of("categories"));
+        }
+    }
+    return found;
+}
+
 }  // namespace
+
+void require_same_columns(const Value& saved, const Value& present, const Place& file) {
+    const auto then = columns_in(saved);
+    const auto now = columns_in(present);
+    const auto name_of = [](const auto& column) { return column.first; };
+    const auto [old, current] = std::ranges::mismatch(then, now);
+    if (old != then.end() && current != now.end() &&
+        std::ranges::find_first_of(then, now, {}, name_of, name_of) != then.end()) {
+        throw InputError(
+            file, one_line(fmt::format("it was trained with the column \"{}\"{} where the data has \"{}\"{}. Give the "
+                                       "data the columns and categories of the file's description, in their order.",
+                                       old->first, old->second, current->first, current->second)));
+    }
+}
 
 ModelValues match_arrays(const std::vector<NamedArray>& arrays, const TaskFacts& model, const Place& file) {
     ModelValues values{concatenate(arrays, model.weights, file), concatenate(arrays, model.statistics, file)};

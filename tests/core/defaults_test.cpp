@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "core/experiment/keys.h"
 #include "tests/support/support.h"
 
@@ -55,6 +57,10 @@ private slots:
                                           {"aggregation.scheme", choices_of("aggregation.scheme")}}) {
             VERIFY_NO_COMPLAINT(misses(small, key, values, "test_accuracy", 0.78, 1));
         }
+        VERIFY_NO_COMPLAINT(misses(small + Words{"optimizer.momentum=0.9"}, "compression.compressor",
+                                   names_in(compressors), "test_accuracy", 0.7, 1));
+        VERIFY_NO_COMPLAINT(misses(small + Words{"compression={compressor='randomk', unbiased=true}"},
+                                   "optimizer.momentum", {"0", "0.9"}, "test_accuracy", 0.75, 1));
     }
 
     static void every_federated_algorithm_trains() {
@@ -72,6 +78,26 @@ private slots:
             misses({"model.name=factorization"}, "optimizer.name", names_in(optimizers), "test_rmse", 0, 0.5));
         VERIFY_NO_COMPLAINT(misses({"model.name=rgcn", "training.rounds=100"}, "optimizer.name",
                                    {"sparse-adam", "sparse-adagrad", "sgd"}, "test_accuracy", 0.8, 1));
+    }
+
+    static void the_rate_of_sgd_on_tables_follows_the_size_of_a_round() {
+        VERIFY_NO_COMPLAINT(misses({"model.name=factorization", "optimizer.name=sgd", "training.epochs=2"},
+                                   "training.workers", {"1", "2"}, "test_rmse", 0, 0.5));
+    }
+
+    // Two groups of 20 entities, each linked within itself: a perfect model ranks every answer first.
+    static void every_optimizer_trains_link_prediction() {
+        std::string triples;
+        for (int pair = 0; pair < 40 * 20; ++pair) {
+            const int head = pair / 20;
+            triples += fmt::format("e{},same,e{}\n", head, (head / 20 * 20) + (pair % 20));
+        }
+        const Folder folder;
+        for (const char* model : {"model.name=distmult", "model.name=complex"}) {
+            const Words words{model, "data.path=" + folder.write("groups.csv", triples).string(), "data.header=no",
+                              "training={workers=2, batch_size=32}"};
+            VERIFY_NO_COMPLAINT(misses(words, "optimizer.name", names_in(optimizers), "test_mrr", 0.8, 1));
+        }
     }
 
     static void float16_state_comes_within_a_point() {

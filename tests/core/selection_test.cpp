@@ -3,8 +3,10 @@
 #include "core/advice/evidence.h"
 #include "core/results/comparison.h"
 #include "core/results/trials.h"
+#include "core/results/what_if.h"
 #include "core/running/resumption.h"
 #include "core/running/winners.h"
+#include "core/support/text.h"
 #include "tests/support/support.h"
 
 using namespace gradwire;
@@ -58,6 +60,19 @@ private slots:
         QVERIFY(recorder.said.find("The best data.alpha") == std::string::npos);
     }
 
+    static void each_split_has_its_own_verdict_and_baseline() {
+        const Folder folder;
+        Store store(folder / "s", Store::Open::or_create);
+        run_into(store, swept());
+        run_into(store, swept({"compression.compressor=none"}));
+        const std::vector<RunRecord> runs = SiftedRuns::of(runs_with_contests(store)).runs;
+        const std::string verdicts = join(Comparison(store, runs).verdicts(), "\n");
+        VERIFY_CONTAINS(verdicts, "(alpha = 1.0) Most accurate");
+        VERIFY_CONTAINS(verdicts, "(alpha = 100.0) Most accurate");
+        const TextTable table = WhatIf(store, group_runs(runs)).table(0, {1e6, 1e-3});
+        QCOMPARE(std::ranges::count(table.rows, "the baseline", [](const Words& row) { return row.back(); }), 2);
+    }
+
     static void listed_keys_are_tuned_in_place_of_the_usual_ones() {
         const Folder folder;
         Store store(folder / "s", Store::Open::or_create);
@@ -89,6 +104,7 @@ private slots:
         };
         QCOMPARE(with_rates("1e-9, 0.001"), std::set<std::string>{"0.001;"});
         QCOMPARE(with_rates("1e-9, 0.001, 0.02"), std::set<std::string>{"0.02;"});
+        QCOMPARE(with_rates("1e-8, 1e-4"), (std::set<std::string>{"0.02;", "0.0001;"}));
     }
 
     static void tables_and_advice_name_the_winners_tuned_values() {

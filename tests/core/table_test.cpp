@@ -79,6 +79,7 @@ private slots:
                  "sep=;\nx;kind;y\n-1.5;é;0;\n2;b;1;\n",
                  ",x,kind,y\n0,-1.5,é,0\n1,2,b,1\n",
                  "  x    kind  y\n -1.5  é \t 0\n  2    \"b\"   1 \n",
+                 "-1.5 ,é ,0\n2 ,b ,1\n",
                  "-1,5 é 0\n2,0 b 1\n",
                  "# x kind y\n-1.5 é 0\n2 b 1\n",
                  "\"x\" \"kind\" \"y\"\n\"1\" -1.5 \"é\" 0\n\"2\" 2 \"b\" 1\n",
@@ -102,6 +103,13 @@ private slots:
         VERIFY_CONTAINS(fault("x,kind,y\n1,\"a,0\n2,b\",1\n" + rows), "train:2: a quote opens here");
         QCOMPARE(load_twice("text,y\n\"good, cheap\nfast\",1\n\"slow\nand dear\",0\n", {"data.header=yes"}).train_count,
                  2U);
+    }
+
+    void blanks_beside_another_separator_separate_nothing() {
+        QCOMPARE(features("12 ,87 ,1\n13 ,5 ,0\n"), (Floats{12, 87, 13, 5}));
+        QCOMPARE(features("Mon Jan 2 2020\t0.5\t1\nMon Jan 2 2020\t2\t0\n"), (Floats{1, 0.5F, 1, 2}));
+        QCOMPARE(features("1  2  3  4\t\"a b\"\n5  6  7  8\t\"c d\"\n", {"data.header=no"}),
+                 (Floats{1, 2, 3, 4, 5, 6, 7, 8}));
     }
 
     void gzipped_tables_are_read_like_the_plain_ones() {
@@ -135,13 +143,14 @@ private slots:
                                         .fingerprint);
         QCOMPARE(typed.class_names, (Words{"no", "yes"}));
         VERIFY_CONTAINS(notes_of(typed), R"(such as "male" and "Male" count as one)");
+        QCOMPARE(load_twice("x,y\n1,y\n2,Y\n3,n\n4,N\n").classes, 2U);
         QCOMPARE(load("k,y\nM,0\nF,1\n", "k,y\nm,0\n").features, (Floats{0, 1, 1, 0, 0, 1}));
     }
 
     void letter_case_tells_codes_apart() {
         QCOMPARE(load_twice("genes,y\nAA,0\nAa,1\naa,0\n").extent.channels, 3U);
         QCOMPARE(load_twice("genes,y\nAABB,0\nAaBb,1\naabb,0\n").extent.channels, 3U);
-        QCOMPARE(load_twice("x,letter\n1,a\n2,A\n3,7\n").class_names, (Words{"7", "A", "a"}));
+        QCOMPARE(load_twice("x,letter\n1,a\n2,A\n3,7\n4,space\n").class_names, (Words{"7", "A", "a", "space"}));
     }
 
     void formatted_numbers_are_numbers() {
@@ -149,6 +158,11 @@ private slots:
         QCOMPARE(features("x\ty\n$5\t0\n-$1,250\t1\n($2.50)\t1\n7\t0\n"), (Floats{5, -1250, -2.5F, 7}));
         QCOMPARE(features("x;y\n1,234.5;0\n2,000;1\n12,34,567;0\n1'000;1\n"), (Floats{1234.5F, 2000, 1234567, 1000}));
         QCOMPARE(features("x;y\n1.234,5 €;0\n2.000 €;1\n3 000,25;0\n"), (Floats{1234.5F, 2000, 3000.25F}));
+        QCOMPARE(features("age pay y\n-0.5 $6,109.50 0\n1 $7,000 1\n"), (Floats{-0.5F, 6109.5F, 1, 7000}));
+        VERIFY_CONTAINS(
+            refusal([&] { static_cast<void>(load("x,y\n" + counting_rows(12, "{2} g,{1}"), "x,y\n1 kg,0\n")); }),
+            "test:2: column 1");
+        QCOMPARE(features("x;y\n(3,1);0\n(4,2);1\n", {"data.header=yes"}), (Floats{1, 0, 0, 1}));
         VERIFY_CONTAINS(fault("x,y\n5%,0\n6,1\n"), "train:3: column 1 (\"x\") has \"6\", but \"5%\" at");
         VERIFY_CONTAINS(fault("x,y\n$5,0\n€6,1\n"), "one unit");
     }
@@ -158,6 +172,9 @@ private slots:
         QCOMPARE(load_twice(counting_rows(20, "{0},{2},{1}")).fingerprint, plain);
         QCOMPARE(load_twice("PassengerId,x,y\n" + counting_rows(20, "7{2},{2},{1}")).fingerprint, plain);
         QCOMPARE(load_twice("n,x,y\n" + counting_rows(20, "{0}.0,{2},{1}")).extent.channels, 2U);
+        QCOMPARE(load_twice("row;x;y\n" + counting_rows(20, "1,0{0:02};{2};{1}")).fingerprint, plain);
+        QCOMPARE(load_twice("LIPID,x,y\n" + counting_rows(20, "7{2},{2},{1}")).extent.channels, 2U);
+        QCOMPARE(load_twice("rank,x,y\n20,1,1\n" + counting_rows(20, "{0},{2},{1}")).extent.channels, 2U);
         QCOMPARE(load_twice("year,x,y\n" + counting_rows(20, "20{0:02},{2},{1}")).extent.channels, 2U);
     }
 
@@ -188,8 +205,16 @@ private slots:
         QCOMPARE(to_json(*description.find("mean"), false), "[1700000003.0,0.25,0.75]");
         VERIFY_NEAR(description.find("deviation")->as<Value::List>()->front().number(), std::sqrt(2), 1e-12);
         QCOMPARE(to_json(*description.find("columns"), false),
-                 R"([{"number":1,"name":"time","missing":1700000003.0},)"
+                 R"([{"number":1,"name":"time","missing":1700000003.0,"percent":false},)"
                  R"({"number":2,"name":"sex","missing":"m","categories":["f","m"]}])");
+
+        const std::string turned = folder_.write("turned.csv", "sex,time,y\nm,1,yes\nf,5,no\n").string();
+        VERIFY_CONTAINS(
+            refusal([&] {
+                train({"data.path=" + turned, "data.test_path=" + turned, "model.name=logistic",
+                       "training={workers=1, batch_size=2}", "model.initial_weights=" + (folder_ / "w").string()});
+            }),
+            R"(trained with the column "time" where the data has "sex")");
     }
 
     void columns_are_chosen_by_name_or_number() {

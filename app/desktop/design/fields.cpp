@@ -77,7 +77,7 @@ std::vector<Option> applicable_options(const Settings::Map& given) {
         if (std::ranges::none_of(meaningless,
                                  [&](const std::string& start) { return option.key.starts_with(start); })) {
             option.preset = presets.contains(option.key) ? presets.at(option.key) : option.preset;
-            option.preset = Value(option.preset_for(settings));
+            option.preset = option.preset_for(settings);
             take(option);
         }
     }
