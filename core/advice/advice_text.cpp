@@ -18,6 +18,7 @@ FrameworkCode code_of(const Row& row, const Question& question) {
 
 std::string pays_text(const Row& row) {
     std::vector<std::string> parts;
+    parts.reserve(row.pays.size());
     for (const auto& [low, high] : row.pays) {
         parts.push_back(low == 0 ? "below " + bandwidth_text(high)
                                  : fmt::format("from {} to {}", bandwidth_text(low), bandwidth_text(high)));

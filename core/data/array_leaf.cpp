@@ -103,7 +103,8 @@ ArrayParts read_leaf_parts(const Path& path, const Settings& data) {
     const auto read_into = [&](std::vector<LabelledArray>& part, const Path& place) {
         for (const Path& file : json_files_at(place)) {
             LabelledArray array = read_leaf_file(file);
-            if ((values += array.features.size()) > table_limits::values) {
+            values += array.features.size();
+            if (values > table_limits::values) {
                 throw InputError(array.place, fmt::format("with this file there are more than {} values, which is the "
                                                           "limit. Keep fewer files.",
                                                           table_limits::values));

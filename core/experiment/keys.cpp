@@ -99,7 +99,8 @@ Option rate_option() {
              {0.01}, share_for_momentum)
         .but(when([](const Settings& s) { return s.has("compression.unbiased") && has_momentum(s); },
                   "with other random-k and such a momentum"),
-             {0.005})
+             {0.002})
+        .but(when([](const Settings& s) { return s.has("compression.unbiased"); }, "with other random-k"), {0.05})
         .but(when(has_momentum, "with such a momentum otherwise"), {0.02});
 }
 

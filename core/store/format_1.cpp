@@ -4,6 +4,7 @@
 
 #include "core/experiment/keys.h"
 #include "core/store/identity.h"
+#include "core/support/text.h"
 
 namespace gradwire::format_1 {
 namespace {
@@ -138,8 +139,8 @@ Value default_of(const Settings& settings, const std::string& key) {
     for (const std::string& table :
          {"models." + chosen(models), "optimizers." + chosen(optimizers), "compressors." + chosen(compressors),
           std::string("common"), std::string("later")}) {
-        if (defaults().has(table + '.' + key)) {
-            return defaults().value(table + '.' + key);
+        if (const std::string full = join({table, key}, "."); defaults().has(full)) {
+            return defaults().value(full);
         }
     }
     return {};

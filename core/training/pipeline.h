@@ -7,6 +7,8 @@
 
 namespace gradwire {
 
+inline constexpr auto nothing_more = [](Traffic& /*traffic*/, Load& /*load*/) {};
+
 /// The data-parallel round, which training and replay share:
 ///
 ///     local work → encode → wire → decode and aggregate → update
@@ -32,9 +34,8 @@ public:
 
     /// Bytes, errors, norms and modelled time after `round`. `timed` is what the exchange's clock has measured.
     /// `add_more` adds what has travelled beside the gradients.
-    Metrics metrics(
-        std::size_t round, double flops_per_round, const PhaseSeconds& timed,
-        FunctionRef<void(Traffic&, Load&)> add_more = [](Traffic&, Load&) {});
+    Metrics metrics(std::size_t round, double flops_per_round, const PhaseSeconds& timed,
+                    FunctionRef<void(Traffic&, Load&)> add_more = nothing_more);
 
     /// Settings that have no effect on a run of this size.
     [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }

@@ -23,7 +23,8 @@ std::string misses(const Words& base, const std::string& key, const Words& value
                    double high) {
     std::string found;
     for (const std::string& value : values) {
-        const double reached = train(base + Words{key + '=' + value, "training.evaluate_every=1000000"}).last(metric);
+        const double reached =
+            train(base + Words{fmt::format("{}={}", key, value), "training.evaluate_every=1000000"}).last(metric);
         qInfo("%s = %s: %.4f", key.c_str(), value.c_str(), reached);
         found += reached >= low && reached <= high ? "" : value + ' ';
     }
@@ -49,18 +50,19 @@ private slots:
 
     static void every_data_parallel_method_trains() {
         const Words small{"model.hidden=[32]"};
-        for (const auto& [key, values] :
-             std::map<std::string, Words>{{"optimizer.name", dense_optimizers()},
-                                          {"optimizer.momentum", {"0.9"}},
-                                          {"optimizer.schedule.kind", {"cosine"}},
-                                          {"compression.compressor", names_in(compressors)},
-                                          {"aggregation.scheme", choices_of("aggregation.scheme")}}) {
-            VERIFY_NO_COMPLAINT(misses(small, key, values, "test_accuracy", 0.78, 1));
-        }
-        VERIFY_NO_COMPLAINT(misses(small + Words{"optimizer.momentum=0.9"}, "compression.compressor",
-                                   names_in(compressors), "test_accuracy", 0.7, 1));
-        VERIFY_NO_COMPLAINT(misses(small + Words{"compression={compressor='randomk', unbiased=true}"},
-                                   "optimizer.momentum", {"0", "0.9"}, "test_accuracy", 0.75, 1));
+        VERIFY_NO_COMPLAINT(misses(small, "optimizer.name", dense_optimizers(), "test_accuracy", 0.8, 1));
+        VERIFY_NO_COMPLAINT(misses(small, "optimizer.schedule.kind", {"cosine"}, "test_accuracy", 0.8, 1));
+        VERIFY_NO_COMPLAINT(
+            misses(small, "aggregation.scheme", choices_of("aggregation.scheme"), "test_accuracy", 0.8, 1));
+        VERIFY_NO_COMPLAINT(misses({}, "compression.compressor", names_in(compressors), "test_accuracy", 0.8, 1));
+    }
+
+    // Random-k sends a coordinate once in a hundred rounds, and is slow at any rate.
+    static void momentum_and_variance_do_not_make_a_default_rate_diverge() {
+        VERIFY_NO_COMPLAINT(misses({"optimizer.momentum=0.9"}, "compression.compressor", names_in(compressors),
+                                   "test_accuracy", 0.7, 1));
+        VERIFY_NO_COMPLAINT(misses({"compression={compressor='randomk', unbiased=true}"}, "optimizer.momentum",
+                                   {"0", "0.9"}, "test_accuracy", 0.7, 1));
     }
 
     static void every_federated_algorithm_trains() {

@@ -338,7 +338,7 @@ private slots:
             VERIFY_GRAPH_REFUSAL(ratings(fmt::format("ann;x;4\nbob;y;{}\n", rating)), "path:2: the rating in column 3");
             VERIFY_GRAPH_REFUSAL(ratings(fmt::format("bob;x;{}\nann;x;4\n", rating)), "path:1: the rating in column 3");
         }
-        VERIFY_GRAPH_REFUSAL(ratings("1;1;3,5\n1;2;1.234\n"), "have a decimal comma");
+        VERIFY_GRAPH_REFUSAL(ratings("1;1;3,5\n1;2;1.234\n"), "have decimal commas");
         VERIFY_GRAPH_REFUSAL(ratings("user,item,timestamp\n1,2,3\n"), "2 columns to use, but 3 are needed");
         VERIFY_GRAPH_REFUSAL(ratings("user_id,user_name,item,rating\n1,a,2,3\n"), "could mean the same");
     }

@@ -312,7 +312,7 @@ private slots:
         {
             Store store(folder / "s", Store::Open::or_create);
             run_into(store,
-                     experiment_of({"model={name='quadratic', dimension=1024}", "training={workers=1200, rounds=1}",
+                     experiment_of({"model={name='quadratic', dimension=32}", "training={workers=36000, rounds=1}",
                                     "optimizer={momentum=0.9, momentum_at='worker'}"}));
         }
         Store store(folder / "s");

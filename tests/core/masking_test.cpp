@@ -177,10 +177,13 @@ private slots:
                                               "model.hidden=[10000, 4000]", "training.workers=60000"};
         VERIFY_CONTAINS(refusal([&] { make_plan(experiment_of(words), *make_cpu_backend(1)); }), "needs at least");
         const auto bytes = [](const char* size) {
-            return identify_runs(experiment_of(by_matrix + Words{"model.name=logistic", size})).front().memory_bytes;
+            return identify_runs(experiment_of(by_matrix + Words{"model.name=logistic", "training.batch_size=2", size}))
+                .front()
+                .memory_bytes;
         };
         // Drawing holds at least the mixing matrix, of 3m × 3m, and its inverse in float64.
-        QVERIFY(bytes("aggregation.matrix_size=1000") - bytes("aggregation.matrix_size=1") > 2U * 8 * 3000 * 3000);
+        QVERIFY(bytes("aggregation.matrix_size=1000") - bytes("aggregation.matrix_size=1") >
+                std::size_t{2} * 8 * 3000 * 3000);
     }
 
     void values_beyond_a_given_bound_are_clipped_and_reported() {

@@ -59,10 +59,18 @@ private slots:
         QCOMPARE(store.run(6).settings.text("optimizer.small_squares"), "rounded");
     }
 
-    static void stopped_runs_of_all_three_modes_continue_to_the_bits_that_their_release_gave() {
+    static void stopped_runs_continue_to_the_bits_that_their_release_gave_data() {
+        QTest::addColumn<QString>("stores");
+        QTest::newRow("format 1") << "defaults";
+        QTest::newRow("format 2") << "format-2";
+    }
+
+    // They are of all three modes.
+    static void stopped_runs_continue_to_the_bits_that_their_release_gave() {
+        QFETCH(const QString, stores);
         const Folder folder;
-        Store store(copy_of("defaults-stopped.sqlite", folder), Store::Open::or_create);
-        const Store whole(copy_of("defaults-whole.sqlite", folder));
+        Store store(copy_of(stores.toStdString() + "-stopped.sqlite", folder), Store::Open::or_create);
+        const Store whole(copy_of(stores.toStdString() + "-whole.sqlite", folder));
         const auto backend = make_reference_backend();
         Resumption stopped = plan_resumption({store.run(4), store.run(5), store.run(6)}, store.path(), *backend);
         Recorder recorder;

@@ -26,7 +26,7 @@ select.metric = "validation_loss"
 sweep = { "optimizer.learning_rate" = [1e-9, 0.02], "data.alpha" = [1, 100], "compression.k" = [0.1, 0.5] }
 )";
 
-Experiment swept(const Words& assignments = {}) { return parse_experiment(three_sweeps, "swept.toml", assignments); }
+Experiment sweeping(const Words& assignments = {}) { return parse_experiment(three_sweeps, "swept.toml", assignments); }
 
 std::set<std::string> values_of(const std::vector<RunRecord>& runs, const Words& keys) {
     std::set<std::string> found;
@@ -50,21 +50,21 @@ private slots:
         const Folder folder;
         Store store(folder / "s", Store::Open::or_create);
         Recorder recorder;
-        run_into(store, swept(), recorder);
+        run_into(store, sweeping(), recorder);
         const std::vector<RunRecord> winners = select_runs(store, {"tag=selected"});
         QCOMPARE(winners.size(), 4 * 2);
         QCOMPARE(values_of(winners, {"data.alpha", "compression.k"}).size(), 4);
         QCOMPARE(values_of(winners, {"optimizer.learning_rate"}), std::set<std::string>{"0.02;"});
         QCOMPARE(store.runs().size(), 8 + 4);
-        QCOMPARE(run_count(swept(), contest_names(make_plan(swept(), *make_cpu_backend(1)))), 8 + 4);
+        QCOMPARE(run_count(sweeping(), contest_names(make_plan(sweeping(), *make_cpu_backend(1)))), 8 + 4);
         QVERIFY(recorder.said.find("The best data.alpha") == std::string::npos);
     }
 
     static void each_split_has_its_own_verdict_and_baseline() {
         const Folder folder;
         Store store(folder / "s", Store::Open::or_create);
-        run_into(store, swept());
-        run_into(store, swept({"compression.compressor=none"}));
+        run_into(store, sweeping());
+        run_into(store, sweeping({"compression.compressor=none"}));
         const std::vector<RunRecord> runs = SiftedRuns::of(runs_with_contests(store)).runs;
         const std::string verdicts = join(Comparison(store, runs).verdicts(), "\n");
         VERIFY_CONTAINS(verdicts, "(alpha = 1.0) Most accurate");
@@ -76,7 +76,7 @@ private slots:
     static void listed_keys_are_tuned_in_place_of_the_usual_ones() {
         const Folder folder;
         Store store(folder / "s", Store::Open::or_create);
-        run_into(store, swept({"select.tune=['Compression']"}));
+        run_into(store, sweeping({"select.tune=['Compression']"}));
         const std::vector<RunRecord> winners = select_runs(store, {"tag=selected"});
         QCOMPARE(winners.size(), 4 * 2);
         QCOMPARE(values_of(winners, {"data.alpha", "optimizer.learning_rate"}).size(), 4);
@@ -85,9 +85,9 @@ private slots:
     static void an_ablation_leaves_the_first_selection_its_winners() {
         const Folder folder;
         Store store(folder / "s", Store::Open::or_create);
-        run_into(store, swept());
+        run_into(store, sweeping());
         const std::vector<RunRecord> first = SiftedRuns::of(runs_with_contests(store)).runs;
-        run_into(store, swept({"optimizer.weight_decay=0.01"}));
+        run_into(store, sweeping({"optimizer.weight_decay=0.01"}));
         const SiftedRuns sifted = SiftedRuns::of(select_runs(store, {"optimizer.weight_decay=0"}));
         QVERIFY(std::ranges::equal(sifted.runs, first, {}, &RunRecord::id, &RunRecord::id));
         QCOMPARE(sifted.beaten.size(), 4);
@@ -110,7 +110,7 @@ private slots:
     static void tables_and_advice_name_the_winners_tuned_values() {
         const Folder folder;
         Store store(folder / "s", Store::Open::or_create);
-        run_into(store, swept());
+        run_into(store, sweeping());
         const std::vector<RunRecord> runs = SiftedRuns::of(select_runs(store, {"data.alpha=100"})).runs;
         const TextTable table = Comparison(store, runs).table();
         QCOMPARE(table.rows.size(), 2);

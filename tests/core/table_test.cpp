@@ -143,7 +143,7 @@ private slots:
                                         .fingerprint);
         QCOMPARE(typed.class_names, (Words{"no", "yes"}));
         VERIFY_CONTAINS(notes_of(typed), R"(such as "male" and "Male" count as one)");
-        QCOMPARE(load_twice("x,y\n1,y\n2,Y\n3,n\n4,N\n").classes, 2U);
+        QCOMPARE(load_twice("x,answer\n1,y\n2,Y\n3,n\n4,N\n").classes, 2U);
         QCOMPARE(load("k,y\nM,0\nF,1\n", "k,y\nm,0\n").features, (Floats{0, 1, 1, 0, 0, 1}));
     }
 

@@ -96,7 +96,7 @@ private slots:
                 "SELECT (SELECT count(*) FROM metric WHERE run = 1) + (SELECT count(*) FROM tensor WHERE run = 1) + "
                 "(SELECT count(*) FROM annotations)"),
             0);
-        std::vector<RunRecord> rest = store.runs();
+        const std::vector<RunRecord> rest = store.runs();
         store.requeue(rest);
         store.claim(2, "cpu");
         VERIFY_CONTAINS(refusal([&] { store.remove({2}); }), "is running");
