@@ -94,13 +94,15 @@ Option rate_option() {
                   R"(with SGD on "factorization", and in proportion for under 1,024 examples a round)"),
              {100.0}, share_of_usual_round)
         .but(when(has_tables, "with SGD on other tables, likewise"), {300.0}, share_of_usual_round)
-        .but(when([](const Settings& s) { return s.flag("compression.unbiased"); },
-                  "with unbiased random-k, or a fifth of that with a momentum above 0.5"),
+        .but(when([](const Settings& s) { return s.flag("compression.unbiased") && s.is("optimizer.name", "sgd"); },
+                  "with SGD on unbiased random-k, or a fifth of that with a momentum above 0.5"),
              {0.01}, share_for_momentum)
         .but(when([](const Settings& s) { return s.has("compression.unbiased") && has_momentum(s); },
                   "with other random-k and such a momentum"),
              {0.002})
-        .but(when([](const Settings& s) { return s.has("compression.unbiased"); }, "with other random-k"), {0.05})
+        .but(when([](const Settings& s) { return s.has("compression.unbiased") && s.is("optimizer.name", "sgd"); },
+                  "with SGD on other random-k"),
+             {0.05})
         .but(when(has_momentum, "with such a momentum otherwise"), {0.02});
 }
 

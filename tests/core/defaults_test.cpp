@@ -63,6 +63,8 @@ private slots:
                                    "test_accuracy", 0.7, 1));
         VERIFY_NO_COMPLAINT(misses({"compression={compressor='randomk', unbiased=true}"}, "optimizer.momentum",
                                    {"0", "0.9"}, "test_accuracy", 0.7, 1));
+        VERIFY_NO_COMPLAINT(misses({"compression.compressor=randomk", "model.hidden=[32]"}, "optimizer.name",
+                                   {"adam", "adagrad"}, "test_accuracy", 0.7, 1));
     }
 
     static void every_federated_algorithm_trains() {

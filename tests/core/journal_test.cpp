@@ -2,6 +2,7 @@
 #include <linux/magic.h>
 #include <mntent.h>
 #include <sqlite3.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -39,8 +40,8 @@ private:
 class AsColleague {
 public:
     explicit AsColleague(Path file) : file_(std::move(file)) {
-        permissions(file_, std::filesystem::perms{0444});
-        permissions(file_.parent_path(), std::filesystem::perms{0555});
+        chmod(file_.c_str(), 0444);
+        chmod(file_.parent_path().c_str(), 0555);
         constexpr uid_t nobody = 65534;
         was_root_ = geteuid() == 0 && setresuid(nobody, nobody, 0) == 0;
     }
@@ -50,9 +51,8 @@ public:
         if (was_root_ && setresuid(0, 0, 0) != 0) {
             std::terminate();
         }
-        std::error_code ignored;
-        permissions(file_.parent_path(), std::filesystem::perms{0755}, ignored);
-        permissions(file_, std::filesystem::perms{0644}, ignored);
+        chmod(file_.parent_path().c_str(), 0755);
+        chmod(file_.c_str(), 0644);
     }
 
 private:
