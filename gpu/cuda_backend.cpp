@@ -79,6 +79,7 @@ public:
     VectorOps& vectors() override { return *vectors_; }
     LayerOps& layers() override { return *layers_; }
     TaskOps& tasks() override { return *tasks_; }
+    ChainOps& chains() override { return *chains_; }
     CodecOps& codecs() override { return *codecs_; }
     MatrixOps& matrices() override { return *matrices_; }
     EmbeddingOps& embeddings() override { return *embeddings_; }
@@ -91,6 +92,7 @@ private:
     std::unique_ptr<VectorOps> vectors_ = make_vector_ops(stream_, blas_);
     std::unique_ptr<LayerOps> layers_ = make_layer_ops(stream_, blas_);
     std::unique_ptr<TaskOps> tasks_ = make_task_ops(stream_);
+    std::unique_ptr<ChainOps> chains_ = make_chain_ops(stream_);
     std::unique_ptr<CodecOps> codecs_ = make_codec_ops(stream_, *vectors_);
     std::unique_ptr<MatrixOps> matrices_ = make_matrix_ops(stream_, blas_);
     std::unique_ptr<EmbeddingOps> embeddings_ = make_embedding_ops(stream_);

@@ -82,6 +82,11 @@ std::string byteps_trainer(const Settings& settings) {
 
 FrameworkCode code_for(const Settings* settings, const Question& question) {
     const bool is_plain = settings == nullptr || settings->is("compression.compressor", "none");
+    if (!is_plain &&
+        (settings->has("compression.rules") || settings->has("compression.tile") ||
+         settings->has("compression.values.compressor") || settings->is("compression.indices", "packed"))) {
+        return {question.is_ring() ? "PyTorch DDP" : "BytePS", ""};
+    }
     if (!question.is_ring()) {
         return {"BytePS", is_plain ? "# Pass no compression_params.\n" : byteps_trainer(*settings)};
     }

@@ -8,6 +8,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "core/backend/chain_ops.h"
 #include "core/backend/codec_ops.h"
 #include "core/backend/embedding_ops.h"
 #include "core/backend/layer_ops.h"
@@ -76,6 +77,7 @@ public:
     virtual LayerOps& layers() = 0;
     virtual TaskOps& tasks() = 0;
     virtual CodecOps& codecs() = 0;
+    virtual ChainOps& chains() = 0;
     virtual MatrixOps& matrices() = 0;
     virtual EmbeddingOps& embeddings() = 0;
 

@@ -12,6 +12,7 @@ public:
         std::unique_ptr<LayerOps> layers;
         std::unique_ptr<TaskOps> tasks;
         std::unique_ptr<CodecOps> codecs;
+        std::unique_ptr<ChainOps> chains;
         std::unique_ptr<MatrixOps> matrices;
         std::unique_ptr<EmbeddingOps> embeddings;
     };
@@ -36,6 +37,7 @@ public:
     LayerOps& layers() final { return *operations_.layers; }
     TaskOps& tasks() final { return *operations_.tasks; }
     CodecOps& codecs() final { return *operations_.codecs; }
+    ChainOps& chains() final { return *operations_.chains; }
     MatrixOps& matrices() final { return *operations_.matrices; }
     EmbeddingOps& embeddings() final { return *operations_.embeddings; }
 

@@ -26,6 +26,9 @@ enum class Format : std::uint32_t {  // NOLINT(performance-enum-size): its width
     secure = 11,
     rows = 12,
     own = 13,  ///< Of a HostCodec, which alone knows it.
+    integers = 14,
+    floats8 = 15,
+    chained = 16,
 };
 
 struct PacketHeader {
@@ -41,6 +44,9 @@ struct PayloadRule {
     Format format = Format::own;  ///< Given only for the two that hold positions: sparse and dithered.
     std::uint32_t levels = 0;     ///< Of dithering.
     bool fills_its_room = false;
+    /// If not 0, the rule is for the rest of the payload from this offset on, which holds `inner_values`.
+    std::uint32_t inner_offset = 0;
+    std::uint32_t inner_values = 0;
 };
 
 /// One tensor's packets, one per sender, in a backend's memory. Each row is a header and then room for the payload.

@@ -60,6 +60,7 @@ struct CodecTraits {  // NOLINT(clang-analyzer-optin.performance.Padding): order
     std::size_t proposal_floats = 0;  ///< If not 0, a first exchange averages this many floats before encoding.
     Work encode;                      ///< For one packet.
     Work decode;
+    std::optional<Work> add;  ///< For each further packet of a sum, if that is less.
     /// Set if decoding is nothing but an operation that CodecOps::add_and_step() can take over.
     std::optional<Format> steps_from;
     bool varies = false;            ///< Else every payload is as long as `capacity`.
@@ -132,8 +133,12 @@ struct CodecContext {
     const Settings& options;  ///< The [compression] table.
     const Tensor& tensor;
     RunMemory& memory;
-    std::size_t slot_count;  ///< Rows that a scratch buffer needs.
+    std::size_t slot_count;        ///< Rows that a scratch buffer needs.
+    std::size_t most_packets = 1;  ///< That one call decodes.
 };
+
+/// The time to add a further packet is measured on this many.
+inline constexpr std::size_t timed_packets = 5;
 
 /// A factory returns null for a tensor that should travel uncompressed.
 using RegisteredCodec = Registered<compressors, std::unique_ptr<Codec>(const CodecContext&)>;

@@ -102,7 +102,8 @@ const RegisteredCodec powersgd{
      .help = "Sends two thin factors of each matrix. Vectors, and matrices that would not shrink, travel whole.",
      .source = "Vogels et al. 2019",
      .options = {Option::integer("rank", 1, Range::between(1, 4096), "The rank of the approximation.")},
-     .presets = {{"compression.error_feedback", {std::string("vanilla")}}}},
+     .presets = {{"compression.error_feedback", {std::string("vanilla")}}},
+     .reach = Method::Reach::whole_matrix},
     make_powersgd};
 
 }  // namespace

@@ -81,8 +81,12 @@ bool fits(const PacketHeader& header, std::span<const std::byte> payload, const 
         (rule.fills_its_room && payload.size() != room)) {
         return false;
     }
+    if (payload.size() < rule.inner_offset) {
+        return false;
+    }
     if (rule.format == Format::dithered) {
-        return has_sound_blocks(payload, packets.values, {rule.levels});
+        return has_sound_blocks(payload.subspan(rule.inner_offset),
+                                rule.inner_offset == 0 ? packets.values : rule.inner_values, {rule.levels});
     }
     return rule.format != Format::sparse || has_rising_indices(payload, packets.values);
 }

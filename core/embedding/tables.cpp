@@ -21,7 +21,7 @@ Tables::Tables(const Settings& settings, std::span<const Lookup> lookups, std::s
       schedule_(settings, rounds),
       ledger_(settings, cluster_, memory),
       lost_(memory.state<std::uint64_t>("lost", 1, 2)),
-      notes_(setting_notes(settings, rounds, true)) {
+      notes_(setting_notes(settings, {}, rounds, true)) {
     for (const Lookup& lookup : lookups) {
         tables_.emplace_back(
             lookup.shape, tables_.size(),

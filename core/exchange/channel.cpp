@@ -1,5 +1,7 @@
 #include "core/exchange/channel.h"
 
+#include <fnmatch.h>
+
 #include <limits>
 
 #include "core/masking/schemes.h"
@@ -15,15 +17,46 @@ void make_room(Channel& channel, std::size_t number, RunMemory& memory, std::siz
 
 }  // namespace
 
-std::vector<Channel> make_channels(const std::string& compressor, const Settings& options,
-                                   const std::vector<Tensor>& tensors, RunMemory& memory, std::size_t senders) {
+Settings with_plain_codec(const Settings& options, const std::string& compressor) {
+    Settings plain({{"compressor", {compressor}}}, {});
+    if (options.has("granularity")) {
+        plain.set("granularity", options.value("granularity"));
+    }
+    return plain;
+}
+
+bool fits_rule(const Value& rule, const std::string& tensor) {
+    return fnmatch(rule.find("match")->text().c_str(), tensor.c_str(), 0) == 0;
+}
+
+Settings options_for(const Settings& options, const std::string& tensor) {
+    const Value::List rules = options.list("rules");
+    const auto rule = std::ranges::find_if(rules, [&](const Value& one) { return fits_rule(one, tensor); });
+    Settings own = rule == rules.end() ? options : Settings(Settings::flatten(*rule), rule->place);
+    // Only the table's own codec has a key for this.
+    const bool feeds_back = options.has("contract")
+                                ? options.flag("contract")
+                                : options.has("error_feedback") && !options.is("error_feedback", "none");
+    own.set("feeds_back", {feeds_back});
+    if (rule != rules.end()) {
+        own.set("contract", {feeds_back});
+        own.set("two_way", {options.flag("two_way")});
+        own.set("replies", {options.flag("replies")});
+    }
+    return own;
+}
+
+std::vector<Channel> make_channels(const Settings& options, const std::vector<Tensor>& tensors, RunMemory& memory,
+                                   std::size_t senders, const std::string& prefix) {
     const std::vector<Tensor> whole_model{{"model", {total_length(tensors)}, 0}};
+    const bool is_whole = options.is("granularity", "model");
     std::vector<Channel> channels;
-    for (const Tensor& tensor : options.is("granularity", "model") ? whole_model : tensors) {
-        Channel channel{tensor, tensor.length()};
+    for (const Tensor& tensor : is_whole ? whole_model : tensors) {
+        Channel channel{{is_whole ? tensor.name : prefix + tensor.name, tensor.shape, tensor.offset}, tensor.length()};
         if (channel.length != 0 && 4 * channel.length >= options.count_or("min_bytes", 0)) {
-            channel.codec =
-                RegisteredCodec::factory(compressor)({options, tensor, memory, memory.backend().slot_count(senders)});
+            const Settings own = options_for(options, tensor.name);
+            channel.codec = RegisteredCodec::factory(own.text("compressor"))(
+                {own, channel.tensor, memory, memory.backend().slot_count(senders), std::max(senders, timed_packets)});
         }
         channel.compressed = channel.codec != nullptr;
         if (!channel.compressed) {
@@ -37,16 +70,15 @@ std::vector<Channel> make_channels(const std::string& compressor, const Settings
 }
 
 std::vector<Channel> make_sender_channels(const Settings& settings, const std::vector<Tensor>& tensors,
-                                          RunMemory& memory, std::size_t senders) {
+                                          RunMemory& memory, std::size_t senders, const std::string& prefix) {
     const Settings options = settings.section("aggregation");
     if (options.is("scheme", "plain")) {
-        return make_channels(settings.text("compression.compressor"), settings.section("compression"), tensors, memory,
-                             senders);
+        return make_channels(settings.section("compression"), tensors, memory, senders, prefix);
     }
     std::vector<Channel> channels(1);
     Channel& channel = channels.front();
     channel.length = total_length(tensors);
-    channel.tensor = {tensors.front().name, {channel.length}, 0};
+    channel.tensor = {prefix + tensors.front().name, {channel.length}, 0};
     const CodecContext context{options, channel.tensor, memory, memory.backend().slot_count(senders)};
     channel.codec = (options.is("scheme", "secure") ? make_secure_aggregation : make_matrix_mask)(context, senders);
     channel.compressed = true;

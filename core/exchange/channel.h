@@ -23,13 +23,22 @@ struct Channel {
     }
 };
 
-/// A channel per tensor, or one for the whole model, as the [compression] table `options` says.
-std::vector<Channel> make_channels(const std::string& compressor, const Settings& options,
-                                   const std::vector<Tensor>& tensors, RunMemory& memory, std::size_t senders);
+/// A channel per tensor, or one for the whole model, as the [compression] table `options` says. Codecs name their state
+/// after the tensor, with `prefix` before it.
+std::vector<Channel> make_channels(const Settings& options, const std::vector<Tensor>& tensors, RunMemory& memory,
+                                   std::size_t senders, const std::string& prefix = "");
+
+/// The same tensors, each with that codec at its defaults.
+Settings with_plain_codec(const Settings& options, const std::string& compressor = "none");
+
+bool fits_rule(const Value& rule, const std::string& tensor);
+
+/// The options of one tensor's codec: the table's own, or those of the first rule that fits.
+Settings options_for(const Settings& options, const std::string& tensor);
 
 /// The channels on which senders reach the server: as [compression] says, or one masked channel for the whole vector.
 std::vector<Channel> make_sender_channels(const Settings& settings, const std::vector<Tensor>& tensors,
-                                          RunMemory& memory, std::size_t senders);
+                                          RunMemory& memory, std::size_t senders, const std::string& prefix = "");
 
 /// What all steps of one round share.
 struct RoundContext {

@@ -50,11 +50,12 @@ Exchange::Exchange(const Settings& settings, const std::vector<Tensor>& tensors,
         memory.keep_on_host("protocol_bytes", std::span<double>(protocol_bytes_));
     }
     if (start_round_ > 1) {
-        early_routes_ =
-            make_routes(make_channels("none", settings.section("compression"), tensors, memory, machines_), memory);
+        early_routes_ = make_routes(
+            make_channels(with_plain_codec(settings.section("compression")), tensors, memory, machines_), memory);
     }
     if (machines_ < workers) {
-        local_channels_ = make_channels(settings.text("network.intra_compressor"), {}, tensors, memory, workers);
+        local_channels_ =
+            make_channels(with_plain_codec({}, settings.text("network.intra_compressor")), tensors, memory, workers);
         worker_gradients_ =
             memory.scratch(source == GradientSource::given ? workers : backend_.slot_count(workers), length_);
     }

@@ -54,7 +54,7 @@ CodecSeconds Exchange::time_codec(std::size_t round, ConstBatch weights) const {
         });
     };
     // A codec whose packets cannot be added must decode them all, and is timed on enough of them to tell.
-    const std::size_t further = channel.traits.linear ? 0 : 4;
+    const std::size_t further = channel.traits.linear ? 0 : timed_packets - 1;
     const double decode = decoding(1);
     return {encode, decode,
             further == 0 ? 0 : std::max(decoding(1 + further) - decode, 0.0) / static_cast<double>(further)};

@@ -10,7 +10,7 @@ Reply reply_for(const CodecTraits& traits, bool is_ring, bool two_way) {
 }
 
 CodecWork modelled_work(const Channel& channel, Feedback feedback) {
-    CodecWork work{channel.traits.encode, channel.traits.decode, channel.traits.decode};
+    CodecWork work{channel.traits.encode, channel.traits.decode, channel.traits.add.value_or(channel.traits.decode)};
     if (channel.compressed && feedback != Feedback::none) {
         work.send += channel.traits.decode + passes(1, channel.length);
     }

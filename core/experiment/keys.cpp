@@ -198,6 +198,10 @@ std::vector<Option> general_options() {
                  {std::string("vanilla")}),
         Option::flag("compression.two_way", false, "The server compresses its reply too."),
         Option::choice("compression.granularity", {"tensor", "model"}, "Compress each tensor, or all as one vector."),
+        Option::rules("compression.rules",
+                      "The first whose shell pattern fits a tensor's name gives that tensor its codec.")
+            .only({[](const Settings& settings) { return settings.is("compression.granularity", "tensor"); },
+                   "for each tensor"}),
         Option::integer("compression.min_bytes", 0, Range::between(0, 1e12), "Smaller tensors travel uncompressed."),
         Option::integer("compression.start_round", 1, Range::between(1, most_rounds),
                         "Earlier rounds travel uncompressed."),

@@ -9,7 +9,7 @@
 namespace gradwire {
 
 /// The families from which each run picks one method.
-inline constexpr std::array<const Family*, 4> run_families{&models, &optimizers, &schedules, &compressors};
+inline constexpr std::array run_families{&models, &optimizers, &schedules, &compressors, &value_coders};
 
 /// The keys that belong to no single method, by their full names.
 const std::vector<Option>& common_options();

@@ -102,17 +102,14 @@ Settings::Map with_mode_defaults(Settings::Map given, const Place& file) {
 
 class Resolver {
 public:
-    Resolver(const Settings::Map& given, const Place& file) : given_(given), result_{Settings({}, file)} {}
+    Resolver(const Settings::Map& given, const Place& file, bool refuses = true)
+        : given_(given), refuses_(refuses), result_{Settings({}, file)} {}
+
+    [[nodiscard]] const std::vector<Option>& applied() const { return applied_; }
 
     Resolved run() {
         for (const Family* family : run_families) {
-            const Option selector = selector_of(*family);
-            take(selector.key, selector);
-            const Method& method = methods_of(*family).at(result_.settings.text(selector.key));
-            chosen_.push_back(&method);
-            for (const Option& option : method.options) {
-                take(family->key(option.key), option);
-            }
+            take_method(*family);
         }
         for (const Option& option : common_options()) {
             take_common(option);
@@ -122,12 +119,34 @@ public:
                 std::vector<std::string> owners;
                 std::ranges::transform(meanings_of(key), std::back_inserter(owners), &Meaning::method);
                 result_.unused[key] = "it is an option of " + alternatives(owners, "and");
+                if (key.starts_with(value_coders.table) && chosen_.back()->reach != Method::Reach::chosen_values) {
+                    result_.unused[key] = "only a compressor that chooses values has a coder for them";
+                }
             }
         }
         return std::move(result_);
     }
 
 private:
+    void take_method(const Family& family) {
+        if (family.codes_values && chosen_.back()->reach != Method::Reach::chosen_values) {
+            return;
+        }
+        const Option selector = selector_of(family);
+        take(selector.key, selector);
+        if (!result_.settings.has(selector.key)) {
+            return;
+        }
+        const Method& method = methods_of(family).at(result_.settings.text(selector.key));
+        applied_.back().help += fmt::format(R"( "{}": {})", method.name, method.help);
+        if (!family.codes_values) {  // Its own defaults are for when it is the compressor.
+            chosen_.push_back(&method);
+        }
+        for (const Option& option : method.options) {
+            take(family.key(option.key), option);
+        }
+    }
+
     void take_common(Option option) {
         for (const Method* method : chosen_) {
             if (std::ranges::any_of(method->without,
@@ -148,14 +167,19 @@ private:
     void take(const std::string& key, const Option& option) {
         if (option.condition.holds != nullptr && !option.condition.holds(result_.settings)) {
             leave_out(key, "it applies only " + option.condition.text);
-        } else if (given_.contains(key)) {
+            return;
+        }
+        applied_.push_back(option);
+        applied_.back().key = key;
+        applied_.back().preset = option.preset_for(result_.settings);
+        if (given_.contains(key)) {
             result_.settings.set(key, option.checked(given_.at(key), key));
-        } else if (option.is_required) {
+        } else if (option.is_required && refuses_) {
             const std::string table = key.substr(0, key.rfind('.'));
             result_.settings.refuse(table + (result_.settings.has(table + ".name") ? ".name" : ".kind"),
                                     fmt::format("which needs {}: {}.", key, option.accepted()));
-        } else if (const Value preset = option.preset_for(result_.settings); !preset.empty()) {
-            result_.settings.set(key, preset);
+        } else if (!applied_.back().preset.empty()) {
+            result_.settings.set(key, applied_.back().preset);
         }
     }
 
@@ -166,7 +190,9 @@ private:
     }
 
     const Settings::Map& given_;
+    bool refuses_;
     Resolved result_;
+    std::vector<Option> applied_;
     std::vector<const Method*> chosen_;
 };
 
@@ -215,6 +241,28 @@ void override_settings(Settings::Map& settings, const Settings::Map& overrides) 
     for (const auto& [key, value] : overrides) {
         settings[key] = value;
     }
+}
+
+std::vector<Option> applicable_options(const Settings::Map& given) {
+    const Settings::Map completed = with_mode_defaults(given, {});
+    Resolver resolver(completed, {}, false);
+    resolver.run();
+    std::vector<Option> options = resolver.applied();
+    for (Option& option : options) {
+        if (completed.contains(option.key) && !given.contains(option.key)) {
+            option.preset = completed.at(option.key);
+        }
+    }
+    return options;
+}
+
+std::optional<Option> option_named(const std::string& key) {
+    std::vector<Meaning> meanings = meanings_of(key);
+    if (meanings.empty()) {
+        return std::nullopt;
+    }
+    meanings.front().option.key = key;
+    return meanings.front().option;
 }
 
 Resolved resolve(const Settings::Map& given, const Place& file) {

@@ -22,4 +22,11 @@ struct Resolved {
 /// Completes one run's settings, and refuses combinations that make no sense.
 Resolved resolve(const Settings::Map& given, const Place& file);
 
+/// What resolve() would take, each by its full key and with its default. This goes on where settings do not fit
+/// together.
+std::vector<Option> applicable_options(const Settings::Map& given);
+
+/// Of any method, whether or not it applies.
+std::optional<Option> option_named(const std::string& key);
+
 }  // namespace gradwire

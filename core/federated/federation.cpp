@@ -163,12 +163,12 @@ private:
         };
         const Link::Setup up{name + ".up", settings, tensors, is_coded, feedback.value_or(Feedback::none),
                              seed_of(0),   courier_};
-        // Random-k's shared coordinates are the only ones that the mean has, and its gain is already in it.
-        const bool shares_coordinates = settings.flag("compression.shared_seed");
+        // Random-k's shared coordinates are the only ones that the mean has.
+        const bool shares_coordinates = std::ranges::any_of(tensors, [&](const Tensor& tensor) {
+            return options_for(settings.section("compression"), tensor.name).flag("shared_seed");
+        });
         Settings of_reply = settings;
-        if (shares_coordinates) {
-            of_reply.set("compression.unbiased", Value{false});
-        }
+        of_reply.set("compression.replies", Value{true});
         // Whatever the reply lost of c would never be made up for, so the server always keeps a residual of that.
         const Link::Setup down{name + ".down",
                                of_reply,
@@ -182,7 +182,7 @@ private:
     }
 
     void note(const RoundsContext& context) {
-        notes_ = setting_notes(context.settings, context.rounds, !model_.up.link().is_lossy());
+        notes_ = setting_notes(context.settings, facts_.weights, context.rounds, !model_.up.link().is_lossy());
         if (const std::size_t idle = roster_.idle_clients(); idle != 0) {
             notes_.push_back(fmt::format(
                 "{} of {} have {} with seed {}, and sit out every round", idle, counted(roster_.clients(), "client"),

@@ -15,15 +15,14 @@ Link::Link(const Setup& setup, std::size_t senders, RunMemory& memory)
                {.feedback = setup.compresses ? setup.feedback : Feedback::none, .holding = Holding::alike}, memory,
                senders, total_length(setup.tensors)),
       overflows_(memory.state<std::uint64_t>(setup.name + ".overflows", senders, 1, Holding::tally)) {
-    std::vector<Tensor> tensors = setup.tensors;
-    for (Tensor& tensor : tensors) {  // Codecs name their state after the tensor.
-        tensor.name = setup.name + '.' + tensor.name;
-    }
-    const Settings options = setup.settings.section("compression");
-    channels_ = setup.compresses ? make_sender_channels(setup.settings, tensors, memory, senders)
-                                 : make_channels("none", options, tensors, memory, senders);
+    const auto plain_channels = [&] {
+        return make_channels(with_plain_codec(setup.settings.section("compression")), setup.tensors, memory, senders);
+    };
+    channels_ = setup.compresses
+                    ? make_sender_channels(setup.settings, setup.tensors, memory, senders, setup.name + '.')
+                    : plain_channels();
     if (start_round_ > 1) {
-        early_channels_ = make_channels("none", options, tensors, memory, senders);
+        early_channels_ = plain_channels();
     }
     for (const Channel& channel : channels_) {
         const std::size_t floats = channel.traits.proposal_floats;

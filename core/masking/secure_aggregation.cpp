@@ -223,6 +223,7 @@ std::unique_ptr<Codec> make_secure_aggregation(const CodecContext& context, std:
 
 Settings statistics_settings(Settings settings) {
     settings.set("compression.compressor", {std::string("none")});
+    settings.set("compression.rules", {Value::List{}});
     if (settings.is("aggregation.scheme", "secure")) {
         settings.set("aggregation.bound", {std::string("auto")});
         settings.set("aggregation.bits", Value::whole(48));  // Variances differ by many powers of ten.

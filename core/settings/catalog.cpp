@@ -23,10 +23,14 @@ std::vector<std::string>& names_taken_twice() {
 Option selector_of(const Family& family) {
     std::vector<std::string> names;
     for (const auto& [name, method] : methods_of(family)) {
-        names.push_back(name);
+        if (!family.codes_values || method.reach == Method::Reach::each_value) {
+            names.push_back(name);
+        }
     }
-    Option selector =
-        Option::choice(family.key(family.selector), names, "Which " + std::string(family.noun) + " to use.");
+    Option selector = Option::choice(
+        family.key(family.selector), names,
+        family.codes_values ? "How the values that top-k or random-k has chosen travel. Its options stand beside it."
+                            : "Which " + std::string(family.noun) + " to use.");
     selector.preset = family.preset.empty() ? Value{} : Value{std::string(family.preset)};
     for (const auto& [name, method] : methods_of(family)) {
         for (const auto& [other_name, setting] : method.known_as) {

@@ -14,6 +14,7 @@ struct Family {
     std::string_view table;  ///< Where the selector and the methods' options stand.
     std::string_view selector;
     std::string_view preset;
+    bool codes_values = false;  ///< It follows a method that chooses values, and takes those that go value by value.
 
     [[nodiscard]] std::string key(std::string_view option) const {
         return table.empty() ? std::string(option) : std::string(table) + '.' + std::string(option);
@@ -25,9 +26,13 @@ inline constexpr Family layer_types{"layer", "", "type", ""};
 inline constexpr Family optimizers{"optimizer", "optimizer", "name", "sgd"};
 inline constexpr Family schedules{"schedule", "optimizer.schedule", "kind", "constant"};
 inline constexpr Family compressors{"compressor", "compression", "compressor", "none"};
+inline constexpr Family value_coders{"compressor", "compression.values", "compressor", "", true};
 
 /// How a method describes itself, beside its code.
 struct Method {
+    /// What a compressor makes of a tensor.
+    enum class Reach : std::uint8_t { each_value, chosen_values, whole_matrix };
+
     std::string name;
     std::string help;
     std::string source;  ///< Who published it.
@@ -35,6 +40,7 @@ struct Method {
     Settings::Map presets;                        ///< Its own defaults for common keys.
     std::vector<std::string> without;             ///< Common keys, or beginnings of them, that mean nothing to it.
     std::map<std::string, std::string> known_as;  ///< Other names for it, with any setting that they imply.
+    Reach reach = Reach::each_value;
 };
 
 /// By name.

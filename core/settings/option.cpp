@@ -51,6 +51,8 @@ std::string one_accepted(const Option& option) {
             return R"(a time with its unit, such as "0.5 ms" or "2 s")";
         case Kind::column:
             return "a column's name in quotes, or its number from 1";
+        case Kind::rules:
+            return R"(a list of rules, such as [{ match = "*.bias", compressor = "none" }])";
         case Kind::layers:
             break;
     }
@@ -91,6 +93,8 @@ Value converted(const Option& option, const Value& given) {
             return (is_whole ? given.number() >= 1 : in_range) ? given : Value{};
         case Kind::layers:
             return given.as<Value::List>() != nullptr ? checked_layer_list(given) : Value{};
+        case Kind::rules:
+            return given.as<Value::List>() != nullptr ? checked_rule_list(given) : Value{};
         default:
             return {};
     }
@@ -180,6 +184,16 @@ Option Option::required() const {
 Option Option::only(Condition when) const {
     Option changed = *this;
     changed.condition = std::move(when);
+    return changed;
+}
+
+Option Option::rules(std::string key, std::string help) {
+    return {std::move(key), Kind::rules, {}, {}, {}, std::move(help)};
+}
+
+Option Option::optional() const {
+    Option changed = *this;
+    changed.preset = {};
     return changed;
 }
 

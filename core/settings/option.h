@@ -31,7 +31,19 @@ struct Condition {
 
 /// One key of an experiment file. Validation, `gradwire methods` and the manual's tables all come from this.
 struct Option {
-    enum class Kind : std::uint8_t { flag, integer, real, amount, choice, path, bandwidth, time, layers, column };
+    enum class Kind : std::uint8_t {
+        flag,
+        integer,
+        real,
+        amount,
+        choice,
+        path,
+        bandwidth,
+        time,
+        layers,
+        rules,
+        column
+    };
 
     /// A default that replaces the usual one where its condition holds.
     struct SpecialPreset {
@@ -62,6 +74,8 @@ struct Option {
     static Option path(std::string key, std::string help);
     static Option quantity(std::string key, Dimension dimension, const std::string& preset, std::string help);
     static Option layers(std::string key, std::string help);
+    /// Codecs for the tensors whose names fit a pattern.
+    static Option rules(std::string key, std::string help);
     /// Of a table: its name, or its number from 1.
     static Option column(std::string key, std::string help);
 
@@ -69,11 +83,16 @@ struct Option {
     [[nodiscard]] Option list(std::string_view preset_toml) const;
     [[nodiscard]] Option or_word(const std::string& word) const;
     [[nodiscard]] Option required() const;
+    /// Absent unless it is given.
+    [[nodiscard]] Option optional() const;
     [[nodiscard]] Option only(Condition when) const;
     [[nodiscard]] Option but(Condition when, Value special, double (*factor)(const Settings&) = nullptr) const;
 
     /// The first special default that holds for the settings described before it, or else the usual one.
     [[nodiscard]] Value preset_for(const Settings& settings) const;
+
+    /// Whether one value of it is a list of tables.
+    [[nodiscard]] bool holds_tables() const { return kind == Kind::layers || kind == Kind::rules; }
 
     /// What it takes: "a whole number from 1 to 64".
     [[nodiscard]] std::string accepted() const;

@@ -22,7 +22,7 @@ Pipeline::Pipeline(const Settings& settings, const Size& size, std::uint64_t see
       meter_(exchange_, memory),
       optimizer_(RegisteredOptimizer::factory(settings.text("optimizer.name"))(settings.section("optimizer"), memory,
                                                                                weights_.length)) {
-    notes_ = setting_notes(settings, size.rounds, exchange_.is_lossless());
+    notes_ = setting_notes(settings, size.tensors, size.rounds, exchange_.is_lossless());
 }
 
 float Pipeline::carry(std::size_t round) const {
@@ -89,7 +89,8 @@ Metrics Pipeline::metrics(std::size_t round, double flops_per_round, const Phase
     return metrics;
 }
 
-std::vector<std::string> setting_notes(const Settings& settings, std::size_t rounds, bool is_lossless) {
+std::vector<std::string> setting_notes(const Settings& settings, const std::vector<Tensor>& tensors, std::size_t rounds,
+                                       bool is_lossless) {
     std::vector<std::string> notes;
     const auto note_if = [&](bool applies, const char* note) {
         if (applies) {
@@ -104,6 +105,12 @@ std::vector<std::string> setting_notes(const Settings& settings, std::size_t rou
     note_if(settings.count("optimizer.schedule.warmup") > rounds, "the warm-up outlasts the run");
     note_if(std::ranges::any_of(settings.list("optimizer.schedule.rounds"), comes_late),
             "the run ends before a step of its schedule");
+    for (const Value& rule : settings.list("compression.rules")) {
+        if (std::ranges::none_of(tensors, [&](const Tensor& tensor) { return fits_rule(rule, tensor.name); })) {
+            notes.push_back(fmt::format(R"(no tensor fits the rule {}; their names are like "{}")",
+                                        rule.find("match")->toml(), tensors.front().name));
+        }
+    }
     return notes;
 }
 

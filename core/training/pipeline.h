@@ -61,7 +61,8 @@ private:
 };
 
 /// The settings that have no effect on a run of this many rounds.
-std::vector<std::string> setting_notes(const Settings& settings, std::size_t rounds, bool is_lossless);
+std::vector<std::string> setting_notes(const Settings& settings, const std::vector<Tensor>& tensors, std::size_t rounds,
+                                       bool is_lossless);
 
 Metrics exchange_metrics(const LinkBytes& bytes, const Recovery& recovery, const PhaseSeconds& seconds);
 

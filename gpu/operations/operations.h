@@ -8,6 +8,7 @@ std::unique_ptr<VectorOps> make_vector_ops(Stream& stream, Blas& blas);
 std::unique_ptr<LayerOps> make_layer_ops(Stream& stream, Blas& blas);
 std::unique_ptr<TaskOps> make_task_ops(Stream& stream);
 std::unique_ptr<CodecOps> make_codec_ops(Stream& stream, VectorOps& vectors);
+std::unique_ptr<ChainOps> make_chain_ops(Stream& stream);
 std::unique_ptr<MatrixOps> make_matrix_ops(Stream& stream, Blas& blas);
 std::unique_ptr<EmbeddingOps> make_embedding_ops(Stream& stream);
 

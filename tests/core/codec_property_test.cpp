@@ -23,6 +23,13 @@ std::vector<CodecCase> codec_cases() {
             {"compressor='topk', k=0.1", true},
             {"compressor='powersgd', rank=1", true},
             {"compressor='randomk', k=0.1", false, false},
+            {"compressor='int'", true},
+            {"compressor='int', bits=3, block=7", true},
+            {"compressor='fp8'", true},
+            {"compressor='topk', k=0.1, indices='packed', values={compressor='int', bits=4}", true},
+            {"compressor='topk', k=2, tile=8, values.compressor='dithering'"},
+            {"compressor='topk', k=0.25, tile=16, transform='dct'"},
+            {"compressor='randomk', k=0.1, values.compressor='fp16'", false, false},
             {"compressor='dithering'"},
             {"compressor='dithering', norm='l2'"},
             {"compressor='dithering', spacing='natural', levels=31"}};

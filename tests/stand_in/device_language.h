@@ -53,6 +53,12 @@ template <class T>
 T atomicAdd(T* target, T value) {
     return __atomic_fetch_add(target, value, __ATOMIC_RELAXED);
 }
+/// The threads of a block take turns, and only they share its memory.
+inline unsigned atomicMax(unsigned* shared, unsigned value) {
+    const unsigned before = *shared;
+    *shared = before < value ? value : before;
+    return before;
+}
 inline unsigned atomicOr(unsigned* target, unsigned value) {
     return __atomic_fetch_or(target, value, __ATOMIC_RELAXED);
 }

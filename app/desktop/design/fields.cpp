@@ -30,60 +30,6 @@ Value::List items_of(const Value& list) {
     return list.as<Value::List>() != nullptr ? *list.as<Value::List>() : Value::List{};
 }
 
-/// The mode and the model decide the default methods.
-Settings mode_defaults(Settings::Map given) {
-    std::erase_if(given, [](const auto& entry) {
-        return entry.first != "training.mode" && entry.first != models.key(models.selector);
-    });
-    try {
-        return resolve(given, {}).settings;
-    } catch (const InputError&) {
-        return {};
-    }
-}
-
-/// What resolve() would take, each with its default. Unlike resolve(), this goes on where settings do not fit together.
-std::vector<Option> applicable_options(const Settings::Map& given) {
-    std::vector<Option> options;
-    Settings settings;
-    const auto take = [&](const Option& option) {
-        if (option.condition.holds == nullptr || option.condition.holds(settings)) {
-            options.push_back(option);
-            if (const Value& value = given.contains(option.key) ? given.at(option.key) : option.preset;
-                !value.empty()) {
-                settings.set(option.key, value);
-            }
-        }
-    };
-    const Settings defaults = mode_defaults(given);
-    Settings::Map presets;
-    std::vector<std::string> meaningless;
-    for (const Family* family : run_families) {
-        Option selector = selector_of(*family);
-        if (defaults.has(selector.key) && !given.contains(selector.key)) {
-            selector.preset = defaults.value(selector.key);
-        }
-        take(selector);
-        const Method& method = methods_of(*family).at(settings.text(selector.key));
-        options.back().help += " \"" + method.name + "\": " + method.help;
-        for (Option option : method.options) {
-            option.key = family->key(option.key);
-            take(option);
-        }
-        override_settings(presets, method.presets);
-        meaningless.insert(meaningless.end(), method.without.begin(), method.without.end());
-    }
-    for (Option option : common_options()) {
-        if (std::ranges::none_of(meaningless,
-                                 [&](const std::string& start) { return option.key.starts_with(start); })) {
-            option.preset = presets.contains(option.key) ? presets.at(option.key) : option.preset;
-            option.preset = option.preset_for(settings);
-            take(option);
-        }
-    }
-    return options;
-}
-
 /// The valid settings of the layer and of the base beneath it, without their sweeps.
 Settings::Map given_in(const Draft& draft, std::size_t layer) {
     Settings::Map given = layer == base_layer ? Settings::Map{} : given_in(draft, base_layer);
@@ -123,21 +69,7 @@ void add_applicable(std::vector<Option>& options, const Draft& draft, std::size_
 }
 
 /// For a key that is set although it does not apply. One that no option describes is edited as TOML.
-Option stray_option(const std::string& key) {
-    if (const auto common = std::ranges::find(common_options(), key, &Option::key); common != common_options().end()) {
-        return *common;
-    }
-    for (const Family* family : run_families) {
-        for (const auto& [name, method] : methods_of(*family)) {
-            for (Option option : method.options) {
-                if (option.key = family->key(option.key); option.key == key) {
-                    return option;
-                }
-            }
-        }
-    }
-    return Option::layers(key, "");
-}
+Option stray_option(const std::string& key) { return option_named(key).value_or(Option::layers(key, "")); }
 
 std::vector<Field> experiment_fields(const Draft& draft) {
     Option name = Option::column("name", "What the results are stored under; by default the file's name.");

@@ -48,7 +48,7 @@ Value typed_item(const Option& option, const std::string& text) {
     const bool is_text = option.kind == Option::Kind::path || option.key == "name" ||
                          (option.kind == Option::Kind::column && value.as<std::int64_t>() == nullptr);
     // A table would turn into other keys.
-    const bool is_misplaced = value.as<Value::Table>() != nullptr && option.kind != Option::Kind::layers;
+    const bool is_misplaced = value.as<Value::Table>() != nullptr && !option.holds_tables();
     return is_text || is_misplaced || value.as<std::string>() != nullptr ? Value{text} : value;
 }
 
@@ -65,7 +65,7 @@ std::string unbracketed(const std::string& text) {
 
 Value typed_setting(const Option& option, const std::string& text) {
     const auto read_item = [&](const std::string& item) { return typed_item(option, item); };
-    if (option.is_list || (option.kind == Option::Kind::layers && !option.help.empty())) {
+    if (option.is_list || (option.holds_tables() && !option.help.empty())) {
         return typed_list(unbracketed(text), read_item);
     }
     return read_item(text);
@@ -81,7 +81,7 @@ Value typed_value(const Field& field, const std::string& input) {
     if (!field.is_sweep) {
         return typed_setting(field.option, text);
     }
-    const bool sweeps_lists = field.option.is_list || field.option.kind == Option::Kind::layers;
+    const bool sweeps_lists = field.option.is_list || field.option.holds_tables();
     return typed_list(sweeps_lists ? text : unbracketed(text),
                       [&](const std::string& item) { return typed_setting(field.option, item); });
 }

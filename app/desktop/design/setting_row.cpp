@@ -143,7 +143,7 @@ QString SettingRow::help() const {
     }
     QString accepted = QString::fromStdString(option.accepted());
     accepted.remove(" in quotes").replace("a list in [ ]", "a list with commas");  // The form needs neither.
-    const bool sweeps_lists = field_.is_sweep && (option.is_list || option.kind == Option::Kind::layers);
+    const bool sweeps_lists = field_.is_sweep && (option.is_list || option.holds_tables());
     return QString::fromStdString(option.key + ": " + option.help) + " Takes " + accepted + '.' +
            (sweeps_lists ? " In a sweep, each list stands in [ ]." : "");
 }

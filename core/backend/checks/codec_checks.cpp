@@ -174,6 +174,67 @@ void arrivals(Probe& probe, const Size& size) {
     }
 }
 
+void blocks(Probe& probe, const Size& size, const BlockCode& code) {
+    ChainOps& chains = probe.backend().chains();
+    const Shaping rarely_extreme = [](float value, std::size_t index) {
+        return index / 500 % 2 == 0 ? with_zeros(value, index) * static_cast<float>(1U << (index % 19))
+                                    : with_extremes(value, index);
+    };
+    const Packets packets = probe.packets(size.senders, size.n, code.payload_bytes(size.n));
+    chains.pack_blocks(probe.floats(size.senders, size.n, rarely_extreme), code, packets);
+    decode(probe, packets, [&](const Target& target) { chains.add_blocks(packets, code, target); });
+}
+
+/// Six tiles of `rows` × `columns`, from a matrix to their chosen values and their packed positions.
+void tiles(Probe& probe, std::uint32_t rows, std::uint32_t columns, std::uint32_t k) {
+    constexpr std::size_t senders = 3;
+    ChainOps& chains = probe.backend().chains();
+    const std::uint32_t tile = rows * columns;
+    const std::size_t n = 6 * std::size_t{tile};
+    const Shaping tied = [](float value, std::size_t index) {
+        return index % 1000 < 500 ? std::round(4 * value) : with_extremes(value, index);
+    };
+    const Batch tiled = probe.floats(senders, n);
+    const Reordering order{{2, 3, rows, columns}, {3 * tile, columns, 3 * columns, 1}};
+    chains.reorder(probe.floats(senders, n, tied), order, tiled, false);
+    chains.reorder(tiled, order, probe.floats(senders, n), true);
+
+    const Packets chosen = probe.packets(senders, n, sparse_payload_bytes(6 * std::size_t{k}));
+    chains.pack_largest_in_tiles(tiled, tile, k, chosen);
+    for (const PositionCode& code :
+         {PositionCode{6 * k, static_cast<std::uint32_t>(std::bit_width(tile)), tile, k}, PositionCode{2}}) {
+        constexpr std::size_t halves = 301;
+        const Packets coded = probe.packets(senders, halves, 2 * halves);
+        probe.backend().codecs().pack_halves(probe.floats(senders, halves), Format::float16, coded,
+                                             probe.filled<std::uint64_t>(senders, 1, 0));
+        const Packets packets = probe.packets(senders, n, code.bytes() + (2 * halves) + 8);
+        chains.pack_chained(chosen, code, coded, packets);
+        const Packets positions = probe.packets(senders, n, 4 * std::size_t{code.count});
+        chains.unpack_chained(packets, code, positions, probe.packets(senders, halves, (2 * halves) + 8));
+    }
+}
+
+void add_chain_checks(std::vector<Check>& checks, const std::vector<Size>& sizes) {
+    for (const Size& size : sizes) {
+        std::vector<BlockCode> codes{{4, 64}};
+        if (size.n < 5000) {
+            codes.insert(codes.end(), {{2, 1}, {3, 7}, {5, 100}, {6, 32}, {7, 3000}, {8, 16}, {8, 64, true}});
+        }
+        for (const BlockCode& code : codes) {
+            checks.push_back(
+                {"packets of blocks",
+                 fmt::format("{} senders of {}, {} {} bits in blocks of {}", size.senders, counted(size.n, "value"),
+                             code.is_float ? "floats of" : "integers of", code.bits, code.block),
+                 0, [=](Probe& p) { blocks(p, size, code); }});
+        }
+    }
+    for (const std::array<std::uint32_t, 3> shape :
+         {std::array{1U, 1U, 1U}, {1U, 33U, 33U}, {5U, 7U, 3U}, {64U, 64U, 32U}, {50U, 99U, 700U}}) {
+        checks.push_back({"tiles", fmt::format("{} of {} × {}", shape[2], shape[0], shape[1]), 0,
+                          [=](Probe& p) { tiles(p, shape[0], shape[1], shape[2]); }});
+    }
+}
+
 }  // namespace
 
 void add_codec_checks(std::vector<Check>& checks, Depth depth) {
@@ -182,6 +243,7 @@ void add_codec_checks(std::vector<Check>& checks, Depth depth) {
     if (depth == Depth::full) {
         sizes.push_back({131, 32'771});  // So many that a GPU's blocks take several tiles each.
     }
+    add_chain_checks(checks, sizes);
     for (const Size& size : sizes) {
         const std::string text = fmt::format("{} senders of {}", size.senders, counted(size.n, "value"));
         checks.push_back({"fp16 and bf16 packets", text, 0, [=](Probe& p) { halves(p, size); }});

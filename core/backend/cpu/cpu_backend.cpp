@@ -25,6 +25,7 @@ class CpuBackend final : public HostBackend {
 public:
     explicit CpuBackend(std::shared_ptr<cpu::Cores> cores) : team_(std::move(cores)) {
         Operations operations{cpu::make_vector_ops(team_), cpu::make_layer_ops(team_), cpu::make_task_ops()};
+        operations.chains = cpu::make_chain_ops(team_);
         operations.codecs = cpu::make_codec_ops(team_, *operations.vectors);
         operations.matrices = cpu::make_matrix_ops();
         operations.embeddings = cpu::make_embedding_ops(team_);

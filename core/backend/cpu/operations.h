@@ -12,6 +12,7 @@ namespace gradwire::cpu {
 std::unique_ptr<VectorOps> make_vector_ops(const ThreadTeam& team);
 std::unique_ptr<LayerOps> make_layer_ops(const ThreadTeam& team);
 std::unique_ptr<TaskOps> make_task_ops();
+std::unique_ptr<ChainOps> make_chain_ops(const ThreadTeam& team);
 std::unique_ptr<CodecOps> make_codec_ops(const ThreadTeam& team, VectorOps& vectors);
 std::unique_ptr<EmbeddingOps> make_embedding_ops(const ThreadTeam& team);
 

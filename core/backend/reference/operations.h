@@ -10,6 +10,7 @@ std::unique_ptr<VectorOps> make_vector_ops();
 std::unique_ptr<LayerOps> make_layer_ops();
 std::unique_ptr<TaskOps> make_task_ops();
 std::unique_ptr<CodecOps> make_codec_ops(VectorOps& vectors);
+std::unique_ptr<ChainOps> make_chain_ops();
 std::unique_ptr<MatrixOps> make_matrix_ops();
 std::unique_ptr<EmbeddingOps> make_embedding_ops();
 

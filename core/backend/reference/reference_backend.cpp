@@ -11,6 +11,7 @@ public:
         operations.vectors = reference::make_vector_ops();
         operations.layers = reference::make_layer_ops();
         operations.tasks = reference::make_task_ops();
+        operations.chains = reference::make_chain_ops();
         operations.codecs = reference::make_codec_ops(*operations.vectors);
         operations.matrices = reference::make_matrix_ops();
         operations.embeddings = reference::make_embedding_ops();
