@@ -1,5 +1,3 @@
-#include <numbers>
-
 #include "core/support/text.h"
 #include "tests/support/support.h"
 
@@ -69,7 +67,7 @@ private slots:
 
     static void one_coefficient_holds_a_product_of_cosines() {
         const auto wave = [](std::size_t frequency, std::size_t i, std::size_t length) {
-            return std::cos(std::numbers::pi * static_cast<double>(frequency * ((2 * (i % length)) + 1)) /
+            return std::cos(std::acos(-1.0) * static_cast<double>(frequency * ((2 * (i % length)) + 1)) /
                             static_cast<double>(2 * length));
         };
         Floats values;
