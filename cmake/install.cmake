@@ -32,7 +32,8 @@ endif()
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME gradwire-dev)
 set_target_properties(gradwire_library PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS gradwire_library gradwire_version LIBRARY DESTINATION lib ARCHIVE DESTINATION lib/gradwire)
-install(DIRECTORY core DESTINATION include/gradwire FILES_MATCHING PATTERN "*.h" PATTERN cpu EXCLUDE)
+install(DIRECTORY core "${PROJECT_BINARY_DIR}/include/core"
+    DESTINATION include/gradwire FILES_MATCHING PATTERN "*.h" PATTERN cpu EXCLUDE)
 write_basic_package_version_file(gradwire-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES cmake/gradwire-config.cmake "${PROJECT_BINARY_DIR}/gradwire-config-version.cmake"
     "${PROJECT_BINARY_DIR}/core/plugin_stamp.cpp" DESTINATION lib/cmake/gradwire)

@@ -10,7 +10,7 @@ endforeach()
 string(SHA256 digest "${contents}")
 string(SUBSTRING "${digest}" 0 8 digest)
 file(WRITE "${OUTPUT}"
-    "#include \"core/support/version.h\"\n"
+    "#include \"core/base/support/version.h\"\n"
     "std::string gradwire::program_version() { return \"${RELEASE}+${digest}\"; }\n")
 
 # Every plugin holds this, so that it loads only into the build whose headers it was compiled with.

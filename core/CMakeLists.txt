@@ -15,17 +15,24 @@ target_link_libraries(gradwire_version PRIVATE gradwire_headers)
 set_target_properties(gradwire_version PROPERTIES CXX_VISIBILITY_PRESET hidden)
 
 if(NOT GRADWIRE_CPU)
-    list(FILTER sources EXCLUDE REGEX "/backend/cpu/|/core/lessons/")
+    list(FILTER sources EXCLUDE REGEX "/backend/cpu/|/core/analysis/lessons/")
     set_source_files_properties(backend/choice.cpp PROPERTIES COMPILE_DEFINITIONS GRADWIRE_WITHOUT_CPU)
 endif()
 if(NOT GRADWIRE_SPEECH)
-    list(FILTER sources EXCLUDE REGEX "/core/speech/[^/]*$")
+    list(FILTER sources EXCLUDE REGEX "/core/data/speech/")
     set_source_files_properties(data/speech.cpp PROPERTIES COMPILE_DEFINITIONS GRADWIRE_WITHOUT_SPEECH)
 endif()
 
 if(NOT GRADWIRE_NPZ)
-    set_source_files_properties(formats/npz.cpp PROPERTIES COMPILE_DEFINITIONS GRADWIRE_WITHOUT_ZIP)
+    set_source_files_properties(data/formats/npz.cpp PROPERTIES COMPILE_DEFINITIONS GRADWIRE_WITHOUT_ZIP)
 endif()
+
+# Plugins know these headers by names that do not follow the folders.
+foreach(header codec.h host_codec.h)
+    file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/include/core/codec/${header}"
+        CONTENT "#include \"core/methods/codecs/${header}\"\n")
+endforeach()
+target_include_directories(gradwire_headers INTERFACE "${PROJECT_BINARY_DIR}/include")
 
 # Methods register themselves, so nothing refers to their files, and a static library would lose them.
 add_library(gradwire_core OBJECT ${sources})

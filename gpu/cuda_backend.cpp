@@ -3,7 +3,7 @@
 #include <string_view>
 
 #include "core/backend/module.h"
-#include "core/support/version.h"
+#include "core/base/support/version.h"
 #include "gpu/operations/operations.h"
 
 namespace gradwire::gpu {

@@ -6,8 +6,8 @@
 #include <deque>
 #include <list>
 
-#include "core/distributed/ranks.h"
-#include "core/support/version.h"
+#include "core/base/support/version.h"
+#include "core/round/ranks/ranks.h"
 
 // MPI's default error handler ends the job, so no call's result needs checking.
 namespace gradwire {

@@ -5,7 +5,7 @@
 #include <array>
 #include <cmath>
 
-#include "core/support/arithmetic.h"
+#include "core/base/support/arithmetic.h"
 #include "widgets/plain.h"
 
 namespace gradwire {

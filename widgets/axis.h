@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/results/figure_data.h"
+#include "core/analysis/results/figure_data.h"
 #include "widgets/theme.h"
 
 class QCPAxis;

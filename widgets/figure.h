@@ -2,7 +2,7 @@
 
 #include <QWidget>
 
-#include "core/results/figure_data.h"
+#include "core/analysis/results/figure_data.h"
 #include "widgets/theme.h"
 
 class QCustomPlot;

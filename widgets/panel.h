@@ -2,7 +2,7 @@
 
 #include <QSize>
 
-#include "core/results/figure_data.h"
+#include "core/analysis/results/figure_data.h"
 #include "widgets/theme.h"
 
 class QCPAxisRect;

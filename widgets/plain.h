@@ -3,7 +3,7 @@
 #include <QBoxLayout>
 #include <QLabel>
 
-#include "core/support/text.h"
+#include "core/base/support/text.h"
 
 /// Small parts that every page is made of.
 namespace gradwire {

@@ -3,7 +3,7 @@
 #include <QWidget>
 #include <map>
 
-#include "core/results/figure_data.h"
+#include "core/analysis/results/figure_data.h"
 
 class QCPAxis;
 class QCPAxisRect;

@@ -4,7 +4,7 @@
 #include <QSortFilterProxyModel>
 #include <set>
 
-#include "core/results/run_sheet.h"
+#include "core/analysis/results/run_sheet.h"
 
 namespace gradwire {
 

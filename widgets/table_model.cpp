@@ -1,6 +1,6 @@
 #include "widgets/table_model.h"
 
-#include "core/support/text.h"
+#include "core/base/support/text.h"
 
 namespace gradwire {
 QVariant cell_data(const std::string& text, const TextTable::Column& column, int role) {

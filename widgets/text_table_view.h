@@ -2,7 +2,7 @@
 
 #include <QTableView>
 
-#include "core/results/text_table.h"
+#include "core/base/support/text_table.h"
 
 namespace gradwire {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/results/report.h"
+#include "core/analysis/results/report.h"
 
 namespace gradwire {
 

@@ -4,7 +4,7 @@
 #include <functional>
 #include <memory>
 
-#include "core/support/stop.h"
+#include "core/base/support/stop.h"
 
 namespace gradwire {
 

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "core/experiment/experiment.h"
-#include "core/results/text_table.h"
-#include "core/results/trials.h"
+#include "core/base/support/text_table.h"
+#include "core/runs/choice/trials.h"
+#include "core/runs/experiment/experiment.h"
 
 namespace gradwire::cli {
 

@@ -2,7 +2,7 @@
 
 #include "app/cli/commands.h"
 #include "core/backend/choice.h"
-#include "core/support/text.h"
+#include "core/base/support/text.h"
 
 namespace gradwire::cli {
 

@@ -4,12 +4,12 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/terminal.h"
+#include "core/analysis/doctor/benchmarks.h"
+#include "core/analysis/doctor/examination.h"
 #include "core/backend/choice.h"
+#include "core/base/support/text.h"
+#include "core/base/support/version.h"
 #include "core/data/inputs.h"
-#include "core/doctor/benchmarks.h"
-#include "core/doctor/examination.h"
-#include "core/support/text.h"
-#include "core/support/version.h"
 
 namespace gradwire::cli {
 namespace {

@@ -3,14 +3,14 @@
 #include <CLI/CLI.hpp>
 
 #include "app/cli/commands.h"
-#include "core/advice/question.h"
+#include "core/analysis/advice/question.h"
+#include "core/analysis/results/figure_request.h"
 #include "core/backend/choice.h"
-#include "core/experiment/bundled.h"
-#include "core/results/figure_request.h"
-#include "core/settings/plugins.h"
-#include "core/support/stop.h"
-#include "core/support/text.h"
-#include "core/support/version.h"
+#include "core/base/settings/plugins.h"
+#include "core/base/support/stop.h"
+#include "core/base/support/text.h"
+#include "core/base/support/version.h"
+#include "core/runs/experiment/bundled.h"
 
 namespace gradwire::cli {
 namespace {

@@ -2,11 +2,11 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/terminal.h"
-#include "core/advice/advice.h"
-#include "core/advice/trial_tables.h"
-#include "core/running/replay.h"
-#include "core/support/text.h"
-#include "core/training/pipeline.h"
+#include "core/analysis/advice/advice.h"
+#include "core/analysis/advice/trial_tables.h"
+#include "core/base/support/text.h"
+#include "core/round/pipeline.h"
+#include "core/runs/running/replay.h"
 
 namespace gradwire::cli {
 namespace {

@@ -4,16 +4,16 @@
 #include <charconv>
 
 #include "app/cli/commands.h"
-#include "core/experiment/experiment.h"
-#include "core/experiment/reference.h"
-#include "core/results/client_table.h"
-#include "core/results/comparison.h"
-#include "core/results/export.h"
-#include "core/results/quality.h"
-#include "core/results/shard_table.h"
-#include "core/running/resumption.h"
-#include "core/running/winners.h"
-#include "core/support/text.h"
+#include "core/analysis/results/client_table.h"
+#include "core/analysis/results/comparison.h"
+#include "core/analysis/results/export.h"
+#include "core/analysis/results/shard_table.h"
+#include "core/base/support/text.h"
+#include "core/runs/choice/quality.h"
+#include "core/runs/experiment/experiment.h"
+#include "core/runs/experiment/reference.h"
+#include "core/runs/running/resumption.h"
+#include "core/runs/running/winners.h"
 
 namespace gradwire::cli {
 namespace {

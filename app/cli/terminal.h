@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/running/runner.h"
-#include "core/support/stopwatch.h"
+#include "core/base/support/stopwatch.h"
+#include "core/runs/running/runner.h"
 
 namespace gradwire::cli {
 

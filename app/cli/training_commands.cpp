@@ -5,12 +5,12 @@
 #include "app/cli/commands.h"
 #include "app/cli/terminal.h"
 
-#include "core/results/comparison.h"
-#include "core/running/ranks/company.h"
-#include "core/running/ranks/lockstep.h"
-#include "core/running/resumption.h"
-#include "core/running/winners.h"
-#include "core/support/text.h"
+#include "core/analysis/results/comparison.h"
+#include "core/base/support/text.h"
+#include "core/runs/running/ranks/company.h"
+#include "core/runs/running/ranks/lockstep.h"
+#include "core/runs/running/resumption.h"
+#include "core/runs/running/winners.h"
 
 namespace gradwire::cli {
 namespace {

@@ -10,7 +10,7 @@
 #include <QPushButton>
 #include <QTabWidget>
 
-#include "core/support/stopwatch.h"
+#include "core/base/support/stopwatch.h"
 #include "widgets/figure.h"
 #include "widgets/plain.h"
 #include "widgets/text_table_view.h"

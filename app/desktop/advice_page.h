@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/desktop/page.h"
-#include "core/advice/advice.h"
+#include "core/analysis/advice/advice.h"
 #include "core/backend/choice.h"
 #include "widgets/worker.h"
 

@@ -13,8 +13,8 @@
 #include <cmath>
 
 #include "app/desktop/plot_controls.h"
-#include "core/results/comparison.h"
-#include "core/support/stopwatch.h"
+#include "core/analysis/results/comparison.h"
+#include "core/base/support/stopwatch.h"
 #include "widgets/figure.h"
 #include "widgets/plain.h"
 #include "widgets/run_table.h"

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "app/desktop/page.h"
-#include "core/results/run_sheet.h"
+#include "core/analysis/results/run_sheet.h"
 #include "widgets/worker.h"
 
 class QCheckBox;

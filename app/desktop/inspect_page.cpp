@@ -5,9 +5,9 @@
 #include <QPushButton>
 #include <QSpinBox>
 
-#include "core/inspection/inspect_round.h"
-#include "core/inspection/inspection_figures.h"
-#include "core/support/stopwatch.h"
+#include "core/analysis/inspection/inspect_round.h"
+#include "core/analysis/inspection/inspection_figures.h"
+#include "core/base/support/stopwatch.h"
 #include "widgets/figure.h"
 #include "widgets/plain.h"
 

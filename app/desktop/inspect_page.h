@@ -2,7 +2,7 @@
 
 #include "app/desktop/page.h"
 #include "core/data/inputs.h"
-#include "core/inspection/inspection.h"
+#include "core/methods/inspection.h"
 #include "widgets/worker.h"
 
 class QComboBox;

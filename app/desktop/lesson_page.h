@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "app/desktop/page.h"
-#include "core/lessons/lesson_run.h"
-#include "core/results/report.h"
+#include "core/analysis/lessons/lesson_run.h"
+#include "core/analysis/results/report.h"
 #include "widgets/worker.h"
 
 class QComboBox;

@@ -6,7 +6,7 @@
 #include <QTimer>
 
 #include "app/desktop/run_queue.h"
-#include "core/support/function_ref.h"
+#include "core/base/support/function_ref.h"
 
 class QLabel;
 class QProgressBar;

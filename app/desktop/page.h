@@ -3,9 +3,9 @@
 #include <QWidget>
 #include <functional>
 
-#include "core/results/text_table.h"
-#include "core/results/trials.h"
-#include "core/support/files.h"
+#include "core/base/support/files.h"
+#include "core/base/support/text_table.h"
+#include "core/runs/choice/trials.h"
 
 namespace gradwire {
 

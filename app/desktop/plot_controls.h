@@ -3,7 +3,7 @@
 #include <QWidget>
 #include <set>
 
-#include "core/results/figure_request.h"
+#include "core/analysis/results/figure_request.h"
 
 class QComboBox;
 class QSlider;

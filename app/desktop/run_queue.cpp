@@ -1,9 +1,9 @@
 #include "app/desktop/run_queue.h"
 
-#include "core/running/resumption.h"
-#include "core/running/runner.h"
-#include "core/support/stopwatch.h"
-#include "core/support/text.h"
+#include "core/base/support/stopwatch.h"
+#include "core/base/support/text.h"
+#include "core/runs/running/resumption.h"
+#include "core/runs/running/runner.h"
 #include "widgets/plain.h"
 
 namespace gradwire {

@@ -5,8 +5,8 @@
 #include <mutex>
 
 #include "core/backend/choice.h"
-#include "core/store/run_record.h"
-#include "core/support/files.h"
+#include "core/base/support/files.h"
+#include "core/runs/store/run_record.h"
 #include "widgets/worker.h"
 
 namespace gradwire {

@@ -4,7 +4,7 @@
 #include <QSlider>
 #include <cmath>
 
-#include "core/results/quality.h"
+#include "core/runs/choice/quality.h"
 #include "widgets/figure.h"
 #include "widgets/plain.h"
 #include "widgets/text_table_view.h"

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/desktop/page.h"
-#include "core/results/what_if.h"
+#include "core/analysis/results/what_if.h"
 #include "widgets/worker.h"
 
 class QDoubleSpinBox;

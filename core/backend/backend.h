@@ -15,7 +15,7 @@
 #include "core/backend/matrix_ops.h"
 #include "core/backend/task_ops.h"
 #include "core/backend/vector_ops.h"
-#include "core/support/function_ref.h"
+#include "core/base/support/function_ref.h"
 
 namespace gradwire {
 

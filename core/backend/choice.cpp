@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/backend/module.h"
-#include "core/support/text.h"
+#include "core/base/support/text.h"
 
 namespace gradwire {
 

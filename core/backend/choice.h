@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/backend/backend.h"
-#include "core/support/error.h"
+#include "core/base/support/error.h"
 
 namespace gradwire {
 

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "core/support/arithmetic.h"
+#include "core/base/support/arithmetic.h"
 
 namespace gradwire {
 

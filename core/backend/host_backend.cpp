@@ -7,8 +7,8 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "core/support/cgroup.h"
-#include "core/support/huge_pages.h"
+#include "core/base/support/cgroup.h"
+#include "core/base/support/huge_pages.h"
 
 namespace gradwire {
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "core/backend/rows.h"
-#include "core/support/random.h"
+#include "core/base/support/random.h"
 
 namespace gradwire {
 

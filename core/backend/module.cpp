@@ -6,8 +6,8 @@
 #include <cstdlib>
 
 #include "core/backend/choice.h"
-#include "core/support/files.h"
-#include "core/support/version.h"
+#include "core/base/support/files.h"
+#include "core/base/support/version.h"
 
 namespace gradwire {
 namespace {

@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "core/backend/rows.h"
-#include "core/support/arithmetic.h"
+#include "core/base/support/arithmetic.h"
 
 namespace gradwire {
 

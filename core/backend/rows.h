@@ -3,7 +3,7 @@
 #include <concepts>
 #include <cstddef>
 
-#include "core/support/portable.h"
+#include "core/base/support/portable.h"
 
 namespace gradwire {
 

@@ -77,15 +77,7 @@ public:
         return rows;
     }
 
-    /// The same for state that earlier releases did not save. It stays 0 if a checkpoint lacks it.
-    template <class T = float>
-    Rows<T> late_state(const std::string& name, std::size_t count, std::size_t length,
-                       Holding holding = Holding::alike) {
-        const Rows<T> rows = state<T>(name, count, length, holding);
-        allow_absence();
-        return rows;
-    }
-    /// Of the state that was named last.
+    /// The state that was named last stays 0 if a checkpoint lacks it.
     void allow_absence() { states_.back().may_be_absent = true; }
 
     /// Host values that checkpoints save and restore too. They must stay where they are.

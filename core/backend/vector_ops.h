@@ -3,7 +3,7 @@
 #include <cstddef>
 
 #include "core/backend/optimizer_step.h"
-#include "core/support/random.h"
+#include "core/base/support/random.h"
 
 namespace gradwire {
 

@@ -7,10 +7,10 @@
 #include <cstdlib>
 #include <utility>
 
-#include "core/data/array_data.h"
+#include "core/base/support/hash.h"
+#include "core/base/support/text.h"
+#include "core/data/arrays/array_data.h"
 #include "core/data/numbering.h"
-#include "core/support/hash.h"
-#include "core/support/text.h"
 
 namespace gradwire {
 namespace {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "core/backend/layer_ops.h"
-#include "core/support/files.h"
-#include "core/support/function_ref.h"
+#include "core/base/support/files.h"
+#include "core/base/support/function_ref.h"
 
 namespace gradwire {
 

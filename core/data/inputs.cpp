@@ -1,9 +1,9 @@
 #include "core/data/inputs.h"
 
-#include "core/data/array_data.h"
+#include "core/data/arrays/array_data.h"
 #include "core/data/speech.h"
 #include "core/data/speech_files.h"
-#include "core/data/table.h"
+#include "core/data/tables/table.h"
 
 namespace gradwire {
 namespace {

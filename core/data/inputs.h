@@ -2,11 +2,11 @@
 
 #include <map>
 
+#include "core/base/settings/settings.h"
+#include "core/base/support/function_ref.h"
 #include "core/data/dataset.h"
-#include "core/formats/safetensors.h"
-#include "core/graph/graph.h"
-#include "core/settings/settings.h"
-#include "core/support/function_ref.h"
+#include "core/data/formats/safetensors.h"
+#include "core/data/graph/graph.h"
 
 namespace gradwire {
 

@@ -3,8 +3,8 @@
 #include <optional>
 #include <span>
 
-#include "core/data/table_cell.h"
-#include "core/formats/csv.h"
+#include "core/data/formats/csv.h"
+#include "core/data/tables/cell.h"
 
 namespace gradwire {
 

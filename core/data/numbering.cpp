@@ -7,9 +7,9 @@
 #include <map>
 #include <unordered_map>
 
-#include "core/formats/decimal.h"
-#include "core/formats/text_file.h"
-#include "core/support/function_ref.h"
+#include "core/base/support/function_ref.h"
+#include "core/data/formats/decimal.h"
+#include "core/data/formats/text_file.h"
 
 namespace gradwire {
 namespace {

@@ -6,8 +6,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/support/arithmetic.h"
-#include "core/support/text.h"
+#include "core/base/support/arithmetic.h"
+#include "core/base/support/text.h"
 
 namespace gradwire {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <span>
 
+#include "core/base/settings/settings.h"
 #include "core/data/dataset.h"
-#include "core/settings/settings.h"
 
 namespace gradwire {
 

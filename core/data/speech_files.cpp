@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "core/support/text.h"
+#include "core/base/support/text.h"
 
 namespace gradwire {
 namespace {

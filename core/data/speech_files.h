@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/support/files.h"
+#include "core/base/support/files.h"
 
 namespace gradwire {
 

@@ -7,8 +7,8 @@
 #include <numeric>
 #include <set>
 
+#include "core/base/support/text.h"
 #include "core/data/partition.h"
-#include "core/support/text.h"
 
 namespace gradwire {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/base/settings/settings.h"
 #include "core/data/dataset.h"
-#include "core/settings/settings.h"
 
 namespace gradwire {
 

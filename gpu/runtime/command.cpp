@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/support/arithmetic.h"
+#include "core/base/support/arithmetic.h"
 
 namespace gradwire::gpu {
 

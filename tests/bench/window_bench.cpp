@@ -8,9 +8,9 @@
 
 #include "app/desktop/main_window.h"
 #include "app/desktop/page.h"
-#include "core/experiment/experiment.h"
-#include "core/store/store.h"
-#include "core/support/stopwatch.h"
+#include "core/base/support/stopwatch.h"
+#include "core/runs/experiment/experiment.h"
+#include "core/runs/store/store.h"
 #include "widgets/figure.h"
 
 // How long the window takes to show a first curve, to open a store of 10 million points, and to redraw 100 curves.

@@ -1,7 +1,7 @@
-#include "core/advice/advice.h"
+#include "core/analysis/advice/advice.h"
 
-#include "core/advice/frameworks.h"
-#include "core/support/text.h"
+#include "core/analysis/advice/frameworks.h"
+#include "core/base/support/text.h"
 #include "tests/support/support.h"
 
 using namespace gradwire;

@@ -1,7 +1,7 @@
 #include <dlfcn.h>
 #include <cstdlib>
 
-#include "core/training/trainer.h"
+#include "core/round/trainer.h"
 #include "tests/support/support.h"
 
 using namespace gradwire;

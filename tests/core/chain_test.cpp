@@ -1,4 +1,4 @@
-#include "core/support/text.h"
+#include "core/base/support/text.h"
 #include "tests/support/support.h"
 
 using namespace gradwire;

@@ -1,5 +1,5 @@
-#include "core/results/comparison.h"
-#include "core/results/curves.h"
+#include "core/analysis/results/comparison.h"
+#include "core/analysis/results/curves.h"
 #include "tests/support/table_rig.h"
 
 using namespace gradwire;

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "core/experiment/keys.h"
+#include "core/runs/experiment/keys.h"
 #include "tests/support/support.h"
 
 using namespace gradwire;

@@ -1,10 +1,10 @@
 #include <cmath>
 #include <set>
 
-#include "core/embedding/model.h"
-#include "core/embedding/models/neighbour_sampler.h"
-#include "core/formats/safetensors.h"
-#include "core/results/export.h"
+#include "core/analysis/results/export.h"
+#include "core/data/formats/safetensors.h"
+#include "core/models/embedding/model.h"
+#include "core/models/embedding/neighbour_sampler.h"
 #include "tests/support/table_rig.h"
 
 using namespace gradwire;

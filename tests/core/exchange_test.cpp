@@ -1,6 +1,6 @@
 #include <numeric>
 
-#include "core/optimizer/schedule.h"
+#include "core/methods/optimizers/schedule.h"
 #include "tests/support/support.h"
 
 using namespace gradwire;

@@ -1,5 +1,5 @@
 
-#include "core/experiment/keys.h"
+#include "core/runs/experiment/keys.h"
 #include "tests/support/support.h"
 
 using namespace gradwire;

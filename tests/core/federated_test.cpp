@@ -2,9 +2,9 @@
 #include <set>
 #include <valarray>
 
-#include "core/federated/roster.h"
-#include "core/results/export.h"
-#include "core/training/trainer.h"
+#include "core/analysis/results/export.h"
+#include "core/round/federated/roster.h"
+#include "core/round/trainer.h"
 #include "tests/support/support.h"
 
 using namespace gradwire;

@@ -1,6 +1,6 @@
-#include "core/formats/idx.h"
-#include "core/formats/npy.h"
-#include "core/formats/safetensors.h"
+#include "core/data/formats/idx.h"
+#include "core/data/formats/npy.h"
+#include "core/data/formats/safetensors.h"
 #include "tests/support/array_files.h"
 #include "tests/support/caches.h"
 

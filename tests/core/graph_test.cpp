@@ -1,4 +1,4 @@
-#include "core/graph/graph.h"
+#include "core/data/graph/graph.h"
 
 #include <fmt/core.h>
 
@@ -7,7 +7,7 @@
 #include <cmath>
 #include <set>
 
-#include "core/support/text.h"
+#include "core/base/support/text.h"
 #include "tests/support/support.h"
 
 using namespace gradwire;

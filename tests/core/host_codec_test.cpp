@@ -1,4 +1,4 @@
-#include "core/codec/host_codec.h"
+#include "core/methods/codecs/host_codec.h"
 
 #include "tests/support/support.h"
 

@@ -1,7 +1,7 @@
 #include <numeric>
 
-#include "core/masking/schemes.h"
-#include "core/masking/secure_sum.h"
+#include "core/methods/masks/schemes.h"
+#include "core/methods/masks/secure_sum.h"
 #include "tests/support/support.h"
 
 using namespace gradwire;

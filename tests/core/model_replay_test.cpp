@@ -1,11 +1,11 @@
-#include "core/advice/model_replay.h"
+#include "core/analysis/advice/model_replay.h"
 
 #include <fmt/core.h>
 
-#include "core/advice/trial_tables.h"
-#include "core/formats/safetensors.h"
-#include "core/store/sqlite.h"
-#include "core/support/text.h"
+#include "core/analysis/advice/trial_tables.h"
+#include "core/base/support/text.h"
+#include "core/data/formats/safetensors.h"
+#include "core/runs/store/sqlite.h"
 #include "tests/support/array_files.h"
 
 using namespace gradwire;

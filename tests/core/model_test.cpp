@@ -1,6 +1,6 @@
 
-#include "core/training/task.h"
-#include "core/training/trainer.h"
+#include "core/models/tasks/task.h"
+#include "core/round/trainer.h"
 #include "tests/support/support.h"
 
 using namespace gradwire;

@@ -1,5 +1,5 @@
 
-#include "core/settings/quantity.h"
+#include "core/base/settings/quantity.h"
 #include "tests/support/support.h"
 
 using namespace gradwire;

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
-#include "core/support/hash.h"
-#include "core/support/text.h"
-#include "core/training/trainer.h"
+#include "core/base/support/hash.h"
+#include "core/base/support/text.h"
+#include "core/round/trainer.h"
 #include "tests/support/support.h"
 
 using namespace gradwire;

@@ -1,8 +1,8 @@
 
-#include "core/results/comparison.h"
-#include "core/results/export.h"
-#include "core/results/figure_data.h"
-#include "core/support/text.h"
+#include "core/analysis/results/comparison.h"
+#include "core/analysis/results/export.h"
+#include "core/analysis/results/figure_data.h"
+#include "core/base/support/text.h"
 #include "tests/support/support.h"
 
 using namespace gradwire;

@@ -1,12 +1,12 @@
 #include <set>
 
-#include "core/advice/evidence.h"
-#include "core/results/comparison.h"
-#include "core/results/trials.h"
-#include "core/results/what_if.h"
-#include "core/running/resumption.h"
-#include "core/running/winners.h"
-#include "core/support/text.h"
+#include "core/analysis/advice/evidence.h"
+#include "core/analysis/results/comparison.h"
+#include "core/analysis/results/what_if.h"
+#include "core/base/support/text.h"
+#include "core/runs/choice/trials.h"
+#include "core/runs/running/resumption.h"
+#include "core/runs/running/winners.h"
 #include "tests/support/support.h"
 
 using namespace gradwire;

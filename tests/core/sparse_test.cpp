@@ -1,7 +1,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "core/running/replay.h"
+#include "core/runs/running/replay.h"
 #include "tests/support/table_rig.h"
 
 using namespace gradwire;

@@ -6,8 +6,8 @@
 #include <numbers>
 #include <set>
 
+#include "core/base/support/text.h"
 #include "core/data/inputs.h"
-#include "core/support/text.h"
 #include "tests/support/caches.h"
 
 using namespace gradwire;

@@ -1,6 +1,6 @@
 
-#include "core/formats/safetensors.h"
-#include "core/support/version.h"
+#include "core/base/support/version.h"
+#include "core/data/formats/safetensors.h"
 #include "tests/support/support.h"
 
 using namespace gradwire;

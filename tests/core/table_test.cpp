@@ -1,12 +1,12 @@
-#include "core/data/table.h"
+#include "core/data/tables/table.h"
 
 #include <fmt/core.h>
 
 #include <numeric>
 
+#include "core/analysis/results/export.h"
+#include "core/base/support/text.h"
 #include "core/data/inputs.h"
-#include "core/results/export.h"
-#include "core/support/text.h"
 #include "tests/support/array_files.h"
 
 using namespace gradwire;

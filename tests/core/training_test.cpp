@@ -2,10 +2,10 @@
 
 #include <set>
 
+#include "core/base/support/cgroup.h"
+#include "core/data/formats/safetensors.h"
 #include "core/data/split.h"
-#include "core/formats/safetensors.h"
-#include "core/support/cgroup.h"
-#include "core/training/trainer.h"
+#include "core/round/trainer.h"
 #include "tests/support/support.h"
 
 using namespace gradwire;

@@ -1,11 +1,11 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/inspection/inspect_round.h"
-#include "core/inspection/inspection_figures.h"
-#include "core/results/figure_request.h"
-#include "core/results/run_sheet.h"
-#include "core/results/what_if.h"
+#include "core/analysis/inspection/inspect_round.h"
+#include "core/analysis/inspection/inspection_figures.h"
+#include "core/analysis/results/figure_request.h"
+#include "core/analysis/results/run_sheet.h"
+#include "core/analysis/results/what_if.h"
 #include "tests/support/support.h"
 
 using namespace gradwire;

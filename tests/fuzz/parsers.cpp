@@ -2,14 +2,14 @@
 
 #include <unistd.h>
 
-#include "core/data/table.h"
-#include "core/distributed/message.h"
-#include "core/exchange/channel.h"
-#include "core/experiment/experiment.h"
-#include "core/formats/idx.h"
-#include "core/formats/npy.h"
-#include "core/formats/safetensors.h"
-#include "core/graph/graph.h"
+#include "core/data/formats/idx.h"
+#include "core/data/formats/npy.h"
+#include "core/data/formats/safetensors.h"
+#include "core/data/graph/graph.h"
+#include "core/data/tables/table.h"
+#include "core/methods/channel.h"
+#include "core/round/ranks/message.h"
+#include "core/runs/experiment/experiment.h"
 
 namespace gradwire::testing {
 namespace {
@@ -125,11 +125,10 @@ bool parse_packet(Bytes bytes) {
     }
 
     RunMemory memory(backend);
-    const auto channels =
-        make_channels(options.text("compressor"), options, {{"tensor", {values.size()}, 0}}, memory, 1);
+    const auto channels = make_channels(options, {{"tensor", {values.size()}, 0}}, memory, 1);
     const Channel& channel = channels.front();
     const Batch row = memory.scratch(1, values.size());
-    const Step step = RoundContext{backend, 1, 1, memory.scratch<std::uint64_t>(2, 1)}.step(channel, {0, 1});
+    const Step step{backend, {}, {1, Purpose::codec, 1}, memory.scratch<std::uint64_t>(1, 1)};
     backend.upload(values, row);
     channel.codec->encode(step, row, channel.packets);
     Message sent;

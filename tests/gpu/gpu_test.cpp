@@ -1,11 +1,11 @@
 #include <QProcess>
 
+#include "core/analysis/doctor/round_checks.h"
 #include "core/backend/checks/checks.h"
 #include "core/backend/choice.h"
 #include "core/backend/module.h"
-#include "core/doctor/round_checks.h"
-#include "core/support/text.h"
-#include "core/training/trainer.h"
+#include "core/base/support/text.h"
+#include "core/round/trainer.h"
 #include "tests/stand_in/controls.h"
 #include "tests/support/table_rig.h"
 
@@ -272,8 +272,8 @@ private slots:
             // Decodes the given bytes or, without any, a packet of the backend's own, which it leaves in them.
             const auto pass = [&](Backend& backend, std::vector<std::byte>& wire) {
                 RunMemory memory(backend);
-                const Channel channel = std::move(make_channels(name, options, {tensor}, memory, 1).front());
-                const Step step = RoundContext{backend, 5, 3, memory.scratch<std::uint64_t>(1, 1)}.step(channel, {});
+                const Channel channel = std::move(make_channels(options, {tensor}, memory, 1).front());
+                const Step step{backend, {}, {5, Purpose::codec, 3}, memory.scratch<std::uint64_t>(1, 1)};
                 const Batch rows = memory.scratch(1, values.size());
                 if (wire.empty()) {
                     backend.upload(values, rows);

@@ -1,6 +1,6 @@
 #include <iostream>
 
-#include "core/experiment/experiment.h"
+#include "core/runs/experiment/experiment.h"
 
 int main() {
     const gradwire::Settings settings =

@@ -5,7 +5,7 @@
 #include <map>
 #include <optional>
 
-#include "core/support/arithmetic.h"
+#include "core/base/support/arithmetic.h"
 #include "tests/stand_in/device.h"
 
 namespace stand_in {

@@ -5,9 +5,9 @@
 #include <cstring>
 #include <sstream>
 
-#include "core/formats/npy.h"
-#include "core/support/hash.h"
-#include "core/training/trainer.h"
+#include "core/base/support/hash.h"
+#include "core/data/formats/npy.h"
+#include "core/round/trainer.h"
 
 namespace gradwire::testing {
 

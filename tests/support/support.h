@@ -5,8 +5,8 @@
 #include <QTest>
 #include <functional>
 
-#include "core/running/runner.h"
-#include "core/training/pipeline.h"
+#include "core/round/pipeline.h"
+#include "core/runs/running/runner.h"
 
 namespace gradwire::testing {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/embedding/tables.h"
+#include "core/round/tables/tables.h"
 #include "tests/support/support.h"
 
 namespace gradwire::testing {

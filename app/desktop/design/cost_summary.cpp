@@ -7,8 +7,8 @@
 #include <set>
 
 #include "app/desktop/design/tones.h"
-#include "core/running/winners.h"
-#include "core/support/text.h"
+#include "core/base/support/text.h"
+#include "core/runs/running/winners.h"
 
 namespace gradwire {
 namespace {

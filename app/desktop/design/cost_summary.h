@@ -7,7 +7,7 @@
 
 #include "app/desktop/design/fields.h"
 #include "core/backend/choice.h"
-#include "core/experiment/experiment.h"
+#include "core/runs/experiment/experiment.h"
 
 class QLabel;
 class QPlainTextEdit;

@@ -5,8 +5,8 @@
 #include <functional>
 
 #include "core/backend/choice.h"
-#include "core/experiment/draft.h"
-#include "core/experiment/experiment.h"
+#include "core/runs/experiment/draft.h"
+#include "core/runs/experiment/experiment.h"
 
 class QPlainTextEdit;
 class QUndoStack;

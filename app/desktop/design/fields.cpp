@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "core/experiment/keys.h"
-#include "core/experiment/resolve.h"
-#include "core/experiment/tuning.h"
-#include "core/support/text.h"
+#include "core/base/support/text.h"
+#include "core/runs/experiment/keys.h"
+#include "core/runs/experiment/resolve.h"
+#include "core/runs/experiment/tuning.h"
 
 namespace gradwire {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/experiment/draft.h"
-#include "core/settings/option.h"
+#include "core/base/settings/option.h"
+#include "core/runs/experiment/draft.h"
 
 namespace gradwire {
 

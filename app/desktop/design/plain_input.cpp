@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "app/desktop/design/fields.h"
-#include "core/support/text.h"
+#include "core/base/support/text.h"
 
 namespace gradwire {
 namespace {

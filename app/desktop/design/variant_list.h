@@ -2,7 +2,7 @@
 
 #include <QWidget>
 
-#include "core/experiment/draft.h"
+#include "core/runs/experiment/draft.h"
 
 class QListWidget;
 class QPushButton;

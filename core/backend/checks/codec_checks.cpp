@@ -5,7 +5,7 @@
 
 #include "core/backend/checks/probe.h"
 #include "core/backend/formulas.h"
-#include "core/support/text.h"
+#include "core/base/support/text.h"
 
 namespace gradwire::checks {
 namespace {

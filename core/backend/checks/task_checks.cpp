@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "core/backend/checks/probe.h"
-#include "core/support/text.h"
+#include "core/base/support/text.h"
 
 namespace gradwire::checks {
 namespace {

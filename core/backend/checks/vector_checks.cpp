@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "core/backend/checks/probe.h"
-#include "core/support/text.h"
+#include "core/base/support/text.h"
 
 namespace gradwire::checks {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "core/backend/cpu/operations.h"
 #include "core/backend/cpu/thread_pool.h"
-#include "core/support/text.h"
+#include "core/base/support/text.h"
 
 namespace gradwire {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/support/arithmetic.h"
-#include "core/support/stopwatch.h"
+#include "core/base/support/arithmetic.h"
+#include "core/base/support/stopwatch.h"
 
 namespace gradwire::cpu {
 namespace {

@@ -9,7 +9,7 @@
 #include <thread>
 #include <vector>
 
-#include "core/support/function_ref.h"
+#include "core/base/support/function_ref.h"
 
 namespace gradwire::cpu {
 

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "core/backend/cpu/thread_pool.h"
-#include "core/support/arithmetic.h"
+#include "core/base/support/arithmetic.h"
 
 namespace gradwire::cpu {
 

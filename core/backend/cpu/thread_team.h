@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <memory>
 
-#include "core/support/function_ref.h"
+#include "core/base/support/function_ref.h"
 
 namespace gradwire::cpu {
 

@@ -1,0 +1,232 @@
+#include "core/analysis/advice/model_replay.h"
+
+#include <fmt/core.h>
+
+#include "core/base/support/hash.h"
+#include "core/base/support/text.h"
+#include "core/base/support/version.h"
+#include "core/round/pipeline.h"
+#include "core/runs/running/plan.h"
+
+namespace gradwire {
+namespace {
+
+using GradientReader = std::function<void(std::size_t step, std::size_t worker, std::span<float> into)>;
+
+/// Every recorded worker is a sender, and a server replies. No topology changes the arithmetic.
+Settings settings_for_replay(const Settings& given) {
+    if (!given.is("training.mode", "data-parallel")) {
+        given.refuse("training.mode", "but recorded gradients go through data-parallel rounds.");
+    }
+    if (!given.is("aggregation.scheme", "plain")) {
+        given.refuse("aggregation.scheme", "which masks a whole model at once. Replay one .npy file with --out.");
+    }
+    Settings settings = given;
+    settings.set("network.workers_per_node", Value::whole(1));
+    settings.set("network.servers", Value::whole(1));
+    settings.set("network.device", {std::string(device_profiles.front().name)});
+    return settings;
+}
+
+std::vector<Tensor> parts_for(const RecordedModel& model, const Settings& settings) {
+    if (!settings.is("compression.granularity", "model")) {
+        return model.tensors;
+    }
+    if (total_length(model.tensors) > most_parameters) {
+        settings.refuse("compression.granularity",
+                        fmt::format("but one packet holds at most {} values.", most_parameters));
+    }
+    return {{"model", {total_length(model.tensors)}}};
+}
+
+/// A prime length, so that the rows of a matrix do not repeat.
+void read_noise(std::size_t /*step*/, std::size_t /*worker*/, std::span<float> into) {
+    static const std::vector<float> noise = [] {
+        std::vector<float> values(1'000'003);
+        for (std::size_t i = 0; i < values.size(); ++i) {
+            values[i] = 0.01F * RandomStream{.purpose = Purpose::noise}.normal(i);
+        }
+        return values;
+    }();
+    for (std::size_t done = 0; done < into.size(); done += noise.size()) {
+        std::copy_n(noise.begin(), std::min(noise.size(), into.size() - done), &into[done]);
+    }
+}
+
+GradientReader reader_of(const RecordedModel& model, const Trial& trial, std::size_t part) {
+    if (model.steps == 0) {
+        return read_noise;
+    }
+    if (trial.tensors.size() == model.tensors.size()) {
+        return [&model, part](std::size_t step, std::size_t worker, std::span<float> into) {
+            model.read(part, step, worker, into);
+        };
+    }
+    return [&model](std::size_t step, std::size_t worker, std::span<float> into) {
+        for (std::size_t i = 0; i < model.tensors.size(); ++i) {
+            model.read(i, step, worker, into.subspan(model.tensors[i].offset, model.tensors[i].length()));
+        }
+    };
+}
+
+/// One tensor under one variant. Building it takes its memory.
+class TensorReplay {
+public:
+    TensorReplay(const Trial& trial, std::size_t part, RunMemory& memory)
+        : backend_(memory.backend()),
+          trial_(trial),
+          tensor_{trial.tensors[part].tensor.name, trial.tensors[part].tensor.shape},
+          // Tensors of one shape must not draw the same random numbers.
+          pipeline_(trial.settings, {{tensor_}, trial.workers, trial.steps}, trial.seed ^ (part << 40U), memory),
+          sum_(memory.scratch(pipeline_.exchange().is_lossless() ? 1 : 0, tensor_.length())),
+          squares_(memory.scratch<double>(1, 1)) {}
+
+    std::optional<TensorTrial> run(const GradientReader& read, std::span<float> buffer, const StopFlag& stop) {
+        const Exchange& exchange = pipeline_.exchange();
+        TensorTrial result{tensor_};
+        for (std::size_t step = 0; step < trial_.steps; ++step) {
+            for (std::size_t worker = 0; worker < trial_.workers; ++worker) {
+                if (stop) {
+                    return std::nullopt;
+                }
+                read(step, worker, buffer);
+                backend_.upload(buffer, exchange.gradients().row(worker));
+            }
+            pipeline_.replay(step + 1);
+            if (exchange.is_lossless()) {  // The meter then does nothing, but the model's errors need these norms.
+                backend_.vectors().add_rows(exchange.aggregate(), Target::add(sum_, 1));
+                result.step_errors.exact += squares_of(exchange.aggregate());
+            } else {
+                result.step_errors += pipeline_.recovery().round_squares;
+            }
+        }
+        result.accumulated =
+            exchange.is_lossless() ? ErrorSquares{0, squares_of(sum_)} : pipeline_.recovery().accumulated_squares;
+        const Traffic traffic = exchange.traffic();
+        result.bytes = static_cast<double>(traffic.summable + traffic.gathered) /
+                       static_cast<double>(trial_.steps * trial_.workers);
+        result.reply_bytes = static_cast<double>(traffic.replies) / static_cast<double>(trial_.steps);
+        const CodecSeconds seconds = exchange.time_codec(pipeline_.weights());
+        result.encode_seconds = seconds.encode;
+        result.decode_seconds = seconds.decode;
+        result.add_seconds = seconds.add;
+        return result;
+    }
+
+private:
+    double squares_of(ConstBatch values) {
+        backend_.vectors().sum_squares(values, squares_);
+        return backend_.download(squares_).front();
+    }
+
+    Backend& backend_;
+    const Trial& trial_;
+    Tensor tensor_;
+    Pipeline pipeline_;
+    Batch sum_;
+    Rows<double> squares_;
+};
+
+Trial plan_trial(const RecordedModel& model, const std::string& experiment, const Setup& setup, std::uint64_t seed,
+                 Backend& backend) {
+    Trial trial{.recording = absolute(Path(model.name)).lexically_normal().string(),
+                .experiment = experiment,
+                .label = setup.label,
+                .seed = seed,
+                .steps = std::max<std::size_t>(model.steps, 1),
+                .workers = model.steps == 0 ? 1 : model.workers,
+                .device = backend.name() + ": " + backend.device()};
+    try {
+        trial.settings = settings_for_replay(setup.settings);
+        for (const Tensor& tensor : parts_for(model, trial.settings)) {
+            trial.tensors.push_back({tensor});
+        }
+        const auto largest =
+            std::ranges::max_element(trial.tensors, {}, [](const TensorTrial& one) { return one.tensor.length(); });
+        RunMemory memory(backend, RunMemory::Mode::count_only);
+        const TensorReplay counted_only(trial, static_cast<std::size_t>(largest - trial.tensors.begin()), memory);
+        require_memory(memory.bytes(), backend, Place{model.name + ", tensor " + one_line(largest->tensor.name)});
+    } catch (const InputError& error) {
+        throw in_variant(error, setup.variant);
+    }
+    trial.identity = fingerprint(fmt::format(
+        "{} {} {} {} {} {} {} {}", model.fingerprint, experiment, seed, trial.device, program_version(), setup.label,
+        trial.settings.section("compression").nested().toml(), trial.settings.section("optimizer").nested().toml()));
+    return trial;
+}
+
+bool take_stored(Trial& trial, const Store& store) {
+    std::vector<TensorTrial> stored = store.replayed(trial.identity);
+    if (stored.size() != trial.tensors.size()) {
+        return false;
+    }
+    for (std::size_t part = 0; part < stored.size(); ++part) {
+        stored[part].tensor = trial.tensors[part].tensor;
+    }
+    trial.tensors = std::move(stored);
+    return true;
+}
+
+/// False if it was stopped.
+bool replay_part(const RecordedModel& model, Trial& trial, std::size_t part, std::vector<float>& buffer,
+                 const ReplayJob& job) {
+    TensorTrial& slot = trial.tensors[part];
+    const auto earlier = std::span(trial.tensors).first(model.steps == 0 ? part : 0);
+    const auto twin =
+        std::ranges::find(earlier, slot.tensor.shape, [](const TensorTrial& one) { return one.tensor.shape; });
+    std::optional<TensorTrial> result;
+    if (twin != earlier.end()) {
+        result = *twin;
+    } else {
+        RunMemory memory(job.backend);
+        buffer.resize(slot.tensor.length());
+        result = TensorReplay(trial, part, memory).run(reader_of(model, trial, part), buffer, job.stop);
+    }
+    if (result) {
+        result->tensor = slot.tensor;
+        slot = *result;
+    }
+    return result.has_value();
+}
+
+}  // namespace
+
+std::optional<std::vector<Trial>> replay_model(const RecordedModel& model, const Experiment& experiment,
+                                               const ReplayJob& job) {
+    Store* const store = model.steps == 0 ? nullptr : job.store;
+    std::vector<Trial> trials;
+    std::vector<std::size_t> pending;
+    for (const std::uint64_t seed : experiment.seeds) {
+        for (const Setup& setup : experiment.setups) {
+            Trial& trial = trials.emplace_back(plan_trial(model, experiment.name, setup, seed, job.backend));
+            if (store == nullptr || job.rerun || !take_stored(trial, *store)) {
+                pending.push_back(trials.size() - 1);
+            }
+        }
+    }
+    // All variants take a tensor in turn, so that it comes from the disk only once.
+    std::vector<float> buffer;
+    const Stopwatch stopwatch;
+    for (std::size_t part = 0; part < model.tensors.size(); ++part) {
+        for (const std::size_t index : pending) {
+            if (job.show_progress) {
+                const double done =
+                    static_cast<double>(model.tensors[part].offset) / static_cast<double>(total_length(model.tensors));
+                job.show_progress(fmt::format(
+                    "replaying tensor {}/{} with {}{}", part + 1, model.tensors.size(), one_line(trials[index].label),
+                    done < 0.02 || model.steps == 0
+                        ? ""
+                        : fmt::format(", {} left", seconds_text(std::ceil(stopwatch.seconds() * (1 - done) / done)))));
+            }
+            if (part < trials[index].tensors.size() && !replay_part(model, trials[index], part, buffer, job)) {
+                return std::nullopt;
+            }
+        }
+    }
+    for (const std::size_t index : store == nullptr ? std::vector<std::size_t>() : pending) {
+        store->save_replay(trials[index]);
+    }
+    return trials;
+}
+
+}  // namespace gradwire

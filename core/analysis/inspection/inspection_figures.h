@@ -1,0 +1,21 @@
+#pragma once
+
+#include "core/analysis/results/figure_data.h"
+#include "core/methods/inspection.h"
+
+namespace gradwire {
+
+enum class Topic : std::uint8_t { gradient, layers, clients, masks, rows };
+
+/// Those that the round has anything on.
+std::vector<Topic> topics_of(const Inspection& inspection);
+std::string topic_title(Topic topic);
+
+/// `tensor` is for Topic::gradient.
+FigureData inspection_figure(const Inspection& inspection, Topic topic, std::size_t tensor = 0);
+
+/// The input of a first linear layer from its gradient for one example: each row of that is the input times the
+/// row's bias gradient. `update` is all of the inspection's tensors.
+std::vector<double> rebuilt_input(const Inspection& inspection, const std::vector<float>& update);
+
+}  // namespace gradwire

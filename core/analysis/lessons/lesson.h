@@ -1,0 +1,33 @@
+#pragma once
+
+#include "core/analysis/results/figure_data.h"
+#include "core/runs/experiment/experiment.h"
+
+namespace gradwire {
+
+/// A Markdown text with a TOML head, beside an experiment file of the same name. docs/lessons.md has the format.
+struct Lesson {
+    struct Control {
+        std::string label;
+        std::string key;
+        Value::List values;
+        std::size_t start = 0;
+    };
+    /// One index into each control's values.
+    using Choices = std::vector<std::size_t>;
+
+    explicit Lesson(const Path& file);
+
+    [[nodiscard]] Choices first_choices() const;
+    [[nodiscard]] Experiment experiment(const Choices& choices) const;
+
+    Path experiment_file;
+    std::string title;
+    std::string figure;  ///< "curves", "paths", "what-if" or "inputs".
+    std::string xs;      ///< For curves, as in chosen_panels().
+    std::string ys;
+    std::vector<Control> controls;
+    std::string text;
+};
+
+}  // namespace gradwire

@@ -1,0 +1,207 @@
+#include "core/analysis/results/comparison.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/analysis/results/curves.h"
+#include "core/base/support/text.h"
+#include "core/runs/choice/quality.h"
+#include "core/runs/choice/trials.h"
+#include "core/runs/experiment/keys.h"
+
+namespace gradwire {
+namespace {
+
+using Row = Comparison::Row;
+
+Row summarize(const Store& store, const RunGroup& group) {
+    Row row{group.label, group.runs.front().experiment, group.runs.front().settings};
+    std::map<std::string, std::vector<double>> finals;
+    for (const RunRecord& run : group.runs) {
+        ++row.runs[run.status];
+        for (const auto& [name, value] : run.status == Status::finished ? store.last_metrics(run.id) : Metrics{}) {
+            finals[name].push_back(value);
+        }
+    }
+    for (const auto& [name, values] : finals) {
+        row.metrics[name] = Spread::of(values);
+    }
+    return row;
+}
+
+Spread seconds_to_reach(const Store& store, const RunGroup& group, const std::string& metric, double target) {
+    std::vector<double> seconds;
+    for (const RunRecord& run : group.runs) {
+        const std::optional<double> reached = store.on_reaching(run.id, metric, target - 1e-12, "modelled_seconds");
+        if (run.status == Status::finished && reached) {
+            seconds.push_back(*reached);
+        }
+    }
+    return Spread::of(seconds);
+}
+
+bool differ_in_decay(const std::vector<RunRecord>& runs) {
+    const auto decay = [](const RunRecord& run) {
+        const Settings& settings = run.settings;
+        return settings.text("optimizer.weight_decay") +
+               (settings.has("optimizer.weight_decay_mode") ? settings.text("optimizer.weight_decay_mode") : "");
+    };
+    return std::ranges::adjacent_find(runs, std::not_equal_to{}, decay) != runs.end();
+}
+
+/// Runs on tables have many costs, so only those that are not 0 everywhere are shown.
+std::vector<std::string> cost_columns(const std::vector<RunRecord>& runs, const std::vector<Row>& rows) {
+    if (runs.empty() || !std::ranges::all_of(runs, has_tables, &RunRecord::settings)) {
+        return {"bytes_up", "bytes_total", "recovery_error", "accumulated_error", "modelled_seconds"};
+    }
+    std::vector<std::string> columns{
+        "bytes_total",    "bytes_intra", "bytes_to_device",        "modelled_bytes_to_device",
+        "recovery_error", "underflows",  "modelled_worker_memory", "modelled_seconds"};
+    std::erase_if(columns, [&](const std::string& name) {
+        return std::ranges::none_of(
+            rows, [&](const Row& row) { return row.metrics.contains(name) && row.metrics.at(name).mean != 0; });
+    });
+    return columns;
+}
+
+std::string seeds_text(const Row& row) {
+    std::vector<std::string> others;
+    for (const auto& [status, count] : row.runs) {
+        if (status != Status::finished) {
+            others.push_back(fmt::format("{} {}", count, status_name(status)));
+        }
+    }
+    return others.empty() ? std::to_string(row.seeds())
+                          : fmt::format("{} of {} ({})", row.count(Status::finished), row.seeds(), join(others, ", "));
+}
+
+std::string target_text(const Row& row, const std::string& metric) {
+    const Spread& seconds = row.seconds_to_target;
+    if (seconds.seeds == 0) {
+        return row.metrics.contains(metric) ? "not reached" : "-";
+    }
+    return seconds_text(seconds.mean) +
+           (row.reaches_target() ? "" : fmt::format(" ({})", counted(seconds.seeds, "seed")));
+}
+
+}  // namespace
+
+std::size_t Row::seeds() const {
+    return std::accumulate(runs.begin(), runs.end(), std::size_t{0},
+                           [](std::size_t sum, const auto& entry) { return sum + entry.second; });
+}
+
+std::string Row::cell(const std::string& metric) const {
+    if (!metrics.contains(metric)) {
+        return "-";
+    }
+    const Spread& spread = metrics.at(metric);
+    const Unit unit = metric_info(metric).unit;
+    if (spread.seeds > 1 && unit == Unit::fraction) {
+        return fmt::format("{:.2f} ± {:.2f}%", 100 * spread.mean, 100 * spread.deviation);
+    }
+    const bool is_quality = metric == "distance_to_optimum" || metric == "weight_norm" || metric.ends_with("_loss") ||
+                            metric.ends_with("_mrr") || metric.ends_with("_rmse");
+    return metric_text(spread.mean, unit) +
+           (spread.seeds > 1 && is_quality ? fmt::format(" ± {:.2g}", spread.deviation) : "");
+}
+
+Comparison::Comparison(const Store& store, const std::vector<RunRecord>& runs, const ComparisonOptions& options) {
+    const std::vector<RunGroup> groups = group_runs(runs);
+    assumptions_ = model_assumptions(groups);
+    if (std::string note = tuning_note(runs); !note.empty()) {
+        assumptions_.push_back(std::move(note));
+    }
+    for (const RunGroup& group : groups) {
+        rows_.push_back(summarize(store, group));
+    }
+    columns_ = quality_metrics(runs);
+    std::erase(columns_, "distance_to_optimum");
+    const auto stored = [&](const char* metric) {
+        return std::ranges::any_of(rows_, [&](const Row& row) { return row.metrics.contains(metric); });
+    };
+    for (const char* metric : {"test_hits_at_10", "validation_accuracy", "validation_mrr", "validation_rmse"}) {
+        if (stored(metric)) {
+            columns_.emplace_back(metric);
+        }
+    }
+    if (stored("distance_to_optimum")) {
+        columns_.insert(columns_.end(), {"distance_to_optimum", "train_loss"});
+    }
+    if (differ_in_decay(runs)) {
+        columns_.emplace_back("weight_norm");
+    }
+    std::ranges::copy(cost_columns(runs, rows_), std::back_inserter(columns_));
+    if (stored("measured_seconds")) {
+        columns_.emplace_back("measured_seconds");
+    }
+    for (const std::string& typed : options.extra_metrics) {
+        if (const std::string name(metric_info(typed).name); std::ranges::count(columns_, name) == 0) {
+            columns_.push_back(name);
+        }
+    }
+    target_metric_ = stored("test_accuracy") ? "test_accuracy" : "test_mrr";
+    if (options.target && !stored(target_metric_.c_str())) {
+        assumptions_.emplace_back("The target was not used: no finished run here has an accuracy or an MRR.");
+    }
+    if (stored(target_metric_.c_str())) {
+        const auto accuracy = [&](const Row& row) {
+            return row.metrics.contains(target_metric_) ? row.metrics.at(target_metric_).mean : 0;
+        };
+        const double best = accuracy(*std::ranges::max_element(rows_, {}, accuracy));
+        target_ = options.target.value_or(std::max(0.0, std::floor(100 * best) - 1) / 100);
+        for (std::size_t index = 0; index < groups.size(); ++index) {
+            rows_[index].seconds_to_target = seconds_to_reach(store, groups[index], target_metric_, *target_);
+        }
+    }
+}
+
+std::string Comparison::target_name(double target) const {
+    return target_metric_ == "test_mrr" ? fmt::format("MRR {:g}", target) : fmt::format("{:g}%", 100 * target);
+}
+
+TextTable Comparison::table() const {
+    TextTable table{{{"variant"}, {"seeds"}}, {}, assumptions_};
+    for (const std::string& metric : columns_) {
+        table.columns.push_back({std::string(metric_info(metric).title), true});
+    }
+    if (target_) {
+        table.columns.push_back({"modelled to " + target_name(*target_), true});
+    }
+    for (const Row& row : rows_) {
+        std::vector<std::string>& cells = table.rows.emplace_back(std::vector{row.label, seeds_text(row)});
+        std::ranges::transform(columns_, std::back_inserter(cells),
+                               [&](const std::string& metric) { return row.cell(metric); });
+        if (target_) {
+            cells.push_back(target_text(row, target_metric_));
+        }
+    }
+    std::ranges::copy(verdicts(), std::back_inserter(table.notes));
+    return table;
+}
+
+std::string Comparison::csv() const {
+    std::string out = "variant,finished,diverged";
+    for (const std::string& metric : columns_) {
+        out += fmt::format(",{0},{0}_deviation", metric);
+    }
+    out += ",target_accuracy,modelled_seconds_to_target,seeds_at_target,time_model\n";
+    for (const Row& row : rows_) {
+        out += fmt::format("{},{},{}", csv_text(row.label), row.count(Status::finished), row.count(Status::diverged));
+        for (const std::string& metric : columns_) {
+            const Spread spread = row.metrics.contains(metric) ? row.metrics.at(metric) : Spread{};
+            out += fmt::format(",{},{}", spread.seeds > 0 ? fmt::format("{}", spread.mean) : "",
+                               spread.seeds > 1 ? fmt::format("{}", spread.deviation) : "");
+        }
+        const Spread& seconds = row.seconds_to_target;
+        out += fmt::format(",{},{},{},{}\n", target_ ? fmt::format("{}", *target_) : "",
+                           seconds.seeds > 0 ? fmt::format("{}", seconds.mean) : "", seconds.seeds,
+                           csv_text(NetworkModel::describe(row.settings)));
+    }
+    return out;
+}
+
+}  // namespace gradwire

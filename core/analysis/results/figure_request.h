@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+
+#include "core/analysis/results/figure_data.h"
+#include "core/runs/choice/trials.h"
+
+namespace gradwire {
+
+/// A figure of stored runs, as `gradwire plot` and the window ask for it.
+struct FigureRequest {
+    std::string kind = "curves";  ///< One of figure_kinds().
+    std::string xs;               ///< As for chosen_panels().
+    std::string ys;
+    std::string log_axes = "auto";
+    double smoothing = 0;     ///< As for smooth().
+    std::string convergence;  ///< Stands in for an empty `ys`; empty for the metric that suits the runs.
+};
+
+/// "curves"; "linked", which is convergence, bytes and an error against one x; "frontier", "heat-map" and "what-if".
+const std::vector<std::string>& figure_kinds();
+
+FigureData make_figure(const Store& store, const std::vector<RunGroup>& groups, const FigureRequest& request);
+
+/// A heat map is about the sweep, so it alone shows the beaten trials too.
+FigureData figure_of_runs(const Store& store, const SiftedRuns& sifted, const FigureRequest& request);
+
+/// Where each group ended in `y` and in the cost `x`, and a line through those that no other beats in both.
+FigureData frontier_figure(const Store& store, const std::vector<RunGroup>& groups, const std::string& x,
+                           const std::string& y);
+
+bool has_sweep(const std::vector<RunGroup>& groups);
+
+/// Each group's last `y`. The columns are the values of the setting that is swept furthest.
+FigureData heat_map_figure(const Store& store, const std::vector<RunGroup>& groups, const std::string& y);
+
+}  // namespace gradwire

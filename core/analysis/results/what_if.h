@@ -1,0 +1,83 @@
+#pragma once
+
+#include <optional>
+#include <set>
+
+#include "core/analysis/results/figure_data.h"
+#include "core/base/support/text_table.h"
+
+namespace gradwire {
+
+struct Wire {
+    double bandwidth;  ///< Bits a second.
+    double latency;
+};
+
+/// Stored runs as they would have gone on another network. Their training does not depend on it, only their time.
+class WhatIf {
+public:
+    /// A modelled time, as fixed + latencies·latency + bits/bandwidth.
+    struct Cost {
+        double fixed = 0;
+        double latencies = 0;
+        double bits = 0;
+
+        [[nodiscard]] double seconds(const Wire& wire) const {
+            return fixed + (latencies * wire.latency) + (bits / wire.bandwidth);
+        }
+    };
+
+    /// It leaves out groups whose time has no such form, and names them in notes.
+    WhatIf(const Store& store, const std::vector<RunGroup>& groups);
+
+    [[nodiscard]] bool empty() const { return variants_.empty(); }
+    [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
+    [[nodiscard]] const MetricInfo& metric() const { return metric_info(metric_); }
+    /// That of the first run.
+    [[nodiscard]] Wire stored_wire() const { return stored_wire_; }
+    /// The worst value at which a run has ended, of those that finished better than they began.
+    [[nodiscard]] double common_target() const;
+
+    /// The mean over the variant's seeds; empty unless all reach the target, and none has diverged.
+    [[nodiscard]] std::optional<Cost> cost_to(std::size_t variant, double target) const;
+    /// The bandwidth above which sending less no longer makes a variant faster than the baseline. Infinite if it
+    /// also computes less, and 0 if it is never faster. Empty for that baseline, and for a variant that sends more but
+    /// is faster elsewhere.
+    [[nodiscard]] std::optional<double> break_even(std::size_t variant, double target, double latency) const;
+
+    [[nodiscard]] FigureData figure(double target, const Wire& wire) const;
+    [[nodiscard]] TextTable table(double target, const Wire& wire) const;
+
+private:
+    struct Point {
+        double quality;
+        Cost cost;
+    };
+    struct Variant {
+        std::string label;
+        std::size_t pen;
+        std::vector<std::vector<Point>> seeds;
+        bool sends_everything = false;
+        std::set<std::string> task;
+        bool diverged = false;
+    };
+
+    /// Returns why a run with results has no points; else empty.
+    std::string add_seed(const Store& store, const RunRecord& run, Variant& variant);
+    /// Of the variants that send everything and have the same task, the first at the target on the stored network.
+    [[nodiscard]] std::optional<std::size_t> baseline(std::size_t of, double target) const;
+    [[nodiscard]] Curve progress(const Variant& variant, const Wire& wire) const;
+    [[nodiscard]] std::string verdict(std::size_t variant, double target, double latency) const;
+
+    std::string metric_;
+    std::vector<Variant> variants_;
+    std::vector<double> ends_;  ///< Of the runs that common_target() goes by.
+    std::vector<double> other_ends_;
+    Wire stored_wire_{1e9, 1e-3};
+    std::vector<std::string> notes_;
+};
+
+/// Three significant digits: "12.5 Mbit/s".
+std::string bandwidth_text(double bits_per_second);
+
+}  // namespace gradwire

@@ -1,0 +1,80 @@
+#include "core/methods/codecs/chain.h"
+#include "core/methods/codecs/sparsity.h"
+
+namespace gradwire {
+namespace {
+
+/// Keeps the k largest magnitudes. Payload: 8k bytes.
+class TopK final : public Codec {
+public:
+    /// Chooses `k` in each run of `tile` values.
+    TopK(const CodecContext& context, std::size_t tile, std::size_t k)
+        : length_(context.tensor.length()),
+          tile_(tile),
+          k_(k),
+          workspace_(
+              context.memory.scratch<std::byte>(tile == length_ ? context.slot_count : 0,
+                                                context.memory.backend().codecs().largest_workspace(length_, k_))) {}
+
+    [[nodiscard]] CodecTraits traits() const override {
+        const std::size_t count = length_ / tile_ * k_;
+        return {.capacity = sparse_payload_bytes(count),
+                .encode = passes(2, length_) + scattered(count),
+                .decode = scattered(count),
+                .steps_from = Format::sparse,
+                .rule = {Format::sparse}};
+    }
+    void encode(const Step& step, ConstBatch values, const Packets& packets) const override {
+        if (tile_ == length_) {
+            step.backend.codecs().pack_largest(values, k_, packets, step.senders.borrow(workspace_));
+        } else {
+            step.backend.chains().pack_largest_in_tiles(values, tile_, k_, packets);
+        }
+    }
+    void decode(const Step& step, const Packets& packets, const Target& target) const override {
+        step.backend.codecs().add_sparse(packets, target);
+    }
+
+private:
+    std::size_t length_;
+    std::size_t tile_;
+    std::size_t k_;
+    Workspace workspace_;
+};
+
+std::unique_ptr<Codec> make_top_k(const CodecContext& context) {
+    const Settings& options = context.options;
+    const Tiling tiling(context.tensor, options.count_or("tile", 1));
+    const std::size_t tile = options.has("tile") ? tiling.size() : context.tensor.length();
+    const std::size_t k = values_to_send(context, tile);
+    std::unique_ptr<Codec> codec = std::make_unique<TopK>(context, tile, k);
+    if (options.has("tile") || options.is("indices", "packed") || options.has("values.compressor")) {
+        const auto narrow = [](std::size_t size) { return static_cast<std::uint32_t>(size); };
+        const std::size_t count = context.tensor.length() / tile * k;
+        const std::size_t bits =
+            options.is("indices", "packed") ? std::max<std::size_t>(std::bit_width(tile - 1), 1) : 32;
+        codec = with_coders(context, std::move(codec),
+                            {Format::sparse, {narrow(count), narrow(bits), narrow(tile), narrow(k)}, count});
+    }
+    return options.has("tile") ? in_tiles(context, tiling, options.is("transform", "dct"), std::move(codec))
+                               : std::move(codec);
+}
+
+const RegisteredCodec topk{
+    {.name = "topk",
+     .help = "Sends the k largest magnitudes and their indices; ties go to the lower index.",
+     .source = "as in BytePS",
+     .options =
+         {sparsity_option(),
+          Option::choice("indices", {"int32", "packed"}, "An index takes 32 bits, or with packed ⌈log₂ n⌉.").optional(),
+          Option::choice("transform", {"none", "dct"}, "With dct, it chooses among each tile's cosine coefficients.")
+              .optional(),
+          Option::integer("tile", {}, Range::between(1, 1024),
+                          "Cuts each side into equal pieces of up to this length, and chooses k in each tile.")
+              .but({[](const Settings& settings) { return settings.is("compression.transform", "dct"); }, "with dct"},
+                   Value::whole(64))},
+     .reach = Method::Reach::chosen_values},
+    make_top_k};
+
+}  // namespace
+}  // namespace gradwire

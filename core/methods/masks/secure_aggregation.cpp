@@ -1,0 +1,236 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+#include <numeric>
+
+#include "core/base/support/text.h"
+#include "core/methods/masks/magnitude_sum.h"
+#include "core/methods/masks/schemes.h"
+
+namespace gradwire {
+namespace {
+
+/// Quantizes on the host, and sums through SecureSum. A client multiplies its values by its weight before it rounds
+/// them. The range is that of a MagnitudeSum, or the one that the user's bound allows, so the sum cannot wrap.
+class SecureAggregation final : public Codec {
+public:
+    SecureAggregation(const CodecContext& context, std::size_t senders)
+        : length_(context.tensor.length()),
+          bits_(context.options.count("bits")),
+          bound_(context.options.is("bound", "auto") ? std::nullopt : std::optional(context.options.real("bound"))),
+          threshold_(context.options.count_or("threshold", 0)),
+          senders_(senders),
+          mean_(context.memory.scratch(1, length_)) {
+        const Settings& options = context.options;
+        if (senders < 2 || senders > most_clients) {
+            options.refuse("scheme",
+                           fmt::format("which takes 2 to {} clients a round, not {}.", most_clients, senders));
+        }
+        if (threshold_ > senders) {
+            options.refuse("threshold", "but a round has only " + counted(senders, "client") + '.');
+        }
+        // Beside the sign, every client needs room for its rounding and for at least one step.
+        if (const std::size_t needed = round_up(std::bit_width(2 * senders) + 1, 8); bits_ % 8 != 0 || bits_ < needed) {
+            options.refuse("bits", fmt::format("but must be a multiple of 8, and for {} at least {}.",
+                                               counted(senders, "client"), needed));
+        }
+        if (bound_) {
+            context.memory.keep_on_host(context.tensor.name + ".clipped", std::span(&clipped_, 1), Holding::tally);
+        }
+        // Each thread holds a vector as floats, as levels and as a payload.
+        const std::size_t threads = context.memory.backend().is_gpu() ? 1 : context.slot_count;
+        context.memory.expect((threads * length_ * (12 + (bits_ / 8))) +
+                              ((bound_ ? 1 : 2) * SecureSum::memory_bytes(senders)));
+    }
+
+    [[nodiscard]] CodecTraits traits() const override {
+        return {.capacity = length_ * bits_ / 8,
+                .proposal_floats = bound_ ? 0 : MagnitudeSum::digits,
+                .encode = passes(static_cast<double>(senders_), length_),
+                .decode = passes(2, length_),
+                .on_host = true,
+                .least_senders = std::max<std::size_t>(threshold_, 2)};
+    }
+
+    void before_round(const Step& step, std::span<const float> weights) const override {
+        weights_.assign(weights.begin(), weights.end());
+        RandomStream random = step.random;
+        random.purpose = Purpose::mask;
+        random.worker = 0;
+        const std::size_t threshold = threshold_ != 0 ? threshold_ : std::max<std::size_t>((weights.size() / 2) + 1, 2);
+        round_.reset();
+        round_ = std::make_unique<SecureSum>(weights.size(), threshold, bits_ / 8, random);
+        if (bound_) {
+            unit_ = top_level() / *bound_ / std::accumulate(weights_.begin(), weights_.end(), 0.0);
+        } else {
+            random.seed = random.digest();  // Secrets of its own, since the server learns some of each sum's.
+            magnitudes_.emplace(weights.size(), threshold, random);
+        }
+    }
+
+    void propose(const Step& step, ConstBatch values, Batch proposals) const override {
+        for (std::size_t row = 0; row < values.count && magnitudes_; ++row) {
+            const std::size_t client = step.senders.first + row;
+            double largest = 0;
+            for (const float value : step.backend.download(values.row(row))) {
+                largest = std::isnan(value) ? HUGE_VAL : std::max<double>(largest, std::abs(value));
+            }
+            step.backend.upload(magnitudes_->masked(client, weights_[client] * largest), proposals.row(row));
+        }
+    }
+
+    [[nodiscard]] bool join_proposals(const Step& step, ConstBatch proposals, std::span<const Reporter> reporters,
+                                      Batch joined) const override {
+        if (magnitudes_) {
+            step.backend.upload(magnitudes_->add(step.backend.download(proposals), places_of(reporters)), joined);
+        }
+        return true;
+    }
+
+    /// An update that is not finite makes the unit, and with it the whole sum, NaN.
+    void agree(const Step& step, ConstBatch mean_proposal) const override {
+        const double total = MagnitudeSum::total(step.backend.download(mean_proposal));
+        unit_ = total == 0 ? 1 : top_level() / total;
+    }
+
+    void encode(const Step& step, ConstBatch values, const Packets& packets) const override {
+        for (std::size_t row = 0; row < values.count; ++row) {
+            const std::size_t client = step.senders.first + row;
+            std::vector<std::uint64_t> levels(length_);
+            std::atomic_ref(clipped_) += quantize(step.backend.download(values.row(row)), weights_[client], levels);
+            round_->mask(client, levels);
+            std::vector<std::byte> payload(length_ * bits_ / 8);
+            for (std::size_t i = 0; i < length_; ++i) {
+                std::memcpy(&payload[i * bits_ / 8], &levels[i], bits_ / 8);
+            }
+            step.backend.upload_bytes(payload, packets.payload<std::byte>(row));
+        }
+        step.backend.codecs().write_headers(packets, Format::secure, length_ * bits_ / 8);
+    }
+
+    /// Only the sum of all senders can be decoded.
+    void decode(const Step& step, const Packets& packets, const Target& target) const override {
+        std::vector<Reporter> everyone = equal_reporters(packets.count());
+        std::ranges::for_each(everyone, [&](Reporter& reporter) { reporter.weight = weights_[reporter.place]; });
+        decode_mean(step, packets, everyone, mean_);
+        step.backend.vectors().add_rows(mean_,
+                                        Target::sum(target.rows, target.weight * static_cast<float>(packets.count())));
+    }
+
+    void decode_mean(const Step& step, const Packets& packets, std::span<const Reporter> reporters,
+                     Batch mean) const override {
+        std::vector<std::uint64_t> sum(length_);
+        for (const Reporter& reporter : reporters) {
+            add_payload(step.backend, packets, reporter.place, sum);
+        }
+        round_->unmask(places_of(reporters), sum);
+        step.backend.upload(dequantize(sum, total_weight(reporters)), mean);
+    }
+
+    void peek(const Step& step, const Packets& packet, Batch into) const override {
+        std::vector<std::uint64_t> levels(length_);
+        add_payload(step.backend, packet, 0, levels);
+        step.backend.upload(dequantize(levels, weights_.front()), into);
+    }
+
+    void add_sent(const Step& step, const Packets& /*packet*/, ConstBatch values, Batch into) const override {
+        std::vector<std::uint64_t> levels(length_);
+        quantize(step.backend.download(values), weights_[step.senders.first], levels);
+        step.backend.upload(dequantize(levels, weights_[step.senders.first]), mean_);
+        step.backend.vectors().add_rows(mean_, Target::add(into, 1));
+    }
+
+    [[nodiscard]] ProtocolBytes protocol_bytes() const override {
+        const ProtocolBytes first = magnitudes_ ? magnitudes_->bytes() : ProtocolBytes{};
+        const ProtocolBytes second = round_ ? round_->bytes() : ProtocolBytes{};
+        return {first.opening_up + second.opening_up, first.opening_down + second.opening_down,
+                first.closing_up + second.closing_up, first.closing_down + second.closing_down};
+    }
+    void report(std::map<std::string, double>& metrics) const override {
+        metrics["clipped"] += static_cast<double>(clipped_);
+    }
+
+private:
+    static constexpr std::size_t most_clients = 1000;
+
+    static std::vector<std::size_t> places_of(std::span<const Reporter> reporters) {
+        std::vector<std::size_t> places;
+        std::ranges::transform(reporters, std::back_inserter(places), &Reporter::place);
+        return places;
+    }
+
+    /// Of the sum, with room for every client's rounding.
+    [[nodiscard]] double top_level() const {
+        return std::ldexp(1.0, static_cast<int>(bits_ - 1)) - static_cast<double>(weights_.size());
+    }
+
+    /// Returns how many values were clipped.
+    std::uint64_t quantize(const std::vector<float>& values, double weight, std::vector<std::uint64_t>& levels) const {
+        const double scale = weight * unit_;
+        std::uint64_t clipped = 0;
+        for (std::size_t i = 0; i < values.size(); ++i) {
+            double value = values[i];
+            if (bound_) {
+                value = std::isnan(value) ? 0 : std::clamp(value, -*bound_, *bound_);
+                clipped += value == values[i] ? 0U : 1U;
+            }
+            // The range was not made for a late client, whose packet nobody adds.
+            levels[i] = std::abs(value * scale) < 0x1p62 ? static_cast<std::uint64_t>(std::llrint(value * scale)) : 0;
+        }
+        return clipped;
+    }
+
+    [[nodiscard]] std::vector<float> dequantize(const std::vector<std::uint64_t>& levels, double weight) const {
+        const double scale = 1 / (weight * unit_);
+        std::vector<float> values(levels.size());
+        std::ranges::transform(levels, values.begin(), [&](std::uint64_t level) {
+            return static_cast<float>(
+                scale * static_cast<double>(static_cast<std::int64_t>(level << (64 - bits_)) >> (64 - bits_)));
+        });
+        return values;
+    }
+
+    void add_payload(Backend& backend, const Packets& packets, std::size_t row, std::vector<std::uint64_t>& sum) const {
+        std::vector<std::byte> payload((length_ * bits_ / 8) + sizeof(std::uint64_t));
+        backend.download_bytes(packets.payload<std::byte>(row), std::span(payload).first(length_ * bits_ / 8));
+        for (std::size_t i = 0; i < length_; ++i) {
+            std::uint64_t word = 0;
+            std::memcpy(&word, &payload[i * bits_ / 8], sizeof word);
+            sum[i] += word;
+        }
+    }
+
+    std::size_t length_;
+    std::size_t bits_;
+    std::optional<double> bound_;
+    std::size_t threshold_;  // 0 for a majority.
+    std::size_t senders_;
+    Batch mean_;
+    mutable std::vector<float> weights_;
+    mutable std::unique_ptr<SecureSum> round_;
+    mutable std::optional<MagnitudeSum> magnitudes_;
+    mutable double unit_ = 1;  // The levels of a value of 1 at a weight of 1.
+    mutable std::uint64_t clipped_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Codec> make_secure_aggregation(const CodecContext& context, std::size_t senders) {
+    return std::make_unique<SecureAggregation>(context, senders);
+}
+
+Settings statistics_settings(Settings settings) {
+    settings.set("compression.compressor", {std::string("none")});
+    settings.set("compression.rules", {Value::List{}});
+    if (settings.is("aggregation.scheme", "secure")) {
+        settings.set("aggregation.bound", {std::string("auto")});
+        settings.set("aggregation.bits", Value::whole(48));  // Variances differ by many powers of ten.
+    } else {
+        settings.set("aggregation.scheme", {std::string("plain")});
+    }
+    return settings;
+}
+
+}  // namespace gradwire

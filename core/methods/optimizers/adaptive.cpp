@@ -1,0 +1,98 @@
+#include <cmath>
+#include <tuple>
+
+#include "core/methods/optimizers/optimizer.h"
+#include "core/methods/optimizers/row_optimizer.h"
+
+namespace gradwire {
+namespace {
+
+Option epsilon_option(double preset) {
+    return Option::real("epsilon", preset, Range::between(1e-30, 1e6), "Added to the root in the denominator.");
+}
+
+Option betas_option() {
+    return Option::real("betas", {}, Range::below(0, 1), "Decay rates of the mean and of the mean square.")
+        .list("[0.9, 0.999]");
+}
+
+Option state_type_option() {
+    Option option = Option::choice("state_dtype", {"float32", "float16"}, "How the tables' state is stored.");
+    option.hints = {{"fp16", R"("float16")"}, {"fp32", R"("float32")"}};
+    return option;
+}
+
+class Adam final : public Optimizer {
+public:
+    Adam(const Settings& options, RunMemory& memory, std::size_t length)
+        : epsilon_(options.single("epsilon")),
+          mean_(memory.state("adam.mean", 1, length)),
+          square_(memory.state("adam.square", 1, length)) {
+        std::tie(beta1_, beta2_) = adam_betas(options);
+    }
+
+    [[nodiscard]] OptimizerStep step_for(const Descent& descent, std::size_t round) const override {
+        const auto t = static_cast<double>(round);
+        return AdamStep{.descent = descent,
+                        .mean = mean_,
+                        .square = square_,
+                        .mean_rate = static_cast<float>(1 - beta1_),
+                        .square_rate = static_cast<float>(1 - beta2_),
+                        .mean_correction = static_cast<float>(1 / (1 - std::pow(beta1_, t))),
+                        .square_correction = static_cast<float>(1 / std::sqrt(1 - std::pow(beta2_, t))),
+                        .epsilon = epsilon_};
+    }
+
+private:
+    double beta1_ = 0;
+    double beta2_ = 0;
+    float epsilon_;
+    Batch mean_;
+    Batch square_;
+};
+
+const RegisteredOptimizer adam{{.name = "adam",
+                                .help = "Adam on the aggregate. With plain weight decay it is AdamW.",
+                                .source = "as torch.optim.Adam",
+                                .options = {betas_option(), epsilon_option(1e-8)},
+                                .presets = {{"optimizer.learning_rate", {0.001}}},
+                                .known_as = {{"adamw", R"(weight_decay_mode = "plain")"}}},
+                               make_optimizer<Adam>};
+
+class Adagrad final : public Optimizer {
+public:
+    Adagrad(const Settings& options, RunMemory& memory, std::size_t length)
+        : epsilon_(options.single("epsilon")), square_sum_(memory.state("adagrad.square_sum", 1, length)) {}
+
+    [[nodiscard]] OptimizerStep step_for(const Descent& descent, std::size_t /*round*/) const override {
+        return AdagradStep{descent, square_sum_, epsilon_};
+    }
+
+private:
+    float epsilon_;
+    Batch square_sum_;
+};
+
+const RegisteredOptimizer adagrad{{.name = "adagrad",
+                                   .help = "Adagrad on the aggregate.",
+                                   .source = "as torch.optim.Adagrad",
+                                   .options = {epsilon_option(1e-10)},
+                                   .presets = {{"optimizer.learning_rate", {0.01}}}},
+                                  make_optimizer<Adagrad>};
+
+// The embedding mode steps through RowOptimizer. On whole tensors, these two are the same as those above.
+
+const RegisteredOptimizer sparse_adam{{.name = "sparse-adam",
+                                       .help = "Adam on the touched rows alone, in embedding mode.",
+                                       .source = "as dgl.optim.SparseAdam or torch.optim.SparseAdam",
+                                       .options = {betas_option(), epsilon_option(1e-8), state_type_option()}},
+                                      make_optimizer<Adam>};
+
+const RegisteredOptimizer sparse_adagrad{{.name = "sparse-adagrad",
+                                          .help = "Adagrad on the touched rows alone, in embedding mode.",
+                                          .source = "as dgl.optim.SparseAdagrad or torch.optim.Adagrad",
+                                          .options = {epsilon_option(1e-10), state_type_option()}},
+                                         make_optimizer<Adagrad>};
+
+}  // namespace
+}  // namespace gradwire

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <functional>
+
+#include "core/base/settings/settings.h"
+
+namespace gradwire {
+
+/// The learning rate of each round. It never reaches 0, because error feedback divides by it.
+class Schedule {
+public:
+    Schedule(const Settings& settings, std::size_t rounds);
+
+    /// Rounds count from 1.
+    [[nodiscard]] double rate(std::size_t round) const;
+
+private:
+    double base_rate_;
+    std::size_t warmup_;
+    std::function<double(std::size_t)> factor_;
+};
+
+}  // namespace gradwire

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "core/models/embedding/lists.h"
+
+namespace gradwire {
+
+struct TableShape {
+    std::string name;
+    std::size_t rows;
+    std::size_t length;
+    std::size_t most_touches;  ///< In one round, by all workers.
+};
+
+/// The rows of one table that the workers use in a round, worker after worker. A row may occur many times.
+struct Touches {
+    List rows;
+    List worker_begins;  ///< [workers + 1]
+};
+
+/// What the workers do with one table in a round.
+struct Lookup {
+    TableShape shape;
+    Touches touches;
+    Batch rows;       ///< [most touches, length], without gaps. Empty if the gradients need no rows.
+    Batch gradients;  ///< Likewise.
+};
+
+}  // namespace gradwire

@@ -1,0 +1,84 @@
+#include "core/models/networks/layer.h"
+
+namespace gradwire {
+namespace {
+
+/// y = x·Wᵀ + b, with W as [units, inputs].
+class Linear final : public Layer {
+public:
+    explicit Linear(const LayerContext& context)
+        : Layer(context.input),
+          inputs_(in_.extent.size()),
+          units_(context.options.count("units")),
+          tf32_(context.blueprint.tf32) {
+        if (!in_.flat) {
+            context.refuse("gets " + describe(in_) + R"(. Put { type = "flatten" } before it.)");
+        }
+        weights_ = context.add_weights("weight", {units_, inputs_}, Start::for_fan_in(inputs_));
+        if (context.options.flag("bias")) {
+            bias_ = context.add_weights("bias", {units_}, Start::for_fan_in(inputs_));
+        }
+        out_ = context.add_output({1, 1, units_}, true);
+        context.add_products(weights_.length);
+        context.blueprint.stepped_by_layers.push_back(weights_);
+    }
+
+    void forward(const Pass& pass) const override {
+        pass.backend.vectors().gemm({.m = pass.examples,
+                                     .n = units_,
+                                     .k = inputs_,
+                                     .a = pass.values(in_),
+                                     .b = weights_.of(pass.weights),
+                                     .c = pass.values(out_),
+                                     .transpose_b = true,
+                                     .tf32 = tf32_,
+                                     .bias = bias_.of(pass.weights)});
+    }
+
+    void backward(const Pass& pass) const override {
+        const Backward tensors = backward_tensors(pass, weights_, bias_);
+        if (tensors.bias_gradient) {
+            pass.backend.layers().sum_columns(tensors.output_gradient, tensors.bias_gradient);
+        }
+        if (tensors.input_gradient) {
+            pass.backend.vectors().gemm({.m = pass.examples,
+                                         .n = inputs_,
+                                         .k = units_,
+                                         .a = tensors.output_gradient,
+                                         .b = tensors.weights,
+                                         .c = tensors.input_gradient,
+                                         .tf32 = tf32_});
+        }
+        Gemm for_weights{.m = units_,
+                         .n = inputs_,
+                         .k = pass.examples,
+                         .a = tensors.output_gradient,
+                         .b = tensors.input,
+                         .c = tensors.weight_gradient,
+                         .transpose_a = true,
+                         .tf32 = tf32_};
+        if (pass.step.weights) {
+            for_weights.c = weights_.of(pass.step.weights);
+            for_weights.alpha = -pass.step.rate;
+            for_weights.beta = 1;
+        }
+        pass.backend.vectors().gemm(for_weights);
+    }
+
+private:
+    std::size_t inputs_;
+    std::size_t units_;
+    bool tf32_;
+    Slice weights_;
+    Slice bias_;
+};
+
+const RegisteredLayer linear{{.name = "linear",
+                              .help = "A fully connected layer.",
+                              .source = "as torch.nn.Linear",
+                              .options = {Option::integer("units", {}, Range::between(1, 1e6), "Outputs.").required(),
+                                          Option::flag("bias", true, "Add a learned offset.")}},
+                             make_layer<Linear>};
+
+}  // namespace
+}  // namespace gradwire

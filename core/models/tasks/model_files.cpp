@@ -1,0 +1,101 @@
+#include "core/models/tasks/model_files.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/base/support/text.h"
+
+namespace gradwire {
+namespace {
+
+std::string some_names(const std::vector<NamedArray>& arrays) {
+    std::vector<std::string> names;
+    for (std::size_t i = 0; i < std::min<std::size_t>(arrays.size(), 6); ++i) {
+        names.push_back(one_line(arrays[i].name));
+    }
+    return arrays.empty() ? "nothing" : join(names, ", ") + (arrays.size() > names.size() ? ", …" : "");
+}
+
+std::vector<float> concatenate(const std::vector<NamedArray>& arrays, const std::vector<Tensor>& tensors,
+                               const Place& file) {
+    std::vector<float> values;
+    for (const Tensor& tensor : tensors) {
+        const auto array = std::ranges::find(arrays, tensor.name, &NamedArray::name);
+        if (array == arrays.end()) {
+            throw InputError(file, fmt::format("the model needs {} of shape {}, but the file has {}. Names follow "
+                                               "torch.nn.Sequential, where every layer counts.",
+                                               tensor.name, shape_text(tensor.shape), some_names(arrays)));
+        }
+        if (array->shape != tensor.shape) {
+            throw InputError(file, fmt::format("{} has shape {}, but the model needs {}.", tensor.name,
+                                               shape_text(array->shape), shape_text(tensor.shape)));
+        }
+        if (!std::ranges::all_of(array->values, [](float value) { return std::isfinite(value); })) {
+            throw InputError(file, tensor.name + " holds values that are not finite.");
+        }
+        values.insert(values.end(), array->values.begin(), array->values.end());
+    }
+    return values;
+}
+
+void append_named(const std::vector<float>& values, const std::vector<Tensor>& tensors,
+                  std::vector<NamedArray>& arrays) {
+    for (const Tensor& tensor : tensors) {
+        const auto part = std::span(values).subspan(tensor.offset, tensor.length());
+        arrays.push_back({tensor.name, tensor.shape, {part.begin(), part.end()}});
+    }
+}
+
+/// Each named column with its categories.
+std::vector<std::pair<std::string, std::string>> columns_in(const Value& description) {
+    std::vector<std::pair<std::string, std::string>> found;
+    const Value* columns = description.find("columns");
+    for (const Value& column :
+         columns != nullptr && columns->as<Value::List>() != nullptr ? *columns->as<Value::List>() : Value::List{}) {
+        const auto text_of = [&](const char* key) {
+            return column.find(key) == nullptr ? "" : lower_case(column.find(key)->text());
+        };
+        if (!text_of("name").empty()) {
+            found.emplace_back(text_of("name"), text_of("categories"));
+        }
+    }
+    return found;
+}
+
+}  // namespace
+
+void require_same_columns(const Value& saved, const Value& present, const Place& file) {
+    const auto then = columns_in(saved);
+    const auto now = columns_in(present);
+    const auto name_of = [](const auto& column) { return column.first; };
+    const auto [old, current] = std::ranges::mismatch(then, now);
+    if (old != then.end() && current != now.end() &&
+        std::ranges::find_first_of(then, now, {}, name_of, name_of) != then.end()) {
+        throw InputError(
+            file, one_line(fmt::format("it was trained with the column \"{}\"{} where the data has \"{}\"{}. Give the "
+                                       "data the columns and categories of the file's description, in their order.",
+                                       old->first, old->second, current->first, current->second)));
+    }
+}
+
+ModelValues match_arrays(const std::vector<NamedArray>& arrays, const TaskFacts& model, const Place& file) {
+    ModelValues values{concatenate(arrays, model.weights, file), concatenate(arrays, model.statistics, file)};
+    for (const NamedArray& array : arrays) {
+        if (std::ranges::count(model.weights, array.name, &Tensor::name) == 0 &&
+            std::ranges::count(model.statistics, array.name, &Tensor::name) == 0) {
+            throw InputError(file, fmt::format("it holds {}, for which the model has no place.", one_line(array.name)));
+        }
+    }
+    return values;
+}
+
+std::vector<NamedArray> name_arrays(const ModelValues& values, const TaskFacts& model) {
+    std::vector<NamedArray> arrays;
+    append_named(values.weights, model.weights, arrays);
+    append_named(values.statistics, model.statistics, arrays);
+    return arrays;
+}
+
+}  // namespace gradwire

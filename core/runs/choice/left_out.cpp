@@ -1,0 +1,35 @@
+#include "core/runs/choice/left_out.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/base/support/text.h"
+
+namespace gradwire {
+
+std::string labels_text(std::vector<std::string> labels) {
+    constexpr std::size_t most_named = 12;
+    if (const std::size_t count = labels.size(); count > most_named) {
+        labels.resize(most_named);
+        labels.push_back(fmt::format("and {} more", count - most_named));
+    }
+    return one_line(join(labels, "; "));
+}
+
+void LeftOut::add(const std::string& label, const std::string& reason) {
+    if (std::ranges::count(labels_[reason], label) == 0) {
+        labels_[reason].push_back(label);
+    }
+}
+
+std::vector<std::string> LeftOut::sentences() const {
+    std::vector<std::string> lines;
+    lines.reserve(labels_.size());
+    for (const auto& [reason, labels] : labels_) {
+        lines.push_back(fmt::format("Left out, as {}: {}.", reason, labels_text(labels)));
+    }
+    return lines;
+}
+
+}  // namespace gradwire

@@ -1,0 +1,49 @@
+#include "core/runs/choice/quality.h"
+
+#include <algorithm>
+
+#include "core/runs/experiment/keys.h"
+
+namespace gradwire {
+
+std::string quality_metric(const Settings& settings) {
+    if (settings.is("model.name", "factorization")) {
+        return "test_rmse";
+    }
+    if (settings.has("model.negatives")) {
+        return "test_mrr";
+    }
+    return settings.has("data.validation") ? "test_accuracy" : "distance_to_optimum";
+}
+
+bool is_better(std::string_view metric, double a, double b) {
+    return metric.ends_with("_accuracy") || metric.ends_with("_mrr") || metric.ends_with("_hits_at_10") ? a > b : a < b;
+}
+
+bool sends_everything(const Settings& settings) {
+    return has_tables(settings) ? settings.is("embedding.exchange", "all-reduce")
+                                : settings.is("compression.compressor", "none");
+}
+
+std::set<std::string> task_of(const Settings& settings) {
+    const bool is_objective = quality_metric(settings) == "distance_to_optimum";
+    std::set<std::string> labels;
+    for (const auto& [key, value] : settings.values()) {
+        const bool is_a_method = key == "data.augment" || key == "data.crop_padding" || key == "data.standardize" ||
+                                 key == "data.validation" || key == "data.ignore" || key == "data.reverse_edges";
+        if ((key.starts_with("data.") && !is_a_method) || (key.starts_with("model.") && is_objective)) {
+            labels.insert(setting_label(key, value));
+        }
+    }
+    return labels;
+}
+
+std::vector<std::string> quality_metrics(const std::vector<RunRecord>& runs) {
+    std::vector<std::string> metrics{"test_accuracy", "test_mrr", "test_rmse", "distance_to_optimum"};
+    std::erase_if(metrics, [&](const std::string& metric) {
+        return std::ranges::none_of(runs, [&](const RunRecord& run) { return quality_metric(run.settings) == metric; });
+    });
+    return metrics;
+}
+
+}  // namespace gradwire

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <set>
+
+#include "core/runs/store/run_record.h"
+
+namespace gradwire {
+
+/// The metric that tells best how well a run has learnt, such as "test_accuracy".
+std::string quality_metric(const Settings& settings);
+
+/// Whether `a` is a better value of the metric than `b`.
+bool is_better(std::string_view metric, double a, double b);
+
+/// Whether a run is the kind against which savings are given: uncompressed, or with a dense all-reduce.
+bool sends_everything(const Settings& settings);
+
+/// Those that any of the runs has, the most usual first.
+std::vector<std::string> quality_metrics(const std::vector<RunRecord>& runs);
+
+/// What decides how hard a run's task is, as labels: its data with their split, or else its objective.
+std::set<std::string> task_of(const Settings& settings);
+
+}  // namespace gradwire

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "core/base/settings/catalog.h"
+#include "core/models/tasks/batching.h"
+
+namespace gradwire {
+
+/// The families from which each run picks one method.
+inline constexpr std::array run_families{&models, &optimizers, &schedules, &compressors, &value_coders};
+
+/// The keys that belong to no single method, by their full names.
+const std::vector<Option>& common_options();
+
+/// Those of them that apply only in federated mode.
+std::vector<Option> federated_options();
+
+/// And those of the embedding mode.
+std::vector<Option> embedding_options();
+
+/// Every key that a table of settings may hold, whichever methods it picks.
+const std::vector<std::string>& all_keys();
+
+/// The key among `candidates` that the user most likely meant.
+std::string nearest_key(const std::string& key, const std::vector<std::string>& candidates);
+
+/// "learning_rate = 0.05", short enough for a legend.
+std::string setting_label(const std::string& key, const Value& value);
+
+/// Such as data.path and data.test_path.
+bool is_data_path(std::string_view key);
+
+}  // namespace gradwire

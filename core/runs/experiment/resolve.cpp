@@ -1,0 +1,278 @@
+#include "core/runs/experiment/resolve.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <filesystem>
+
+#include "core/base/support/text.h"
+#include "core/runs/experiment/combinations.h"
+#include "core/runs/experiment/keys.h"
+
+namespace gradwire {
+namespace {
+
+/// Two ways to say one thing. A table may give only one, and that drops the other from the tables below it.
+constexpr std::array<std::pair<const char*, const char*>, 3> rivals{
+    {{"training.rounds", "training.epochs"},
+     {"federated.local_epochs", "federated.local_steps"},
+     {"data.name", "data.path"}}};
+
+/// An option that a key may mean, and the method that has it, if it is not a common one.
+struct Meaning {
+    Option option;
+    std::string method;
+};
+
+std::vector<Meaning> meanings_of(const std::string& key) {
+    std::vector<Meaning> found;
+    const auto common = std::ranges::find(common_options(), key, &Option::key);
+    if (common != common_options().end()) {
+        found.push_back({*common, ""});
+    }
+    for (const Family* family : run_families) {
+        if (key == family->key(family->selector)) {
+            found.push_back({selector_of(*family), ""});
+        }
+        for (const auto& [name, method] : methods_of(*family)) {
+            for (const Option& option : method.options) {
+                if (key == family->key(option.key)) {
+                    found.push_back({option, name});
+                }
+            }
+        }
+    }
+    return found;
+}
+
+/// A key that stands in the table of this name; empty if there is no such table.
+std::string key_in(const std::string& table) {
+    const auto member =
+        std::ranges::find_if(all_keys(), [&](const std::string& key) { return key.starts_with(table + '.'); });
+    return member == all_keys().end() ? "" : *member;
+}
+
+/// A method that is unknown, such as that of a missing plugin, is the cause of its unknown keys.
+void check_methods(const Settings::Map& given) {
+    for (const Family* family : run_families) {
+        if (const auto chosen = given.find(family->key(family->selector)); chosen != given.end()) {
+            static_cast<void>(meanings_of(chosen->first).front().option.checked(chosen->second, chosen->first));
+        }
+    }
+}
+
+[[noreturn]] void refuse_unknown(const std::string& key, const Value& value) {
+    if (const std::string member = key_in(key); !member.empty()) {
+        throw InputError(value.place, fmt::format("{} is {}, but must be a table. Did you mean the key {}?", key,
+                                                  value.toml().substr(0, 200), member));
+    }
+    if (const std::string last = key.substr(key.rfind('.') + 1); last == "seeds" || last == "seed") {
+        throw InputError(
+            value.place,
+            fmt::format("{} cannot stand here. All variants share one list, above the first table: seeds = [1, 2].",
+                        key));
+    }
+    std::vector<std::string> candidates = all_keys();
+    if (value.is_empty_table()) {
+        std::ranges::for_each(candidates, [](std::string& known) { known.resize(known.rfind('.')); });
+    }
+    candidates.insert(candidates.end(), {"name", "seeds", "variant", "sweep", "select"});
+    throw InputError(value.place, fmt::format("{} is not a setting. Did you mean {}?", one_line(key.substr(0, 200)),
+                                              nearest_key(key, candidates)));
+}
+
+std::string absolute_path(const std::filesystem::path& folder, const std::string& typed) {
+    const char* home = std::getenv("HOME");
+    const std::string path = home != nullptr && typed.starts_with("~/") ? home + typed.substr(1) : typed;
+    return std::filesystem::absolute(folder / path).lexically_normal().string();
+}
+
+/// The embedding mode has a default model and optimizer of its own.
+Settings::Map with_mode_defaults(Settings::Map given, const Place& file) {
+    const Settings written(given, file);
+    const bool names_its_model = written.has("model.name") && is_embedding_model(written);
+    if (has_tables(written) || (names_its_model && !written.has("training.mode"))) {
+        given.try_emplace("model.name", Value{std::string("rgcn"), written.place_of("training.mode")});
+        given.try_emplace("optimizer.name", Value{std::string("sparse-adam"), file});
+    }
+    return given;
+}
+
+class Resolver {
+public:
+    Resolver(const Settings::Map& given, const Place& file, bool refuses = true)
+        : given_(given), refuses_(refuses), result_{Settings({}, file)} {}
+
+    [[nodiscard]] const std::vector<Option>& applied() const { return applied_; }
+
+    Resolved run() {
+        for (const Family* family : run_families) {
+            take_method(*family);
+        }
+        for (const Option& option : common_options()) {
+            take_common(option);
+        }
+        for (const auto& [key, value] : given_) {
+            if (!result_.settings.has(key) && !result_.unused.contains(key)) {
+                std::vector<std::string> owners;
+                std::ranges::transform(meanings_of(key), std::back_inserter(owners), &Meaning::method);
+                result_.unused[key] = "it is an option of " + alternatives(owners, "and");
+                if (key.starts_with(value_coders.table) && chosen_.back()->reach != Method::Reach::chosen_values) {
+                    result_.unused[key] = "only a compressor that chooses values has a coder for them";
+                }
+            }
+        }
+        return std::move(result_);
+    }
+
+private:
+    void take_method(const Family& family) {
+        if (family.codes_values && chosen_.back()->reach != Method::Reach::chosen_values) {
+            return;
+        }
+        const Option selector = selector_of(family);
+        take(selector.key, selector);
+        if (!result_.settings.has(selector.key)) {
+            return;
+        }
+        const Method& method = methods_of(family).at(result_.settings.text(selector.key));
+        applied_.back().help += fmt::format(R"( "{}": {})", method.name, method.help);
+        if (!family.codes_values) {  // Its own defaults are for when it is the compressor.
+            chosen_.push_back(&method);
+        }
+        for (const Option& option : method.options) {
+            take(family.key(option.key), option);
+        }
+    }
+
+    void take_common(Option option) {
+        for (const Method* method : chosen_) {
+            if (std::ranges::any_of(method->without,
+                                    [&](const auto& start) { return option.key.starts_with(start); })) {
+                leave_out(option.key, fmt::format("it means nothing with \"{}\"", method->name));
+                return;
+            }
+            if (method->presets.contains(option.key)) {
+                option.preset = method->presets.at(option.key);
+            }
+        }
+        if (option.key == "training.rounds" && given_.contains("training.epochs")) {
+            option.preset = {};
+        }
+        take(option.key, option);
+    }
+
+    void take(const std::string& key, const Option& option) {
+        if (option.condition.holds != nullptr && !option.condition.holds(result_.settings)) {
+            leave_out(key, "it applies only " + option.condition.text);
+            return;
+        }
+        applied_.push_back(option);
+        applied_.back().key = key;
+        applied_.back().preset = option.preset_for(result_.settings);
+        if (given_.contains(key)) {
+            result_.settings.set(key, option.checked(given_.at(key), key));
+        } else if (option.is_required && refuses_) {
+            const std::string table = key.substr(0, key.rfind('.'));
+            result_.settings.refuse(table + (result_.settings.has(table + ".name") ? ".name" : ".kind"),
+                                    fmt::format("which needs {}: {}.", key, option.accepted()));
+        } else if (!applied_.back().preset.empty()) {
+            result_.settings.set(key, applied_.back().preset);
+        }
+    }
+
+    void leave_out(const std::string& key, const std::string& reason) {
+        if (given_.contains(key)) {
+            result_.unused[key] = reason;
+        }
+    }
+
+    const Settings::Map& given_;
+    bool refuses_;
+    Resolved result_;
+    std::vector<Option> applied_;
+    std::vector<const Method*> chosen_;
+};
+
+}  // namespace
+
+Settings::Map checked_overrides(const Settings::Map& given, const std::string& folder) {
+    Settings::Map checked;
+    for (const auto& [key, value] : given) {
+        if (value.is_empty_table() && (key == "sweep" || !key_in(key).empty())) {
+            continue;
+        }
+        const std::vector<Meaning> meanings = meanings_of(key);
+        if (meanings.empty()) {
+            check_methods(given);
+            refuse_unknown(key, value);
+        }
+        // Methods that share a key agree on what it takes; only their defaults differ.
+        const Option& option = meanings.front().option;
+        Value& result = checked[key] = option.checked(value, key);
+        if (option.kind == Option::Kind::path) {
+            result.data = absolute_path(folder, result.text());
+        }
+    }
+    const Settings written(checked, {});
+    for (const auto& [first, second] : rivals) {
+        if (written.has(first) && written.has(second)) {
+            written.refuse(second, fmt::format("but {} is given too. Keep one of them.", first));
+        }
+    }
+    if (written.has("model.layers")) {
+        if (written.has("model.name") && !written.is("model.name", "custom")) {
+            written.refuse("model.name", "but model.layers is given too. Keep one of them.");
+        }
+        checked["model.name"] = {std::string("custom"), written.value("model.layers").place};
+    }
+    return checked;
+}
+
+void override_settings(Settings::Map& settings, const Settings::Map& overrides) {
+    for (const auto& [first, second] : rivals) {
+        if (overrides.contains(first) || overrides.contains(second)) {
+            settings.erase(first);
+            settings.erase(second);
+        }
+    }
+    for (const auto& [key, value] : overrides) {
+        settings[key] = value;
+    }
+}
+
+std::vector<Option> applicable_options(const Settings::Map& given) {
+    const Settings::Map completed = with_mode_defaults(given, {});
+    Resolver resolver(completed, {}, false);
+    resolver.run();
+    std::vector<Option> options = resolver.applied();
+    for (Option& option : options) {
+        if (completed.contains(option.key) && !given.contains(option.key)) {
+            option.preset = completed.at(option.key);
+        }
+    }
+    return options;
+}
+
+std::optional<Option> option_named(const std::string& key) {
+    std::vector<Meaning> meanings = meanings_of(key);
+    if (meanings.empty()) {
+        return std::nullopt;
+    }
+    meanings.front().option.key = key;
+    return meanings.front().option;
+}
+
+Resolved resolve(const Settings::Map& given, const Place& file) {
+    Resolved resolved = Resolver(with_mode_defaults(given, file), file).run();
+    if (given.contains("training.epochs") && !resolved.settings.has("training.epochs")) {
+        Settings(given, file)
+            .refuse("training.epochs", "but this model has no data to pass over. Give training.rounds.");
+    }
+    check_combinations(resolved.settings);
+    return resolved;
+}
+
+}  // namespace gradwire

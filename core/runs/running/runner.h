@@ -1,0 +1,64 @@
+#pragma once
+
+#include "core/models/tasks/task.h"
+#include "core/runs/running/plan.h"
+#include "core/runs/store/store.h"
+
+namespace gradwire {
+
+struct Progress {
+    const PlannedRun& run;
+    std::size_t run_number;  ///< From 1, among those still to do.
+    std::size_t run_count;
+    std::size_t round;
+    double fraction;                     ///< Of all rounds still to do at the start.
+    std::optional<double> seconds_left;  ///< For all runs, at the pace so far.
+    const Metrics& latest;
+    bool evaluates_next = false;  ///< So this round is reported once more.
+
+    /// "[2/12] top-k, seed 1: round 200/700, test accuracy 84.20%, 25 s left"
+    [[nodiscard]] std::string text() const;
+};
+
+/// Hears from a running experiment, on the thread that runs it.
+class RunListener {
+public:
+    virtual ~RunListener() = default;
+
+    /// The plan's runs as stored, before any of them starts. With [select], the winners' further runs follow later.
+    virtual void on_queued(const std::vector<RunRecord>& /*runs*/) {}
+    /// What happened in the ordinary course, such as runs that were skipped or have finished.
+    virtual void on_event(const std::string& /*text*/) {}
+    /// What the user should not miss, such as an overflow or results from another build.
+    virtual void on_warning(const std::string& /*text*/) {}
+    /// After every round.
+    virtual void on_progress(const Progress& /*progress*/) {}
+};
+
+/// Which finished runs keep their last state, from which a longer run can go on.
+enum class KeepState : std::uint8_t { some, all, none };
+
+struct RunOptions {
+    bool rerun = false;
+    double checkpoint_seconds = 10;  ///< The least time between checkpoints; more if saving takes long.
+    /// At most one of these two. This process is then their leader, and the others are in await_orders().
+    Ranks* workers_on = nullptr;
+    Ranks* runs_on = nullptr;
+    /// Small runs may train at once. The listener is then called from several threads in turn, and not after every
+    /// round.
+    bool side_by_side = false;
+    KeepState keep_state = KeepState::some;
+};
+
+struct RunOutcome {
+    std::vector<RunId> runs;  ///< All of the plan's, in its order; with [select], the winners.
+    std::size_t failures = 0;
+    bool interrupted = false;
+    std::vector<std::string> selections;  ///< What [select] picked, in words.
+};
+
+/// Does what the store still lacks of a plan. One run's failure does not stop the others.
+RunOutcome run_plan(Plan& plan, Store& store, Backend& backend, const RunOptions& options, RunListener& listener,
+                    const StopFlag& stop);
+
+}  // namespace gradwire
