@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/models/tasks/task.h"
+#include "core/round/ranks/ranks.h"
 #include "core/runs/running/plan.h"
 #include "core/runs/store/store.h"
 
