@@ -29,16 +29,25 @@ bool graphs_are_allowed() {
 class CudaBackend final : public Backend {
 public:
     CudaBackend() {
+        operations_.vectors = make_vector_ops(stream_, blas_);
+        operations_.layers = make_layer_ops(stream_, blas_);
+        operations_.tasks = make_task_ops(stream_);
+        operations_.chains = make_chain_ops(stream_);
+        operations_.codecs = make_codec_ops(stream_, vectors());
+        operations_.matrices = make_matrix_ops(stream_, blas_);
+        operations_.embeddings = make_embedding_ops(stream_);
         // This also shows whether the build has code that the card can run.
         std::ranges::for_each(kernel_loaders(), [](const auto& load) { load(); });
         const Batch pair{stream_.scratch<float>(2), 2, 1, 1};
-        vectors_->fill(pair, 0);
-        vectors_->gemm({1, 1, 1, pair.row(0), pair.row(0), pair.row(1)});  // cuBLAS finishes starting on first use.
+        vectors().fill(pair, 0);
+        vectors().gemm({1, 1, 1, pair.row(0), pair.row(0), pair.row(1)});  // cuBLAS finishes starting on first use.
         stream_.wait();
         std::size_t total = 0;
         check(cudaMemGetInfo(&free_bytes_, &total), "measure the memory");
         free_bytes_ -= std::min(free_bytes_, spare_bytes);
     }
+
+    ~CudaBackend() override { operations_ = {}; }  // Before their stream.
 
     [[nodiscard]] std::string name() const override { return GRADWIRE_BACKEND_NAME; }
     [[nodiscard]] std::string device() const override {
@@ -76,26 +85,11 @@ public:
     [[nodiscard]] std::size_t slot_count(std::size_t workers) const override { return workers; }
     void for_each_group(std::size_t workers, FunctionRef<void(Group)> work) override { work({0, workers, 0}); }
 
-    VectorOps& vectors() override { return *vectors_; }
-    LayerOps& layers() override { return *layers_; }
-    TaskOps& tasks() override { return *tasks_; }
-    ChainOps& chains() override { return *chains_; }
-    CodecOps& codecs() override { return *codecs_; }
-    MatrixOps& matrices() override { return *matrices_; }
-    EmbeddingOps& embeddings() override { return *embeddings_; }
-
 private:
     cudaDeviceProp card_ = find_card();
     std::size_t free_bytes_ = 0;
     Stream stream_{graphs_are_allowed()};
     Blas blas_{stream_};
-    std::unique_ptr<VectorOps> vectors_ = make_vector_ops(stream_, blas_);
-    std::unique_ptr<LayerOps> layers_ = make_layer_ops(stream_, blas_);
-    std::unique_ptr<TaskOps> tasks_ = make_task_ops(stream_);
-    std::unique_ptr<ChainOps> chains_ = make_chain_ops(stream_);
-    std::unique_ptr<CodecOps> codecs_ = make_codec_ops(stream_, *vectors_);
-    std::unique_ptr<MatrixOps> matrices_ = make_matrix_ops(stream_, blas_);
-    std::unique_ptr<EmbeddingOps> embeddings_ = make_embedding_ops(stream_);
 };
 
 const std::string version = program_version();

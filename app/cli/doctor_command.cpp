@@ -4,8 +4,7 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/terminal.h"
-#include "core/analysis/doctor/benchmarks.h"
-#include "core/analysis/doctor/examination.h"
+#include "core/analysis/doctor/doctor.h"
 #include "core/backend/choice.h"
 #include "core/base/support/text.h"
 #include "core/base/support/version.h"

@@ -6,11 +6,11 @@
 #include "core/analysis/advice/question.h"
 #include "core/analysis/results/figure_request.h"
 #include "core/backend/choice.h"
-#include "core/base/settings/plugins.h"
+#include "core/base/settings/catalog.h"
 #include "core/base/support/stop.h"
 #include "core/base/support/text.h"
 #include "core/base/support/version.h"
-#include "core/runs/experiment/bundled.h"
+#include "core/runs/experiment/experiment.h"
 
 namespace gradwire::cli {
 namespace {

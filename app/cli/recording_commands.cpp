@@ -3,9 +3,9 @@
 #include "app/cli/commands.h"
 #include "app/cli/terminal.h"
 #include "core/analysis/advice/advice.h"
-#include "core/analysis/advice/trial_tables.h"
+#include "core/analysis/results/run_sheet.h"
 #include "core/base/support/text.h"
-#include "core/round/pipeline.h"
+#include "core/round/round.h"
 #include "core/runs/running/replay.h"
 
 namespace gradwire::cli {

@@ -4,15 +4,14 @@
 #include <charconv>
 
 #include "app/cli/commands.h"
-#include "core/analysis/results/client_table.h"
 #include "core/analysis/results/comparison.h"
-#include "core/analysis/results/export.h"
-#include "core/analysis/results/shard_table.h"
+#include "core/analysis/results/report.h"
+#include "core/analysis/results/run_sheet.h"
 #include "core/base/support/text.h"
 #include "core/runs/choice/quality.h"
 #include "core/runs/experiment/experiment.h"
-#include "core/runs/experiment/reference.h"
-#include "core/runs/running/resumption.h"
+#include "core/runs/experiment/keys.h"
+#include "core/runs/running/runner.h"
 #include "core/runs/running/winners.h"
 
 namespace gradwire::cli {

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <set>
+
 #include <algorithm>
 
 #include "app/cli/commands.h"
@@ -7,9 +9,10 @@
 
 #include "core/analysis/results/comparison.h"
 #include "core/base/support/text.h"
+#include "core/methods/part.h"
 #include "core/runs/running/ranks/company.h"
 #include "core/runs/running/ranks/lockstep.h"
-#include "core/runs/running/resumption.h"
+#include "core/runs/running/runner.h"
 #include "core/runs/running/winners.h"
 
 namespace gradwire::cli {
@@ -105,6 +108,21 @@ ExitStatus run_on_ranks(const Arguments& arguments, const StopFlag& stop) {
     return failure;
 }
 
+/// In full if all runs have the same, and else as a line for each variant.
+TextTable parts_table(const Plan& plan) {
+    TextTable lines{{{"variant"}, {"parts of a round"}}};
+    std::set<std::string> seen;
+    for (const PlannedRun& run : plan.runs) {
+        std::vector<std::string> names;
+        std::ranges::transform(recipe_table(run.record.settings).rows, std::back_inserter(names),
+                               [](const auto& row) { return row[1]; });
+        if (seen.insert(join(names, " → ")).second) {
+            lines.rows.push_back({run.label, join(names, " → ")});
+        }
+    }
+    return seen.size() == 1 ? recipe_table(plan.runs.front().record.settings) : lines;
+}
+
 }  // namespace
 
 ExitStatus run(const Arguments& arguments) {
@@ -168,7 +186,7 @@ ExitStatus check(const Arguments& arguments) {
     table.notes.push_back(fmt::format(
         "{} is valid: {}, each in at most {} of memory on the {} backend, besides the program itself.", experiment.name,
         runs_text(experiment, plan), bytes_text(static_cast<double>(peak)), backend->name()));
-    fmt::print("{}", table.render(TableFormat::text));
+    fmt::print("{}\n{}", parts_table(plan).render(TableFormat::text), table.render(TableFormat::text));
     return done;
 }
 

@@ -5,11 +5,12 @@
 #include <QPushButton>
 #include <QSpinBox>
 
-#include "core/analysis/inspection/inspect_round.h"
-#include "core/analysis/inspection/inspection_figures.h"
+#include "core/analysis/inspection/inspection.h"
 #include "core/base/support/stopwatch.h"
+#include "core/methods/part.h"
 #include "widgets/figure.h"
 #include "widgets/plain.h"
+#include "widgets/text_table_view.h"
 
 namespace gradwire {
 
@@ -21,6 +22,7 @@ InspectPage::InspectPage(std::size_t threads)
       topic_(new QComboBox),
       tensor_(new QComboBox),
       progress_(named(new QProgressBar, "Rounds repeated")),
+      parts_(new TextTableView("Parts of the round", 8)),
       figure_(new Figure),
       trainer_([this](const QString& text) {
           take(nullptr);
@@ -42,6 +44,7 @@ InspectPage::InspectPage(std::size_t threads)
     add_titled(row, "Te&nsor", tensor_, 2);
     auto* layout = new QVBoxLayout(this);
     layout->addLayout(row);
+    layout->addWidget(parts_);
     layout->addWidget(progress_);
     layout->addWidget(figure_, 1);
     connect(look_, &QPushButton::clicked, this, &InspectPage::look);
@@ -153,8 +156,11 @@ void InspectPage::draw() {
 void InspectPage::update_controls() {
     look_->setEnabled(!runs_.empty());
     round_->setEnabled(!runs_.empty());
+    parts_->setVisible(!runs_.empty());
     if (!runs_.empty()) {
-        round_->setMaximum(static_cast<int>(runs_.at(static_cast<std::size_t>(run_->currentIndex())).rounds));
+        const RunRecord& run = runs_.at(static_cast<std::size_t>(run_->currentIndex()));
+        round_->setMaximum(static_cast<int>(run.rounds));
+        parts_->display(recipe_table(run.settings));
     }
     topic_->setEnabled(topic_->count() != 0);
     tensor_->setEnabled(topic_->isEnabled() && topic_->currentData().toInt() == static_cast<int>(Topic::gradient));

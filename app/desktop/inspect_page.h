@@ -12,7 +12,9 @@ class QSpinBox;
 
 namespace gradwire {
 
-/// The inside of one round of one of the compared runs.
+class TextTableView;
+
+/// The parts and the inside of one round of one of the compared runs.
 class InspectPage final : public Page {
 public:
     explicit InspectPage(std::size_t threads);
@@ -40,6 +42,7 @@ private:
     QComboBox* topic_;
     QComboBox* tensor_;
     QProgressBar* progress_;
+    TextTableView* parts_;
     Figure* figure_;
     Worker trainer_;
 };

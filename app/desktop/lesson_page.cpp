@@ -8,7 +8,7 @@
 #include <QSplitter>
 #include <QTextBrowser>
 
-#include "core/analysis/lessons/resources.h"
+#include "core/analysis/lessons/lesson.h"
 #include "widgets/figure.h"
 #include "widgets/plain.h"
 #include "widgets/text_table_view.h"

@@ -10,14 +10,14 @@
 #include <cstdio>
 
 #include "app/desktop/main_window.h"
-#include "core/analysis/results/export.h"
 #include "core/analysis/results/figure_request.h"
+#include "core/analysis/results/report.h"
 #include "core/backend/choice.h"
-#include "core/base/settings/plugins.h"
+#include "core/base/settings/catalog.h"
 #include "core/base/support/stop.h"
 #include "core/base/support/text.h"
 #include "core/base/support/version.h"
-#include "core/runs/experiment/bundled.h"
+#include "core/runs/experiment/experiment.h"
 #include "widgets/figure.h"
 #include "widgets/web_page.h"
 

@@ -11,7 +11,7 @@
 #include "app/desktop/lesson_page.h"
 #include "app/desktop/main_window.h"
 #include "app/desktop/start_page.h"
-#include "core/runs/experiment/bundled.h"
+#include "core/runs/experiment/experiment.h"
 #include "widgets/plain.h"
 
 // The files that the window opens and saves, and what it keeps until its next start.

@@ -9,7 +9,7 @@
 #include "app/desktop/design/design_page.h"
 #include "app/desktop/lesson_page.h"
 #include "app/desktop/main_window.h"
-#include "core/analysis/results/export.h"
+#include "core/analysis/results/report.h"
 #include "core/base/support/version.h"
 #include "widgets/figure.h"
 #include "widgets/plain.h"

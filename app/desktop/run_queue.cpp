@@ -2,7 +2,6 @@
 
 #include "core/base/support/stopwatch.h"
 #include "core/base/support/text.h"
-#include "core/runs/running/resumption.h"
 #include "core/runs/running/runner.h"
 #include "widgets/plain.h"
 

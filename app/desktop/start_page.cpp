@@ -5,7 +5,7 @@
 #include <QPushButton>
 #include <QScrollArea>
 
-#include "core/analysis/lessons/resources.h"
+#include "core/analysis/lessons/lesson.h"
 #include "widgets/plain.h"
 
 namespace gradwire {

@@ -102,7 +102,7 @@ void WhatIfPage::take(std::shared_ptr<const WhatIf> runs, const std::string& sub
 
 void WhatIfPage::draw() {
     const bool has_runs = runs_ && !runs_->empty();
-    const Wire wire{amount_of(bandwidth_), amount_of(latency_)};
+    const LinkSpeed wire{amount_of(bandwidth_), amount_of(latency_)};
     for (QWidget* control : std::initializer_list<QWidget*>{bandwidth_, latency_, target_}) {
         control->setEnabled(has_runs);
     }

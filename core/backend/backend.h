@@ -16,6 +16,7 @@
 #include "core/backend/task_ops.h"
 #include "core/backend/vector_ops.h"
 #include "core/base/support/function_ref.h"
+#include "core/base/support/immovable.h"
 
 namespace gradwire {
 
@@ -35,6 +36,16 @@ enum class Site : std::uint8_t { device, pinned, host };
 /// download() and synchronize() wait. None allocates, and none returns a value that depends on the data.
 class Backend {
 public:
+    struct Operations {
+        std::unique_ptr<VectorOps> vectors;
+        std::unique_ptr<LayerOps> layers;
+        std::unique_ptr<TaskOps> tasks;
+        std::unique_ptr<CodecOps> codecs;
+        std::unique_ptr<ChainOps> chains;
+        std::unique_ptr<MatrixOps> matrices;
+        std::unique_ptr<EmbeddingOps> embeddings;
+    };
+
     virtual ~Backend() = default;
 
     [[nodiscard]] virtual std::string name() const = 0;
@@ -73,13 +84,13 @@ public:
     /// thread of its own. When one ends, the others take over its share. Empty if it cannot be divided.
     virtual std::vector<std::unique_ptr<Backend>> divide(std::size_t /*most*/) { return {}; }
 
-    virtual VectorOps& vectors() = 0;
-    virtual LayerOps& layers() = 0;
-    virtual TaskOps& tasks() = 0;
-    virtual CodecOps& codecs() = 0;
-    virtual ChainOps& chains() = 0;
-    virtual MatrixOps& matrices() = 0;
-    virtual EmbeddingOps& embeddings() = 0;
+    [[nodiscard]] VectorOps& vectors() const { return *operations_.vectors; }
+    [[nodiscard]] LayerOps& layers() const { return *operations_.layers; }
+    [[nodiscard]] TaskOps& tasks() const { return *operations_.tasks; }
+    [[nodiscard]] CodecOps& codecs() const { return *operations_.codecs; }
+    [[nodiscard]] ChainOps& chains() const { return *operations_.chains; }
+    [[nodiscard]] MatrixOps& matrices() const { return *operations_.matrices; }
+    [[nodiscard]] EmbeddingOps& embeddings() const { return *operations_.embeddings; }
 
     /// Between the host and a buffer at any site, after all earlier operations.
     void write(Site site, std::span<const std::byte> from, std::byte* to);
@@ -105,6 +116,9 @@ public:
     }
 
     static constexpr std::size_t alignment = 64;
+
+protected:
+    Operations operations_;
 };
 
 /// Ordinary host memory, zeroed and aligned like a backend's, and the most that there is of it.

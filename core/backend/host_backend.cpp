@@ -7,8 +7,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "core/base/support/cgroup.h"
-#include "core/base/support/huge_pages.h"
+#include "core/base/support/host_memory.h"
 
 namespace gradwire {
 

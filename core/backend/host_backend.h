@@ -7,16 +7,6 @@ namespace gradwire {
 /// What the backends that work in ordinary memory have in common.
 class HostBackend : public Backend {
 public:
-    struct Operations {
-        std::unique_ptr<VectorOps> vectors;
-        std::unique_ptr<LayerOps> layers;
-        std::unique_ptr<TaskOps> tasks;
-        std::unique_ptr<CodecOps> codecs;
-        std::unique_ptr<ChainOps> chains;
-        std::unique_ptr<MatrixOps> matrices;
-        std::unique_ptr<EmbeddingOps> embeddings;
-    };
-
     [[nodiscard]] std::size_t memory_bytes() const final { return host_memory_bytes(); }
     [[nodiscard]] bool has_tf32() const final { return false; }
     [[nodiscard]] bool is_gpu() const final { return false; }
@@ -32,20 +22,6 @@ public:
     void start_download(const std::byte* from, std::span<std::byte> pinned) final { download_bytes(from, pinned); }
     void finish_copies() final {}
     void run_round(FunctionRef<void()> work) final { work(); }
-
-    VectorOps& vectors() final { return *operations_.vectors; }
-    LayerOps& layers() final { return *operations_.layers; }
-    TaskOps& tasks() final { return *operations_.tasks; }
-    CodecOps& codecs() final { return *operations_.codecs; }
-    ChainOps& chains() final { return *operations_.chains; }
-    MatrixOps& matrices() final { return *operations_.matrices; }
-    EmbeddingOps& embeddings() final { return *operations_.embeddings; }
-
-protected:
-    void install(Operations operations) { operations_ = std::move(operations); }
-
-private:
-    Operations operations_;
 };
 
 /// What does not differ between host backends.

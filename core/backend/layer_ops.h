@@ -2,7 +2,6 @@
 
 #include <compare>
 #include <cstddef>
-#include <cstdint>
 
 #include "core/backend/rows.h"
 #include "core/base/support/random.h"

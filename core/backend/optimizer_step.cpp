@@ -1,5 +1,6 @@
 #include "core/backend/optimizer_step.h"
 
+#include <algorithm>
 #include <array>
 
 namespace gradwire {
@@ -20,6 +21,13 @@ OptimizerStep part_of(OptimizerStep step, std::size_t first, std::size_t length)
                 *state = state->columns(first, length);
             }
         },
+        step);
+    return step;
+}
+
+OptimizerStep with_state_row(OptimizerStep step, std::size_t row) {
+    std::visit(
+        [&](auto& rule) { std::ranges::for_each(state_of(rule), [&](Batch* state) { *state = state->row(row); }); },
         step);
     return step;
 }

@@ -50,5 +50,7 @@ using OptimizerStep = std::variant<SgdStep, AdamStep, AdagradStep>;
 
 /// The same step for only `length` of the weights, from `first` on.
 OptimizerStep part_of(OptimizerStep step, std::size_t first, std::size_t length);
+/// The same step with another row of its state.
+OptimizerStep with_state_row(OptimizerStep step, std::size_t row);
 
 }  // namespace gradwire

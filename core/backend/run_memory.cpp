@@ -1,6 +1,5 @@
 #include "core/backend/run_memory.h"
 
-#include <algorithm>
 #include <limits>
 
 namespace gradwire {

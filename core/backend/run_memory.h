@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -30,11 +31,13 @@ public:
         std::byte* data;
         std::size_t bytes;
         bool on_host = false;
-        bool may_be_absent = false;
+        bool may_be_absent = false;  ///< It stays 0 if a checkpoint lacks it.
         Holding holding = Holding::alike;
         std::size_t rows = 1;
         /// For a tally: sum += more, value by value.
         void (*add)(std::span<const std::byte> more, std::span<std::byte> sum) = nullptr;
+        /// Whose a row is, if the senders do not hold equal runs of them.
+        std::function<std::size_t(std::size_t row)> sender_of;
 
         [[nodiscard]] Site site() const { return on_host ? Site::host : Site::device; }
     };
@@ -65,7 +68,8 @@ public:
 
     /// Makes such rows part of the checkpoint.
     void keep(const std::string& name, Rows<std::byte> rows, Site site) {
-        states_.push_back({name, rows.data, rows.count * rows.stride, site != Site::device});
+        states_.push_back(
+            {name, rows.data, rows.count * rows.stride, site != Site::device, false, Holding::alike, rows.count});
     }
 
     /// Zeroed rows that checkpoints save and restore under `name`.
@@ -77,8 +81,8 @@ public:
         return rows;
     }
 
-    /// The state that was named last stays 0 if a checkpoint lacks it.
-    void allow_absence() { states_.back().may_be_absent = true; }
+    /// All but the first `count`, to say more about them.
+    std::span<State> states_after(std::size_t count) { return std::span(states_).subspan(count); }
 
     /// Host values that checkpoints save and restore too. They must stay where they are.
     template <class T>

@@ -61,9 +61,9 @@ public:
     virtual void load_images(const Images& images, Rows<const std::uint32_t> chosen, const Augmentation& augmentation,
                              Batch values, Rows<std::int32_t> labels) = 0;
     /// totals[i] += {summed cross-entropy, examples classed correctly}. `gradient`, if given, receives that of the
-    /// row's mean loss.
-    virtual void cross_entropy(ConstBatch logits, Rows<const std::int32_t> labels, Batch gradient,
-                               Rows<double> totals) = 0;
+    /// row's loss over `batch_size`.
+    virtual void cross_entropy(ConstBatch logits, Rows<const std::int32_t> labels, std::size_t batch_size,
+                               Batch gradient, Rows<double> totals) = 0;
     /// With r = values − offsets: totals[i][0] = Σ penalty(r), and the values become the penalty's slopes at r.
     virtual void penalize(Penalty penalty, Batch values, ConstBatch offsets, Rows<double> totals) = 0;
 };

@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "core/base/support/hash.h"
-#include "core/base/support/text.h"
 #include "core/data/arrays/array_data.h"
 #include "core/data/numbering.h"
 
@@ -17,7 +16,7 @@ namespace {
 
 Path find_file(const Path& folder, const std::string& name) {
     for (const Path& path : {folder / (name + ".gz"), folder / name}) {
-        if (std::error_code ignored; exists(path, ignored)) {
+        if (is_there(path)) {
             return path;
         }
     }
@@ -26,21 +25,9 @@ Path find_file(const Path& folder, const std::string& name) {
                      "folder that holds fashion-mnist/.");
 }
 
-void append(const Path& folder, const std::string& part, Dataset& data, std::vector<std::string>& labels) {
-    const Path image_path = find_file(folder, part + "-images-idx3-ubyte");
-    LabelledArray images = read_idx_pair(image_path, find_file(folder, part + "-labels-idx1-ubyte"));
-    if (!labels.empty() && images.extent != data.extent) {
-        throw InputError(images.place,
-                         fmt::format("its images are {} × {}, but the training images are {} × {}.",
-                                     images.extent.height, images.extent.width, data.extent.height, data.extent.width));
-    }
-    data.extent = images.extent;
-    if (labels.empty()) {
-        data.pixels = std::move(images.pixels);
-    } else {
-        data.pixels.insert(data.pixels.end(), images.pixels.begin(), images.pixels.end());
-    }
-    labels.insert(labels.end(), images.labels.begin(), images.labels.end());
+LabelledArray read_idx_part(const Path& folder, const std::string& part) {
+    const Path images = find_file(folder, part + "-images-idx3-ubyte");
+    return read_idx_pair(images, find_file(folder, part + "-labels-idx1-ubyte"));
 }
 
 void number_classes(Dataset& data, const std::vector<std::string>& labels) {
@@ -92,11 +79,6 @@ std::vector<double> far_origins(const Dataset& data, FunctionRef<void(std::size_
     return origins;
 }
 
-template <class T>
-std::string digest_of(const std::vector<T>& values) {
-    return fingerprint(std::as_bytes(std::span(values)));
-}
-
 }  // namespace
 
 void narrow_features(Dataset& data, std::size_t examples, FunctionRef<void(std::size_t, std::span<double>)> read) {
@@ -123,8 +105,8 @@ void label_examples(Dataset& data, const std::vector<std::string>& labels, const
     number_clients(data, clients);
     data.fingerprint = fingerprint(fmt::format(
         "{} {} {} {} {} {} {} {}{}", data.extent.height, data.extent.width, data.extent.channels, data.train_count,
-        data.validation_count, data.features.empty() ? digest_of(data.pixels) : digest_of(data.features),
-        digest_of(data.labels), digest_of(data.clients), data.origins.empty() ? "" : digest_of(data.origins)));
+        data.validation_count, data.features.empty() ? fingerprint(data.pixels) : fingerprint(data.features),
+        fingerprint(data.labels), fingerprint(data.clients), data.origins.empty() ? "" : fingerprint(data.origins)));
 }
 
 Path data_folder() {
@@ -132,20 +114,23 @@ Path data_folder() {
     if (chosen != nullptr && *chosen != '\0') {
         return chosen;
     }
-    std::error_code ignored;
-    return is_directory(shared_folder() / "data", ignored) ? shared_folder() / "data" : "/usr/share/datasets";
+    return is_folder(shared_folder() / "data") ? shared_folder() / "data" : "/usr/share/datasets";
 }
 
 Dataset load_idx_folder(const Path& folder) {
-    Dataset data;
-    std::vector<std::string> labels;
-    append(folder, "train", data, labels);
-    data.train_count = labels.size();
-    append(folder, "t10k", data, labels);
-    number_classes(data, labels);
+    LabelledArray all = read_idx_part(folder, "train");
+    const LabelledArray test = read_idx_part(folder, "t10k");
+    if (test.extent != all.extent) {
+        throw InputError(test.place,
+                         fmt::format("its images are {} × {}, but the training images are {} × {}.", test.extent.height,
+                                     test.extent.width, all.extent.height, all.extent.width));
+    }
+    Dataset data{.extent = all.extent, .train_count = all.labels.size(), .pixels = std::move(all.pixels)};
+    data.pixels.insert(data.pixels.end(), test.pixels.begin(), test.pixels.end());
+    all.labels.insert(all.labels.end(), test.labels.begin(), test.labels.end());
+    number_classes(data, all.labels);
     data.fingerprint = fingerprint(fmt::format("{} {} {} {} {}", data.extent.height, data.extent.width,
-                                               data.train_count, fingerprint(std::as_bytes(std::span(data.pixels))),
-                                               fingerprint(std::as_bytes(std::span(data.labels)))));
+                                               data.train_count, fingerprint(data.pixels), fingerprint(data.labels)));
     return data;
 }
 

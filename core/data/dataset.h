@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "core/backend/layer_ops.h"
+#include "core/base/settings/settings.h"
 #include "core/base/support/files.h"
 #include "core/base/support/function_ref.h"
 
@@ -51,5 +53,13 @@ void narrow_features(Dataset& data, std::size_t examples, FunctionRef<void(std::
 
 /// Completes a data set that has `features`, from each example's label and, unless that list is empty, its client.
 void label_examples(Dataset& data, const std::vector<std::string>& labels, const std::vector<std::string>& clients);
+
+// partition.cpp
+/// Each worker's examples. Every example is given out once, and a share may be empty.
+using Shares = std::vector<std::vector<std::uint32_t>>;
+
+/// Deals out `examples`, which are already in random order, as data.partition says.
+Shares deal_shares(const Settings& settings, const Dataset& data, std::span<const std::uint32_t> examples,
+                   std::uint64_t seed);
 
 }  // namespace gradwire

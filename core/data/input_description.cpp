@@ -1,6 +1,6 @@
-#include "core/data/input_description.h"
+#include "core/data/split.h"
 
-#include <algorithm>
+#include "core/base/support/lists.h"
 
 namespace gradwire {
 namespace {
@@ -35,9 +35,7 @@ Value::Table describe_inputs(const Dataset& data, const std::vector<Standardizat
                          {"mean", {std::move(means)}},
                          {"deviation", {std::move(deviations)}}};
     if (!data.columns.empty()) {
-        Value::List columns;
-        std::ranges::transform(data.columns, std::back_inserter(columns), describe_column);
-        entries.push_back({"columns", {std::move(columns)}});
+        entries.push_back({"columns", {transformed(data.columns, describe_column)}});
     }
     return entries;
 }

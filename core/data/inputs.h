@@ -3,7 +3,6 @@
 #include <map>
 
 #include "core/base/settings/settings.h"
-#include "core/base/support/function_ref.h"
 #include "core/data/dataset.h"
 #include "core/data/formats/safetensors.h"
 #include "core/data/graph/graph.h"
@@ -25,8 +24,6 @@ public:
     const Ratings& ratings(const Settings& settings);
 
 private:
-    const Dataset& cached(const std::string& source, FunctionRef<Dataset()> load);
-
     std::map<std::string, Dataset> datasets_;
     std::map<Path, SavedWeights> weights_;
     std::map<std::string, LabelledGraph> graphs_;

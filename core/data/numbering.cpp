@@ -8,7 +8,7 @@
 #include <unordered_map>
 
 #include "core/base/support/function_ref.h"
-#include "core/data/formats/decimal.h"
+#include "core/base/support/lists.h"
 #include "core/data/formats/text_file.h"
 
 namespace gradwire {
@@ -72,8 +72,7 @@ Numbering::Numbering(std::span<const std::string_view> texts, std::size_t decidi
     for (std::size_t i = 0; i < texts.size(); ++i) {
         spellings.try_emplace(texts[i], Spelling{texts[i]}).first->second.uses += i < deciding ? 1 : 0;
     }
-    Spellings all;
-    std::ranges::transform(spellings, std::back_inserter(all), [](auto& entry) { return &entry.second; });
+    Spellings all = transformed(spellings, [](auto& entry) { return &entry.second; });
     std::ranges::sort(all, {}, [](const Spelling* one) { return std::pair(~one->uses, one->text); });
     const auto is_number = [](std::string_view text) { return std::isfinite(value_of_name(text)); };
     const bool are_numbers = std::ranges::all_of(all, is_number, &Spelling::text);
@@ -111,8 +110,7 @@ Numbering::Numbering(std::span<const std::string_view> texts, std::size_t decidi
             joined_ = {names.back(), std::string(thing[1]->text)};
         }
     }
-    std::ranges::transform(texts, std::back_inserter(numbers),
-                           [&](std::string_view text) { return spellings.at(text).number; });
+    numbers = transformed(texts, [&](std::string_view text) { return spellings.at(text).number; });
 }
 
 void Numbering::note_spellings(std::string_view things, std::vector<std::string>& notes) const {

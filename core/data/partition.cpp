@@ -1,4 +1,4 @@
-#include "core/data/partition.h"
+#include "core/data/dataset.h"
 
 #include <fmt/core.h>
 
@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "core/base/support/arithmetic.h"
+#include "core/base/support/lists.h"
 #include "core/base/support/text.h"
 
 namespace gradwire {
@@ -57,13 +58,14 @@ void deal_evenly(Dealt examples, const std::vector<std::size_t>& owners, Shares&
     }
 }
 
-Shares by_class(const Dataset& data, Dealt examples) {
-    Shares classes(data.classes);
+/// `numbers` are each example's class or client. Those without examples are left out.
+Shares by_number(const std::vector<std::int32_t>& numbers, std::size_t distinct, Dealt examples) {
+    Shares shares(distinct);
     for (const std::uint32_t example : examples) {
-        classes[static_cast<std::size_t>(data.labels[example])].push_back(example);
+        shares[static_cast<std::size_t>(numbers[example])].push_back(example);
     }
-    std::erase_if(classes, [](const auto& members) { return members.empty(); });
-    return classes;
+    std::erase_if(shares, [](const auto& share) { return share.empty(); });
+    return shares;
 }
 
 /// Each worker takes the classes that have the fewest owners so far, and ties are broken at random.
@@ -102,26 +104,19 @@ Shares deal_shares(const Settings& settings, const Dataset& data, Dealt examples
             settings.refuse("data.partition",
                             "but this data names no clients. A table needs data.client; speech has its speakers.");
         }
-        Shares shares(data.client_names.size());
-        for (const std::uint32_t example : examples) {
-            shares[static_cast<std::size_t>(data.clients[example])].push_back(example);
-        }
-        std::erase_if(shares, [](const auto& share) { return share.empty(); });
-        return shares;
+        return by_number(data.clients, data.client_names.size(), examples);
     }
     Shares shares(settings.count("training.workers"));
     RandomStream random{seed, Purpose::partition, 1};
     if (partition == "iid") {
-        std::vector<std::size_t> everyone(shares.size());
-        std::iota(everyone.begin(), everyone.end(), 0);
-        deal_evenly(examples, everyone, shares);
+        deal_evenly(examples, indices_below(shares.size()), shares);
     } else if (partition == "quantity") {
         deal_by_dirichlet(examples, settings.real("data.alpha"), random, HUGE_VAL, shares);
     } else if (partition == "shards") {
-        deal_shards(settings, by_class(data, examples), random, shares);
+        deal_shards(settings, by_number(data.labels, data.classes, examples), random, shares);
     } else {
         const double even_share = static_cast<double>(examples.size()) / static_cast<double>(shares.size());
-        for (const std::vector<std::uint32_t>& members : by_class(data, examples)) {
+        for (const std::vector<std::uint32_t>& members : by_number(data.labels, data.classes, examples)) {
             deal_by_dirichlet(members, settings.real("data.alpha"), random,
                               settings.flag("data.cap_shares") ? even_share : HUGE_VAL, shares);
             ++random.round;

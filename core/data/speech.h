@@ -1,9 +1,18 @@
 #pragma once
 
+#include <vector>
+
 #include "core/base/settings/settings.h"
 #include "core/data/dataset.h"
 
 namespace gradwire {
+
+/// Judges by the name's ending alone.
+bool is_named_as_audio(const Path& file);
+
+/// The files in the folder and in those directly inside it, sorted, without hidden ones and _background_noise_.
+/// Throws an InputError if a folder cannot be read or there are too many files.
+std::vector<Path> speech_files(const Path& folder);
 
 /// Whether the folder, or one directly inside it, holds audio files.
 bool has_recordings(const Path& folder);

@@ -4,11 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <set>
 
 #include "core/base/support/text.h"
-#include "core/data/partition.h"
 
 namespace gradwire {
 namespace {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/base/support/tensor.h"
-#include "core/models/embedding/shard_report.h"
+#include "core/models/metrics.h"
 #include "core/models/tasks/client_report.h"
 
 namespace gradwire {

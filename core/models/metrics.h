@@ -30,4 +30,13 @@ std::string metric_text(double value, Unit unit);
 /// "-" if the metrics lack it.
 std::string metric_text(const Metrics& metrics, const std::string& name);
 
+/// One worker's part of one table, and its load over a run.
+struct ShardReport {
+    std::string table;
+    std::size_t shard = 0;
+    std::size_t rows = 0;
+    std::size_t received = 0;  ///< Gradients: one per row, sender and round.
+    std::size_t updated = 0;   ///< Touched rows: one per row and round.
+};
+
 }  // namespace gradwire

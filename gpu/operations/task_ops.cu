@@ -15,6 +15,7 @@ struct CrossEntropy {
     ConstBatch logits;
     Rows<const std::int32_t> labels;
     Index classes;
+    float batch_size;
     Batch gradient;
     Rows<double> totals;
 
@@ -54,7 +55,7 @@ struct CrossEntropy {
         }
         for (Index c = lane(); c < classes && gradient; c += warp_lanes) {
             const float slope = (expf(scores[c] - largest) / sum) - (c == label ? 1.0F : 0.0F);
-            gradient[row][(example * classes) + c] = slope / static_cast<float>(labels.length);
+            gradient[row][(example * classes) + c] = slope / batch_size;
         }
         return {logf(sum) + (static_cast<double>(largest) - scores[label]), best == label ? 1.0 : 0.0};
     }
@@ -107,11 +108,13 @@ public:
         });
     }
 
-    void cross_entropy(ConstBatch logits, Rows<const std::int32_t> labels, Batch gradient,
+    void cross_entropy(ConstBatch logits, Rows<const std::int32_t> labels, std::size_t batch_size, Batch gradient,
                        Rows<double> totals) override {
         const Grid grid = Grid::balanced(labels.count, labels.length, 32);
         const Index classes = to_index(logits.length) / to_index(labels.length);
-        launch(stream_, grid, CrossEntropy{{stream_, grid}, logits, labels, classes, gradient, totals});
+        launch(
+            stream_, grid,
+            CrossEntropy{{stream_, grid}, logits, labels, classes, static_cast<float>(batch_size), gradient, totals});
     }
 
     void penalize(Penalty penalty, Batch values, ConstBatch offsets, Rows<double> totals) override {

@@ -2,7 +2,7 @@
 #include <csignal>
 #include <fstream>
 
-#include "tests/support/support.h"
+#include "tests/support/table_rig.h"
 
 using namespace gradwire;
 using namespace gradwire::testing;
@@ -43,6 +43,8 @@ compression = { compressor = "randomk", k = 0.1, error_feedback = "vanilla" }
 compression = { compressor = "dithering" }
 [[variant]]
 compression = { compressor = "powersgd", rank = 2 }
+[[variant]]
+compression = { compressor = "topk", k = 4, tile = 8, transform = "dct", indices = "packed", values.compressor = "int" }
 )";
 
 constexpr const char* for_servers = R"(
@@ -66,6 +68,9 @@ optimizer.momentum_at = "worker"
 compression = { compressor = "topk", error_feedback = "vanilla" }
 [[variant]]
 training.workers = 1
+[[variant]]
+method.name = "diana"
+compression = { compressor = "dithering" }
 )";
 
 constexpr const char* for_federated = R"(
@@ -75,6 +80,35 @@ constexpr const char* for_federated = R"(
 federated = { deadline = "30 ms" }
 network.client_bandwidths = ["1 Gbit/s", "1 Mbit/s"]
 compression = { compressor = "topk", error_feedback = "vanilla" }
+[[variant]]
+training.workers = 6
+network.workers_per_node = 2
+optimizer.name = "adam"
+compression = { compressor = "topk", error_feedback = "ef21" }
+)";
+
+constexpr const char* for_tables = R"(
+name = "tables"
+training = { workers = 5, batch_size = 4, rounds = 12, evaluate_every = 5 }
+model = { dimension = 6, deviation = 0.5 }
+embedding.exchange = "all-to-all"
+[sweep]
+"optimizer.name" = ["sparse-adam", "adagrad"]
+[[variant]]
+model.name = "factorization"
+data = { users = 9, items = 11, ratings = 200 }
+embedding = { values = "int8", partition = "range" }
+[[variant]]
+model = { name = "complex", negatives = 3, regularization = 0.1 }
+data = { path = "triples.tsv", header = "no" }
+embedding.values = "float16"
+[[variant]]
+model = { name = "rgcn", hidden = [5, 4], fanout = 3, bases = 2 }
+data = { path = "triples.tsv", labels_path = "labels.tsv", header = "no" }
+[[variant]]
+model = { name = "rgcn", hidden = [5, 4], fanout = 3 }
+data = { path = "triples.tsv", labels_path = "labels.tsv", header = "no" }
+compression = { compressor = "topk", k = 0.2, error_feedback = "vanilla" }
 )";
 
 constexpr const char* as_federated =
@@ -127,7 +161,8 @@ class RanksTest : public QObject {
         return {process.exitCode(), process.readAll().toStdString()};
     }
 
-    /// The weights must have the same bits. A rank's part of a diagnostic sum is added in another order.
+    /// The weights must have the same bits. A rank's part of a diagnostic sum is added in another order, and its lists
+    /// take more memory.
     [[nodiscard]] std::string difference(const char* real_file, const char* simulated_file) const {
         const Store real(folder_ / real_file);
         const Store simulated(folder_ / simulated_file);
@@ -140,7 +175,7 @@ class RanksTest : public QObject {
             simulated.for_each_metric(run.id, [&](std::size_t round, const std::string& name, double value) {
                 const Series series = real.series(run.id, name);
                 const bool is_exact = name.starts_with("bytes") || name.starts_with("test");
-                if (name != "wall_seconds" &&
+                if (name != "wall_seconds" && name != "memory_device" &&
                     (!series.contains(round) ||
                      !apart(series.at(round), value, is_exact ? 0 : 1e-6 + (1e-4 * std::abs(value))).empty())) {
                     found += ' ' + name + '@' + std::to_string(round);
@@ -200,6 +235,23 @@ private slots:
         QVERIFY2(real.status == 0, real.said.c_str());
         VERIFY_NO_COMPLAINT(difference("real.sqlite", "simulated.sqlite"));
         QCOMPARE(QString::fromStdString(real.said).contains("  measured time"), how == "workers");
+    }
+
+    void sharded_tables_on_ranks_give_the_simulations_bits() {
+        small_embedding_runs(folder_);
+        folder_.write("e.toml", for_tables);
+        QCOMPARE(launch(0, "run e.toml --db simulated.sqlite").status, 0);
+        const Launched real = launch(3, "run e.toml --db real.sqlite --distribute workers");
+        QVERIFY2(real.status == 0, real.said.c_str());
+        VERIFY_NO_COMPLAINT(difference("real.sqlite", "simulated.sqlite"));
+
+        // With a rank for each worker, and no dense weights, every modelled byte really travels.
+        QCOMPARE(launch(2, "run e.toml --db pair.sqlite --distribute workers --set training.workers=2").status, 0);
+        const Metrics metrics = Store(folder_ / "pair.sqlite").last_metrics(1);
+        QCOMPARE(metrics.at("measured_bytes"), metrics.at("bytes_total"));
+        VERIFY_CONTAINS(
+            launch(2, "run e.toml --db pair.sqlite --distribute workers --set embedding.exchange=shared-memory").said,
+            "rows travel to their owners");
     }
 
     void the_bytes_between_ranks_are_the_modelled_ones() {

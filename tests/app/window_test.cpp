@@ -21,6 +21,7 @@
 #include "widgets/figure.h"
 #include "widgets/plain.h"
 #include "widgets/plot_cursor.h"
+#include "widgets/text_table_view.h"
 
 using namespace gradwire;
 using namespace gradwire::testing;
@@ -338,6 +339,9 @@ private slots:
         user.select_row(1);
         user.click("Inspect");
         User::wait();
+        const auto& parts = dynamic_cast<TextTableView&>(user.find<QTableView>("Parts of the round")).content().rows;
+        QCOMPARE(parts.front()[1], "every-step");
+        QVERIFY(std::ranges::any_of(parts, [](const auto& row) { return row[0] == "codec" && row[1] == "onebit"; }));
         QTest::keyClick(&user.find<QComboBox>("Topic"), Qt::Key_Down);
         QCOMPARE(user.figure().content().panels[0].curves[0].mean, (std::vector<double>{16 + 4 + 980, 16 + 4 + 4}));
 

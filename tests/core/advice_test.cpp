@@ -1,6 +1,6 @@
 #include "core/analysis/advice/advice.h"
 
-#include "core/analysis/advice/frameworks.h"
+#include "core/analysis/advice/question.h"
 #include "core/base/support/text.h"
 #include "tests/support/support.h"
 

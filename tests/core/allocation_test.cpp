@@ -1,7 +1,7 @@
 #include <dlfcn.h>
 #include <cstdlib>
 
-#include "core/round/trainer.h"
+#include "core/round/training/trainer.h"
 #include "tests/support/support.h"
 
 using namespace gradwire;

@@ -21,12 +21,12 @@ private slots:
             }
             hwy::SetSupportedTargetsForTest(target | HWY_EMU128 | HWY_SCALAR);
             hwy::GetChosenTarget().DeInit();
-            const std::vector<CheckResult> results =
-                check_backend(*make_cpu_backend(2), std::exchange(depth, checks::Depth::quick));
-            QVERIFY(results.size() > 100);
-            for (const CheckResult& result : results) {
-                QVERIFY2(result.failure.empty(),
-                         (hwy::TargetName(target) + (", " + result.name) + ": " + result.failure).c_str());
+            const std::vector<checks::Check> all = operation_checks(std::exchange(depth, checks::Depth::quick));
+            QVERIFY(all.size() > 100);
+            const auto backend = make_cpu_backend(2);
+            for (const checks::Check& check : all) {
+                const std::string failure = run_check(check, {backend.get()}).front();
+                QVERIFY2(failure.empty(), (hwy::TargetName(target) + (", " + check.name()) + ": " + failure).c_str());
             }
         }
         hwy::SetSupportedTargetsForTest(0);

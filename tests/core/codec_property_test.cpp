@@ -35,12 +35,17 @@ std::vector<CodecCase> codec_cases() {
             {"compressor='dithering', spacing='natural', levels=31"}};
 }
 
-/// What arrives of one sender's tensor.
-Floats through(const CodecCase& codec, const Shape& shape, const Floats& values, Backend& backend) {
+/// What arrives of one sender's tensors.
+Floats through_all(const CodecCase& codec, const std::vector<Tensor>& tensors, const Floats& values, Backend& backend) {
     RunMemory memory(backend);
-    Pipeline pipeline(settings_of({"compression={" + codec.options + '}'}), {{{"tensor", shape, 0}}, 1, 1}, 1, memory);
-    pipeline.train(1, true, [&](Group /*workers*/, Batch into) { backend.upload(values, into); });
-    return backend.download(pipeline.exchange().aggregate());
+    Round round(settings_of({"compression={" + codec.options + '}'}), Workload::recorded(tensors, 1, 1), 1, memory);
+    backend.upload(values, round.gradients());
+    round.run(1, true);
+    return backend.download(round.flow().aggregate());
+}
+
+Floats through(const CodecCase& codec, const Shape& shape, const Floats& values, Backend& backend) {
+    return through_all(codec, {{"tensor", shape, 0}}, values, backend);
 }
 
 /// Calls check(codec, shape, values) with values drawn from `pool`, so that most are tied.
@@ -121,12 +126,8 @@ private slots:
         const Floats values(64, 1.0F);
         for (const CodecCase& codec : codec_cases()) {
             for (Backend* backend : {cpu_.get(), reference_.get()}) {
-                RunMemory memory(*backend);
-                Pipeline pipeline(settings_of({"compression={" + codec.options + '}'}),
-                                  {{{"tensor", {8, 8}, 0}, {"empty", {0}, 64}, {"no rows", {0, 3}, 64}}, 1, 1}, 1,
-                                  memory);
-                pipeline.train(1, true, [&](Group /*workers*/, Batch into) { backend->upload(values, into); });
-                QCOMPARE(backend->download(pipeline.exchange().aggregate()), through(codec, {8, 8}, values, *backend));
+                const std::vector<Tensor> tensors{{"tensor", {8, 8}, 0}, {"empty", {0}, 64}, {"no rows", {0, 3}, 64}};
+                QCOMPARE(through_all(codec, tensors, values, *backend), through(codec, {8, 8}, values, *backend));
             }
         }
     }

@@ -69,7 +69,7 @@ private slots:
 
     static void every_federated_algorithm_trains() {
         const Words clients{"training={mode='federated', workers=10, rounds=10}", "data.train_limit=4000"};
-        Words algorithms = choices_of("federated.algorithm");
+        Words algorithms = names_in(gradwire::algorithms);
         std::erase(algorithms, "fedsgd");  // Its round is a single step.
         VERIFY_NO_COMPLAINT(misses(clients, "federated.algorithm", algorithms, "test_accuracy", 0.74, 1));
         VERIFY_NO_COMPLAINT(misses(clients + Words{"training.rounds=130"}, "federated.algorithm", {"fedsgd"},

@@ -1,7 +1,7 @@
 #include <cmath>
 #include <set>
 
-#include "core/analysis/results/export.h"
+#include "core/analysis/results/report.h"
 #include "core/data/formats/safetensors.h"
 #include "core/models/embedding/model.h"
 #include "core/models/embedding/neighbour_sampler.h"
@@ -19,7 +19,7 @@ struct OpenModel {
           model(RegisteredEmbeddingModel::factory(settings.text("model.name"))({settings, 1, inputs, memory})),
           values(normal_values(total_length(model->weights()), 2)),
           weight_gradients(memory.scratch(3, values.size())) {
-        model->choose(Stretch{0, 12}.part(0, 12), 1);
+        model->choose(Stretch{0, 12}.part(0, 12), 1, {0, 3});
         for (const Tensor& tensor : model->weights()) {
             weights.push_back({&values[tensor.offset], 1, tensor.length(), tensor.length()});
         }

@@ -2,9 +2,8 @@
 #include <set>
 #include <valarray>
 
-#include "core/analysis/results/export.h"
-#include "core/round/federated/roster.h"
-#include "core/round/trainer.h"
+#include "core/analysis/results/report.h"
+#include "core/round/training/trainer.h"
 #include "tests/support/support.h"
 
 using namespace gradwire;
@@ -167,6 +166,55 @@ private slots:
                 VERIFY_NEAR(run.weights()[i], expected[i], 2e-5);
             }
         }
+    }
+
+    // Their state starts at zero in every round, and each client counts its own steps.
+    void clients_train_with_adam_or_adagrad() {
+        const Dataset data = clients_with({{1, 2, -1}, {0.5F, -2, 3, 1, 1, -0.5F, 2}});
+        for (const std::string name : {"adam", "adagrad"}) {
+            Stepped run(natural + Words{"model.name=logistic", "optimizer={learning_rate=0.2, epsilon=0.01}",
+                                        "optimizer.name=" + name, "federated.local_steps=3"},
+                        data);
+            const Floats start = run.weights();
+            Vector x{start[0], start[1], start[2], start[3]};
+            for (int round = 0; round < 2; ++round) {
+                Vector next(4);
+                for (const int client : {0, 1}) {
+                    Vector w = x;
+                    Vector mean(4);
+                    Vector square(4);
+                    for (const double t : {1, 2, 3}) {
+                        const Vector g = logistic_gradient(data, client, w);
+                        mean = name == "adam" ? Vector((0.9 * mean) + (0.1 * g)) : g;
+                        square = name == "adam" ? Vector((0.999 * square) + (0.001 * g * g)) : Vector(square + (g * g));
+                        const auto unbiased = [&](const Vector& v, double beta) -> Vector {
+                            return v / (name == "adam" ? 1 - std::pow(beta, t) : 1);
+                        };
+                        w -= 0.2 * unbiased(mean, 0.9) / (std::sqrt(unbiased(square, 0.999)) + 0.01);
+                    }
+                    next += (client == 0 ? 0.3 : 0.7) * w;
+                }
+                x = next;
+            }
+            run.advance(2);
+            for (std::size_t i = 0; i < 4; ++i) {
+                VERIFY_NEAR(run.weights()[i], x[i], 2e-5);
+            }
+        }
+    }
+
+    // A weighted mean of weighted means is the weighted mean. A packet has 16 bytes and 2 weights, or as many biases.
+    void clients_of_one_machine_send_one_update() {
+        const Dataset data = clients_with({{1, 2, -1}, {0.5F, -2, 3, 1, 1, -0.5F, 2}, {-3, 0.1F}, {4}});
+        const Words words = natural + Words{"model.name=logistic", "federated.local_steps=3"};
+        Stepped alone(words, data);
+        Stepped paired(words + Words{"network.workers_per_node=2"}, data);
+        QCOMPARE(alone.advance(3).at("bytes_up"), 3 * 4 * 48);
+        const Metrics metrics = paired.advance(3);
+        QCOMPARE(metrics.at("bytes_up"), 3 * 2 * 48);
+        QCOMPARE(metrics.at("bytes_intra"), 3 * 4 * 48);
+        QCOMPARE(metrics.at("clients_reporting"), 4);
+        QVERIFY(distance(paired.weights(), alone.weights()) < 1e-6);
     }
 
     void fedsgd_on_equal_full_shares_is_data_parallel_training() {
@@ -382,12 +430,17 @@ private slots:
         const Words words =
             federated + Words{"model={name='quadratic', dimension=64}", "training={workers=12, rounds=40}",
                               "federated.clients_per_round=2", "compression={compressor='onebit', two_way=true}"};
-        const Roster roster(settings_of(words), std::vector<std::size_t>(12, 1), 1, 1);
+        const std::unique_ptr<Backend> backend = make_reference_backend();
+        RunMemory memory(*backend);
+        const RoundContext run{settings_of(words), Workload::recorded({}, 12, 40), 1, memory, Courier::none()};
+        const std::unique_ptr<Cadence> cadence = RegisteredPart<Cadence>::make(run.recipe, run);
         std::map<std::uint32_t, double> last_round;
         double cheaper = 0;
         double whole = 0;
         for (std::size_t round = 1; round <= 40; ++round) {
-            for (const std::uint32_t client : roster.draw(round).members) {
+            Turn turn{round};
+            cadence->draw(turn);
+            for (const std::uint32_t client : turn.members) {
                 const auto now = static_cast<double>(round);
                 const double missed = last_round.contains(client) ? now - last_round[client] : HUGE_VAL;
                 cheaper += std::min(28 * missed, 272.0);
@@ -488,9 +541,7 @@ private slots:
     }
 
     void what_has_no_meaning_here_is_refused() {
-        const std::map<std::string, std::string> cases{{"optimizer.name=adam", "fedadam"},
-                                                       {"network.topology=ring", "need a server"},
-
+        const std::map<std::string, std::string> cases{{"network.topology=ring", "need a server"},
                                                        {"federated.clients_per_round=21", "only 20 clients"},
                                                        {"data.partition=natural", "names no clients"},
                                                        {"network.device=measured", "declared speeds"}};

@@ -1,7 +1,7 @@
 #include <cmath>
 
+#include "core/analysis/lessons/lesson.h"
 #include "core/analysis/lessons/lesson_run.h"
-#include "core/analysis/lessons/resources.h"
 #include "tests/support/support.h"
 
 using namespace gradwire;

@@ -261,8 +261,9 @@ private slots:
 
     void masks_refuse_compression_and_rings() {
         VERIFY_CONTAINS(refusal([] { settings_of(secure + Words{"compression.compressor=topk"}); }),
-                        "cannot be compressed");
-        VERIFY_CONTAINS(refusal([] { settings_of(by_matrix + Words{"network.topology=ring"}); }), "needs a server");
+                        "masked packets can only be added");
+        VERIFY_CONTAINS(refusal([] { settings_of(by_matrix + Words{"network.topology=ring"}); }),
+                        "masks need a server");
     }
 };
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "core/analysis/advice/trial_tables.h"
+#include "core/analysis/results/run_sheet.h"
 #include "core/base/support/text.h"
 #include "core/data/formats/safetensors.h"
 #include "core/runs/store/sqlite.h"

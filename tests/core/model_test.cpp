@@ -1,6 +1,6 @@
 
 #include "core/models/tasks/task.h"
-#include "core/round/trainer.h"
+#include "core/round/training/trainer.h"
 #include "tests/support/support.h"
 
 using namespace gradwire;

@@ -1,5 +1,5 @@
 
-#include "core/base/settings/quantity.h"
+#include "core/base/settings/settings.h"
 #include "tests/support/support.h"
 
 using namespace gradwire;

@@ -1,4 +1,4 @@
-#include "core/runs/running/resumption.h"
+#include "core/runs/running/runner.h"
 #include "tests/support/support.h"
 
 using namespace gradwire;

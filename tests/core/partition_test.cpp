@@ -1,8 +1,8 @@
 #include <numeric>
 #include <set>
 
+#include "core/data/dataset.h"
 #include "core/data/numbering.h"
-#include "core/data/partition.h"
 #include "core/data/split.h"
 #include "tests/support/support.h"
 

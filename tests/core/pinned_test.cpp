@@ -2,7 +2,7 @@
 
 #include "core/base/support/hash.h"
 #include "core/base/support/text.h"
-#include "core/round/trainer.h"
+#include "core/round/training/trainer.h"
 #include "tests/support/support.h"
 
 using namespace gradwire;

@@ -1,7 +1,7 @@
 
 #include "core/analysis/results/comparison.h"
-#include "core/analysis/results/export.h"
 #include "core/analysis/results/figure_data.h"
+#include "core/analysis/results/report.h"
 #include "core/base/support/text.h"
 #include "tests/support/support.h"
 

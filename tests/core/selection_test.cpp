@@ -5,7 +5,7 @@
 #include "core/analysis/results/what_if.h"
 #include "core/base/support/text.h"
 #include "core/runs/choice/trials.h"
-#include "core/runs/running/resumption.h"
+#include "core/runs/running/runner.h"
 #include "core/runs/running/winners.h"
 #include "tests/support/support.h"
 

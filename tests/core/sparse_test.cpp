@@ -210,7 +210,7 @@ private slots:
 
     void the_counted_lengths_are_those_in_the_headers() {
         const Cluster cluster(settings_of({"training={mode='embedding', workers=2}", "embedding.exchange=all-to-all"}),
-                              *cpu_);
+                              *cpu_, false);
         Route route(cluster, 10);
         route.plan({{7, 2, 7, 3, 2}, {0, 4, 5}});
         const auto view = [](const List& list) { return Indices{list.data(), 1, list.size()}; };
@@ -364,7 +364,7 @@ private slots:
         VERIFY_CONTAINS(refused({"data.name=wordnet"}), R"(training.mode = "embedding")");
         VERIFY_CONTAINS(refused({"model.name=rgcn", "training.mode=federated"}), "trains tables");
         VERIFY_CONTAINS(refused(tables + Words{"model.name=lenet"}), "has no tables");
-        VERIFY_CONTAINS(refused(tables + Words{"compression.compressor=topk"}), "embedding.values");
+        VERIFY_CONTAINS(refused(tables + Words{"compression={compressor='topk', two_way=true}"}), "have none");
         VERIFY_CONTAINS(refused(tables + Words{"optimizer.weight_decay=0.1"}), "every row");
         VERIFY_CONTAINS(refused(tables + Words{"optimizer={name='sgd', momentum=0.9}"}), "keeps no state");
         VERIFY_CONTAINS(refused(tables + Words{"embedding={exchange='all-reduce', values='int8'}"}), "adds float32");

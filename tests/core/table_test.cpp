@@ -4,7 +4,7 @@
 
 #include <numeric>
 
-#include "core/analysis/results/export.h"
+#include "core/analysis/results/report.h"
 #include "core/base/support/text.h"
 #include "core/data/inputs.h"
 #include "tests/support/array_files.h"

@@ -2,10 +2,10 @@
 
 #include <set>
 
-#include "core/base/support/cgroup.h"
+#include "core/base/support/host_memory.h"
 #include "core/data/formats/safetensors.h"
 #include "core/data/split.h"
-#include "core/round/trainer.h"
+#include "core/round/training/trainer.h"
 #include "tests/support/support.h"
 
 using namespace gradwire;

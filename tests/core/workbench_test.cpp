@@ -1,8 +1,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/analysis/inspection/inspect_round.h"
-#include "core/analysis/inspection/inspection_figures.h"
+#include "core/analysis/inspection/inspection.h"
 #include "core/analysis/results/figure_request.h"
 #include "core/analysis/results/run_sheet.h"
 #include "core/analysis/results/what_if.h"

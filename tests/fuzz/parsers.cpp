@@ -7,7 +7,7 @@
 #include "core/data/formats/safetensors.h"
 #include "core/data/graph/graph.h"
 #include "core/data/tables/table.h"
-#include "core/methods/channel.h"
+#include "core/methods/link/channel.h"
 #include "core/round/ranks/message.h"
 #include "core/runs/experiment/experiment.h"
 

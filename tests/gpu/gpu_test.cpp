@@ -1,11 +1,11 @@
 #include <QProcess>
 
-#include "core/analysis/doctor/round_checks.h"
+#include "core/analysis/doctor/doctor.h"
 #include "core/backend/checks/checks.h"
 #include "core/backend/choice.h"
 #include "core/backend/module.h"
 #include "core/base/support/text.h"
-#include "core/round/trainer.h"
+#include "core/round/training/trainer.h"
 #include "tests/stand_in/controls.h"
 #include "tests/support/table_rig.h"
 

@@ -7,7 +7,7 @@
 
 #include "core/base/support/hash.h"
 #include "core/data/formats/npy.h"
-#include "core/round/trainer.h"
+#include "core/round/training/trainer.h"
 
 namespace gradwire::testing {
 
@@ -101,21 +101,28 @@ bool same_bits(const Floats& a, const Floats& b) {
 }
 
 Rig::Rig(const Words& assignments, const Shape& shape, std::size_t workers, const Floats& weights, std::uint64_t seed)
-    : pipeline_(settings_of(assignments), {{{"tensor", shape, 0}}, workers, 10}, seed, memory_) {
+    : round_(settings_of(assignments), workload(shape, workers), seed, memory_) {
     if (!weights.empty()) {
-        backend_->upload(weights, pipeline_.weights());
+        backend_->upload(weights, round_.weights());
     }
 }
 
+Workload Rig::workload(const Shape& shape, std::size_t workers) {
+    Workload made = Workload::recorded({{"tensor", shape, 0}}, workers, 10);
+    made.work = [this](const Turn& /*turn*/, Group group, Batch into) {
+        backend_->upload(gradients_.subspan(group.first * into.length), into);
+    };
+    return made;
+}
+
 Floats Rig::round(const Floats& gradients) {
-    pipeline_.train(++round_, true, [&](Group workers, Batch into) {
-        backend_->upload(std::span(gradients).subspan(workers.first * into.length), into);
-    });
-    return backend_->download(pipeline_.exchange().aggregate());
+    gradients_ = gradients;
+    round_.run(++rounds_, true);
+    return backend_->download(round_.flow().aggregate());
 }
 
 double Rig::metric(const std::string& name, double flops_per_round) {
-    return pipeline_.metrics(round_, flops_per_round, {}).at(name);
+    return round_.metrics({rounds_, {}, {.compute = {flops_per_round * static_cast<double>(rounds_), 0}}}).at(name);
 }
 
 Floats concatenated(const std::vector<NamedArray>& arrays) {

@@ -5,7 +5,7 @@
 #include <QTest>
 #include <functional>
 
-#include "core/round/pipeline.h"
+#include "core/round/round.h"
 #include "core/runs/running/runner.h"
 
 namespace gradwire::testing {
@@ -59,7 +59,7 @@ double distance(const Floats& a, const Floats& b);
 double norm(const Floats& values);
 bool same_bits(const Floats& a, const Floats& b);
 
-/// Feeds chosen gradients of one tensor through the real pipeline.
+/// Feeds chosen gradients of one tensor through the real round.
 class Rig {
 public:
     Rig(const Words& assignments, const Shape& shape, std::size_t workers, const Floats& weights = {},
@@ -67,14 +67,17 @@ public:
 
     /// `gradients` holds one worker after another. Returns the aggregate.
     Floats round(const Floats& gradients);
-    Floats weights() { return backend_->download(pipeline_.weights()); }
+    Floats weights() { return backend_->download(round_.weights()); }
     double metric(const std::string& name, double flops_per_round = 0);
 
 private:
+    Workload workload(const Shape& shape, std::size_t workers);
+
     std::unique_ptr<Backend> backend_ = make_cpu_backend(1);
     RunMemory memory_{*backend_};
-    Pipeline pipeline_;
-    std::size_t round_ = 0;
+    std::span<const float> gradients_;
+    Round round_;
+    std::size_t rounds_ = 0;
 };
 
 struct Trained {

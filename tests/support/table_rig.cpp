@@ -14,9 +14,9 @@ TableRig::TableRig(const Words& assignments, std::size_t rows, std::size_t lengt
               {},
               memory.joined(most_rig_touches, length),
               memory.joined(most_rig_touches, length)},
-      tables_(settings_, {&lookup_, 1}, 100, memory) {
-    Parameter& parameter = tables_.parameter(0);
-    parameter.load(parameter.arrays().front(), 0, normal_values(rows * length, 9));
+      round_(settings_, Workload::recorded({}, settings_.count("training.workers"), 100, {&lookup_, 1}), 1, memory),
+      table_(*round_.tables().parameters().front()) {
+    table_.load(table_.arrays().front(), 0, normal_values(rows * length, 9));
 }
 
 void TableRig::round(const TouchRound& touches) {
@@ -28,21 +28,19 @@ void TableRig::round(const TouchRound& touches) {
         lookup_.touches.rows.push_back(touch.row);
     }
     lookup_.touches.worker_begins = begins_of(workers, settings_.count("training.workers"));
-    tables_.pull(true);
-    tables_.push(++rounds, 0);
-    tables_.measure_push();
+    round_.run(++rounds, true);
 }
 
 Floats TableRig::table(std::size_t array) {
-    const Parameter::Array& wanted = tables_.parameter(0).arrays().at(array);
+    const Parameter::Array& wanted = table_.arrays().at(array);
     Floats values(element_count(wanted.shape));
-    tables_.parameter(0).save(wanted, 0, values);
+    table_.save(wanted, 0, values);
     return values;
 }
 
 Floats TableRig::everything() {
     Floats all;
-    for (std::size_t array = 0; array < tables_.parameter(0).arrays().size(); ++array) {
+    for (std::size_t array = 0; array < table_.arrays().size(); ++array) {
         std::ranges::copy(table(array), std::back_inserter(all));
     }
     return all;

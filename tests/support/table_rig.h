@@ -25,8 +25,8 @@ public:
     Floats everything();
     /// What the last round's touches were given.
     [[nodiscard]] Floats pulled() const;
-    double metric(const std::string& name) { return tables_.metrics(std::max<std::size_t>(rounds, 1)).at(name); }
-    [[nodiscard]] std::vector<ShardReport> shards() const { return tables_.shard_reports(); }
+    double metric(const std::string& name) { return round_.metrics({std::max<std::size_t>(rounds, 1)}).at(name); }
+    [[nodiscard]] std::vector<ShardReport> shards() const { return round_.tables().shard_reports(); }
 
     std::size_t rounds = 0;
     RunMemory memory;
@@ -34,7 +34,8 @@ public:
 private:
     Settings settings_;
     Lookup lookup_;
-    Tables tables_;
+    Round round_;
+    Parameter& table_;
 };
 
 /// Seeded rounds for 4 workers on rows of 5 values below row 23. Worker 2 touches nothing, and nobody in round 3.

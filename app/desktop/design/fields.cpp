@@ -12,9 +12,9 @@ namespace gradwire {
 namespace {
 
 constexpr std::size_t most_probed_values = 32;
-const std::vector<std::string> group_order{"experiment",  tuning_table, "data",        "model",
-                                           "training",    "optimizer",  "compression", "federated",
-                                           "aggregation", "embedding",  "network"};
+const std::vector<std::string> group_order{"experiment", tuning_table,  "data",      "model",
+                                           "training",   "method",      "optimizer", "compression",
+                                           "federated",  "aggregation", "embedding", "network"};
 
 /// Lays one key over `given`, and says what is wrong with it, if anything.
 std::string lay_over(Settings::Map& given, const std::string& key, const Value& value) {

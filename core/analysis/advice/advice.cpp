@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/base/support/lists.h"
 #include "core/runs/choice/quality.h"
 
 namespace gradwire {
@@ -129,9 +130,7 @@ std::vector<const Advice::Row*> Advice::leaders(const Row* changed, double codec
     std::ranges::sort(timings, {}, [&](const Timing& one) {
         return std::tuple(loss_of(*one.row->candidate, evidence_.quality_metric), one.seconds, one.row->candidate);
     });
-    std::vector<const Row*> rows;
-    std::ranges::transform(timings, std::back_inserter(rows), &Timing::row);
-    return rows;
+    return transformed(timings, &Timing::row);
 }
 
 std::optional<double> Advice::winning_codec_factor(const Row& row) const {

@@ -3,8 +3,9 @@
 #include <cmath>
 
 #include "core/analysis/advice/advice.h"
-#include "core/analysis/advice/frameworks.h"
+#include "core/analysis/advice/question.h"
 #include "core/analysis/results/what_if.h"
+#include "core/base/support/lists.h"
 #include "core/base/support/text.h"
 
 namespace gradwire {
@@ -17,13 +18,11 @@ FrameworkCode code_of(const Row& row, const Question& question) {
 }
 
 std::string pays_text(const Row& row) {
-    std::vector<std::string> parts;
-    parts.reserve(row.pays.size());
-    for (const auto& [low, high] : row.pays) {
-        parts.push_back(low == 0 ? "below " + bandwidth_text(high)
-                                 : fmt::format("from {} to {}", bandwidth_text(low), bandwidth_text(high)));
-    }
-    return parts.empty() ? "never" : join(parts, " and ");
+    const auto text_of = [](const Advice::Interval& span) {
+        return span.low == 0 ? "below " + bandwidth_text(span.high)
+                             : fmt::format("from {} to {}", bandwidth_text(span.low), bandwidth_text(span.high));
+    };
+    return row.pays.empty() ? "never" : join(transformed(row.pays, text_of), " and ");
 }
 
 std::string wins_text(const Row& row) {
@@ -107,8 +106,7 @@ std::vector<std::string> Advice::verdicts() const {
                 fmt::format("{} pays {}.", name_of(*next), next->pays.empty() ? "at no bandwidth" : pays_text(*next)));
         }
     } else {
-        std::vector<std::string> tied;
-        std::ranges::transform(leaders(), std::back_inserter(tied), [](const Row* row) { return name_of(*row); });
+        std::vector<std::string> tied = transformed(leaders(), [](const Row* row) { return name_of(*row); });
         if (tied.erase(tied.begin()); !tied.empty()) {
             lines.push_back(fmt::format("Within the model's error, it ties with {}. {}", labels_text(tied),
                                         best.candidate->accumulated_error ? "It is the most accurate of these."
@@ -254,10 +252,8 @@ Value Advice::json() const {
     Value::List codecs;
     for (const Row& row : rows_) {
         const Candidate& candidate = *row.candidate;
-        Value::List pays;
-        std::ranges::transform(row.pays, std::back_inserter(pays), [](const Interval& interval) {
-            return Value{Value::List{{interval.low}, {interval.high}}};
-        });
+        Value::List pays = transformed(
+            row.pays, [](const Interval& interval) { return Value{Value::List{{interval.low}, {interval.high}}}; });
         const std::string python = code_of(row, setting_.question).python;
         codecs.push_back(
             {Value::Table{{"codec", {candidate.label}},

@@ -40,16 +40,16 @@ Setup baseline_setup(const RecordedModel& model) {
 
 Candidate candidate_of(const Trial& trial, Backend& backend) {
     Candidate candidate{trial.label, trial.settings};
-    const Feedback feedback = feedback_of(trial.settings);
+    Recipe stages = recipe_of(trial.settings);
+    std::erase_if(stages, [](const Part* part) { return part->rank < 0; });  // Momentum is there without a codec too.
     for (const TensorTrial& one : trial.tensors) {
         RunMemory memory(backend, RunMemory::Mode::count_only);
         const Channel channel =
             std::move(make_sender_channels(trial.settings, {{one.tensor.name, one.tensor.shape}}, memory, 1).front());
-        const Senders sender("", {channel.compressed ? feedback : Feedback::none}, memory, 1, channel.length);
-        Candidate::Part part{one, channel.traits, modelled_work(channel, feedback), channel.compressed};
-        for (const RunMemory::State& state : memory.states()) {
-            part.state_bytes += static_cast<double>(state.bytes);
-        }
+        const Senders sender(channel.compressed ? stages : Recipe{},
+                             {trial.settings, "", memory, 1, channel.length, Holding::alike});
+        Candidate::Part part{one, channel.traits, modelled_work(channel, sender), channel.compressed};
+        part.state_bytes = static_cast<double>(sum_of(memory.states(), &RunMemory::State::bytes));
         candidate.parts.push_back(std::move(part));
     }
     return candidate;

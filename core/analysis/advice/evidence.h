@@ -2,7 +2,7 @@
 
 #include "core/analysis/advice/model_replay.h"
 #include "core/analysis/advice/question.h"
-#include "core/round/exchange/route_load.h"
+#include "core/round/network/route_load.h"
 #include "core/runs/choice/left_out.h"
 
 namespace gradwire {

@@ -1,4 +1,4 @@
-#include "core/analysis/advice/frameworks.h"
+#include "core/analysis/advice/question.h"
 
 #include <fmt/core.h>
 

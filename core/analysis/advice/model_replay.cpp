@@ -5,7 +5,8 @@
 #include "core/base/support/hash.h"
 #include "core/base/support/text.h"
 #include "core/base/support/version.h"
-#include "core/round/pipeline.h"
+#include "core/round/flows/shared_flow.h"
+#include "core/round/round.h"
 #include "core/runs/running/plan.h"
 
 namespace gradwire {
@@ -77,12 +78,14 @@ public:
           trial_(trial),
           tensor_{trial.tensors[part].tensor.name, trial.tensors[part].tensor.shape},
           // Tensors of one shape must not draw the same random numbers.
-          pipeline_(trial.settings, {{tensor_}, trial.workers, trial.steps}, trial.seed ^ (part << 40U), memory),
-          sum_(memory.scratch(pipeline_.exchange().is_lossless() ? 1 : 0, tensor_.length())),
+          round_(trial.settings, Workload::recorded({tensor_}, trial.workers, trial.steps), trial.seed ^ (part << 40U),
+                 memory),
+          flow_(dynamic_cast<const SharedFlow&>(round_.flow())),
+          is_lossless_(std::ranges::none_of(flow_.link().channels(false), &Channel::compressed)),
+          sum_(memory.scratch(is_lossless_ ? 1 : 0, tensor_.length())),
           squares_(memory.scratch<double>(1, 1)) {}
 
     std::optional<TensorTrial> run(const GradientReader& read, std::span<float> buffer, const StopFlag& stop) {
-        const Exchange& exchange = pipeline_.exchange();
         TensorTrial result{tensor_};
         for (std::size_t step = 0; step < trial_.steps; ++step) {
             for (std::size_t worker = 0; worker < trial_.workers; ++worker) {
@@ -90,23 +93,22 @@ public:
                     return std::nullopt;
                 }
                 read(step, worker, buffer);
-                backend_.upload(buffer, exchange.gradients().row(worker));
+                backend_.upload(buffer, round_.gradients().row(worker));
             }
-            pipeline_.replay(step + 1);
-            if (exchange.is_lossless()) {  // The meter then does nothing, but the model's errors need these norms.
-                backend_.vectors().add_rows(exchange.aggregate(), Target::add(sum_, 1));
-                result.step_errors.exact += squares_of(exchange.aggregate());
+            round_.run(step + 1, true);
+            if (is_lossless_) {  // The meter then does nothing, but the model's errors need these norms.
+                backend_.vectors().add_rows(flow_.aggregate(), Target::add(sum_, 1));
+                result.step_errors.exact += squares_of(flow_.aggregate());
             } else {
-                result.step_errors += pipeline_.recovery().round_squares;
+                result.step_errors += flow_.recovery().round;
             }
         }
-        result.accumulated =
-            exchange.is_lossless() ? ErrorSquares{0, squares_of(sum_)} : pipeline_.recovery().accumulated_squares;
-        const Traffic traffic = exchange.traffic();
+        result.accumulated = is_lossless_ ? ErrorSquares{0, squares_of(sum_)} : flow_.recovery().accumulated;
+        const Traffic traffic = flow_.traffic();
         result.bytes = static_cast<double>(traffic.summable + traffic.gathered) /
                        static_cast<double>(trial_.steps * trial_.workers);
         result.reply_bytes = static_cast<double>(traffic.replies) / static_cast<double>(trial_.steps);
-        const CodecSeconds seconds = exchange.time_codec(pipeline_.weights());
+        const CodecSeconds seconds = flow_.time_codec();
         result.encode_seconds = seconds.encode;
         result.decode_seconds = seconds.decode;
         result.add_seconds = seconds.add;
@@ -122,7 +124,9 @@ private:
     Backend& backend_;
     const Trial& trial_;
     Tensor tensor_;
-    Pipeline pipeline_;
+    Round round_;
+    const SharedFlow& flow_;
+    bool is_lossless_;
     Batch sum_;
     Rows<double> squares_;
 };

@@ -2,9 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "core/backend/device_profile.h"
+#include "core/base/support/lists.h"
 #include "core/base/support/text.h"
 
 namespace gradwire {
@@ -12,9 +11,8 @@ namespace gradwire {
 const std::vector<Option>& question_options() {
     static const std::vector<Option> options = [] {
         const Range workers = Range::between(1, most_advised_workers);
-        std::vector<std::string> profiles;
-        std::ranges::transform(device_profiles, std::back_inserter(profiles),
-                               [](const DeviceProfile& profile) { return std::string(profile.name); });
+        const auto profiles =
+            transformed(device_profiles, [](const DeviceProfile& profile) { return std::string(profile.name); });
         std::vector<std::string> devices{"auto", std::string(measured_device)};
         devices.insert(devices.end(), profiles.begin(), profiles.end());
         Option topology = Option::choice("topology", {"ring", "parameter-server"}, "How machines are joined.");
@@ -104,7 +102,8 @@ Settings Question::network() const {
     Settings settings({{"network.workers_per_node", Value::whole(workers_per_machine)},
                        {"network.bandwidth", {quantity_text(bandwidth, Dimension::bandwidth)}},
                        {"network.intra_bandwidth", {quantity_text(intra_bandwidth, Dimension::bandwidth)}},
-                       {"network.latency", {quantity_text(latency, Dimension::time)}}},
+                       {"network.latency", {quantity_text(latency, Dimension::time)}},
+                       {"network.device", {std::string(measured_device)}}},
                       {});
     if (!is_ring()) {
         settings.set("network.servers", Value::whole(servers.value_or(machines)));

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "core/base/support/hash.h"
+#include "core/base/support/lists.h"
 #include "core/base/support/text.h"
 #include "core/data/formats/text_file.h"
 
@@ -39,10 +40,8 @@ void read_finite_part(const ArraySource& array, std::size_t first, std::span<flo
 }
 
 std::vector<Path> step_files_in(const Path& folder) {
-    std::vector<Path> files = files_at(folder);
-    std::erase_if(files, [](const Path& file) {
-        const std::string ending = lower_case(file.extension().string());
-        return ending != ".safetensors" && ending != ".npz" && ending != ".npy";
+    std::vector<Path> files = filtered(files_at(folder), [](const Path& file) {
+        return ending_of(file) == ".safetensors" || ending_of(file) == ".npz" || ending_of(file) == ".npy";
     });
     if (files.empty()) {
         throw InputError(
@@ -55,8 +54,7 @@ std::vector<Path> step_files_in(const Path& folder) {
 
 ArrayFile open_with_floats(const Path& path, RecordedModel& model) {
     ArrayFile file = open_array_file(path);
-    std::vector<std::string> others;
-    std::ranges::transform(file.others, std::back_inserter(others), [](const ArrayFile::Other& other) {
+    const std::vector<std::string> others = transformed(file.others, [](const ArrayFile::Other& other) {
         return fmt::format("{} ({})", excerpt(other.name), one_line(other.type));
     });
     if (std::ranges::all_of(file.floats, [](const ArraySource& array) { return element_count(array.shape) == 0; })) {
@@ -128,9 +126,8 @@ void cut_large_tensors(RecordedModel& model) {
 }
 
 RecordedModel read_array_files(const GradientFiles& given) {
-    std::error_code ignored;
-    const bool is_folder = given.paths.size() == 1 && is_directory(given.paths.front(), ignored);
-    const std::vector<Path> files = is_folder ? step_files_in(given.paths.front()) : given.paths;
+    const bool is_one_folder = given.paths.size() == 1 && is_folder(given.paths.front());
+    const std::vector<Path> files = is_one_folder ? step_files_in(given.paths.front()) : given.paths;
     const Place place{given.paths.front().string()};
     if (files.size() > (given.stacked ? 1 : most_step_files)) {
         throw InputError(place, given.stacked ? "with --stacked, one file holds all steps. Name only that."
@@ -208,7 +205,7 @@ void take_gradients_from(const std::vector<Path>& files, std::size_t workers, Re
 
 RecordedModel open_recorded_model(const GradientFiles& files) {
     const Path& first = files.paths.front();
-    const bool is_json = lower_case(first.extension().string()) == ".json";
+    const bool is_json = ending_of(first) == ".json";
     const std::vector<Path> manifests = recorder_manifests(is_json ? absolute(first).parent_path() : first);
     const bool is_recording = is_json ? std::ranges::count(manifests, absolute(first)) != 0 : !manifests.empty();
     if ((is_json || is_recording) && (files.paths.size() > 1 || files.stacked)) {

@@ -37,8 +37,8 @@ struct RecordedModel {
 struct GradientFiles {
     /// The recorder's folder, a JSON file of shapes, or files of arrays that are one step each, or a folder of such.
     std::vector<Path> paths;
-    bool stacked =
-        false;  ///< Every array is [steps, workers, …], as that of a .npy file with 3 sides or more always is.
+    /// Every array is [steps, workers, …], as that of a .npy file with 3 sides or more always is.
+    bool stacked = false;
     bool shapes_only = false;
 };
 

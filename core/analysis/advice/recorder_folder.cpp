@@ -1,11 +1,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 #include <set>
 
 #include "core/analysis/advice/recorded_model.h"
 #include "core/base/settings/option.h"
+#include "core/base/support/lists.h"
 #include "core/base/support/text.h"
 #include "core/data/formats/text_file.h"
 
@@ -45,11 +45,8 @@ double seconds_in(const Value& table, const std::string& key) {
 }
 
 Shape counts_of(const Value& list) {
-    Shape counts;
-    for (const Value& item : *list.as<Value::List>()) {
-        counts.push_back(static_cast<std::size_t>(item.number()));
-    }
-    return counts;
+    return transformed(*list.as<Value::List>(),
+                       [](const Value& item) { return static_cast<std::size_t>(item.number()); });
 }
 
 Shape counts_in(const Value& table, const std::string& key) {
@@ -99,13 +96,11 @@ void read_description(const Value& manifest, RecordedModel& model) {
 }  // namespace
 
 std::vector<Path> recorder_manifests(const Path& folder) {
-    std::vector<Path> files = files_at(folder);
-    std::erase_if(files, [&](const Path& file) {
+    return filtered(files_at(folder), [&](const Path& file) {
         const std::string stem = file.stem().string();
-        return file == folder || file.extension() != ".json" || !stem.starts_with("rank-") || stem.size() == 5 ||
-               stem.find_first_not_of("0123456789", 5) != std::string::npos;
+        return file != folder && file.extension() == ".json" && stem.starts_with("rank-") && stem.size() > 5 &&
+               stem.find_first_not_of("0123456789", 5) == std::string::npos;
     });
-    return files;
 }
 
 RecordedModel read_recorder_folder(const Path& folder, bool shapes_only) {
@@ -120,7 +115,7 @@ RecordedModel read_recorder_folder(const Path& folder, bool shapes_only) {
     std::set<std::size_t> all_steps;
     for (const std::size_t rank : counts_in(first, "ranks")) {
         const std::string stem = fmt::format("rank-{}", rank);
-        if (std::error_code ignored; !exists(folder / (stem + ".json"), ignored)) {
+        if (!is_there(folder / (stem + ".json"))) {
             model.notes.push_back(
                 fmt::format("Rank {} is left out, as {}.json is missing. Copy its files into the folder.", rank, stem));
             continue;

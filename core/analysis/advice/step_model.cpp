@@ -1,7 +1,8 @@
 #include "core/analysis/advice/step_model.h"
 
 #include <algorithm>
-#include <numeric>
+
+#include "core/base/support/lists.h"
 
 namespace gradwire {
 namespace {
@@ -53,8 +54,7 @@ StepModel::StepModel(const Candidate& candidate, const StepSetting& setting)
     const NetworkModel network(question.network(), question.machines * question.workers_per_machine);
     const bool overlaps = question.overlaps && candidate.parts.size() == setting.times.lead_seconds.size();
     const auto lead_of = [&](std::size_t part) { return overlaps ? setting.times.lead_seconds[part] : 0; };
-    std::vector<std::size_t> order(candidate.parts.size());
-    std::iota(order.begin(), order.end(), 0);
+    std::vector<std::size_t> order = indices_below(candidate.parts.size());
     std::ranges::sort(order, std::greater{}, [&](std::size_t part) { return std::pair(lead_of(part), part); });
 
     double filled = 0;
@@ -112,9 +112,7 @@ void StepModel::add_bucket(const Candidate& candidate, std::span<const std::size
 }
 
 double StepModel::codec_seconds() const {
-    return std::accumulate(buckets_.begin(), buckets_.end(), 0.0, [](double sum, const Bucket& bucket) {
-        return sum + bucket.encode + bucket.serve + bucket.decode;
-    });
+    return sum_of(buckets_, [](const Bucket& bucket) { return bucket.encode + bucket.serve + bucket.decode; });
 }
 
 double StepModel::seconds(double bandwidth, double codec_factor) const {

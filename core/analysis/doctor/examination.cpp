@@ -1,11 +1,10 @@
-#include "core/analysis/doctor/examination.h"
+#include "core/analysis/doctor/doctor.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <map>
 
-#include "core/analysis/doctor/round_checks.h"
 #include "core/backend/checks/checks.h"
 
 namespace gradwire {

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "core/analysis/doctor/benchmarks.h"
+#include "core/analysis/doctor/doctor.h"
 #include "core/backend/run_memory.h"
 #include "core/base/support/stopwatch.h"
 #include "core/base/support/text.h"

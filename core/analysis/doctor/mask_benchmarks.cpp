@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
-#include "core/analysis/doctor/benchmarks.h"
+#include "core/analysis/doctor/doctor.h"
 #include "core/base/support/text.h"
-#include "core/methods/channel.h"
+#include "core/methods/link/channel.h"
 #include "core/runs/experiment/experiment.h"
 
 namespace gradwire {

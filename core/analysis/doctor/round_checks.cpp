@@ -1,7 +1,7 @@
-#include "core/analysis/doctor/round_checks.h"
+#include "core/analysis/doctor/doctor.h"
 
 #include "core/round/tables/tables.h"
-#include "core/round/trainer.h"
+#include "core/round/training/trainer.h"
 #include "core/runs/experiment/experiment.h"
 
 namespace gradwire {
@@ -14,16 +14,19 @@ void rounds(checks::Probe& probe, const std::vector<std::string>& assignments) {
     const std::vector<Tensor> tensors{{"matrix", {70, 67}, 0}, {"bias", {33}, std::size_t{70} * 67}};
     Backend& backend = probe.backend();
     RunMemory memory(backend);
-    Pipeline pipeline(experiment.setups.front().settings, {tensors, workers, round_count}, 1, memory);
-    for (std::uint32_t round = 1; round <= round_count; ++round) {
-        pipeline.train(round, round == round_count, [&](Group group, Batch gradients) {
-            backend.vectors().copy(pipeline.weights().repeated(group.count), gradients);
-            backend.vectors().add_normal(gradients, 1,
-                                         {1, Purpose::check, round, static_cast<std::uint32_t>(group.first)});
-        });
+    Workload workload = Workload::recorded(tensors, workers, round_count);
+    Batch weights;
+    workload.work = [&](const Turn& turn, Group group, Batch gradients) {
+        backend.vectors().copy(weights.repeated(group.count), gradients);
+        backend.vectors().add_normal(gradients, 1, {1, Purpose::check, position(turn.number), position(group.first)});
+    };
+    Round round(experiment.setups.front().settings, workload, 1, memory);
+    weights = round.weights();
+    for (std::size_t number = 1; number <= round_count; ++number) {
+        round.run(number, number == round_count);
     }
-    probe.holding(1, backend.download(pipeline.weights()));
-    const Metrics metrics = pipeline.metrics(round_count, 0, {});
+    probe.holding(1, backend.download(weights));
+    const Metrics metrics = round.metrics({round_count});
     probe.holding<double>(1, {metrics.at("recovery_error"), metrics.at("accumulated_error")});
     probe.holding<std::uint64_t>(1, {static_cast<std::uint64_t>(metrics.at("bytes_total"))});
 }
@@ -39,19 +42,22 @@ void table_rounds(checks::Probe& probe, const std::string& placement) {
                   {List(touches), {0, 200, 200, touches}},
                   memory.joined(touches, 20),
                   memory.joined(touches, 20)};
-    Tables tables(experiment.setups.front().settings, {&lookup, 1}, 5, memory);
-    for (std::uint32_t round = 1; round <= 5; ++round) {
-        for (std::size_t touch = 0; touch < touches; ++touch) {
-            lookup.touches.rows[touch] = RandomStream{.round = round}.bits(touch) % 500;
-        }
-        tables.pull(false);
+    Workload workload = Workload::recorded({}, 3, 5, {&lookup, 1});
+    workload.work = [&](const auto&...) {
         backend.vectors().combine(1, lookup.rows.flat(), 1, probe.floats(1, lookup.rows.flat().length),
                                   lookup.gradients.flat());
-        tables.push(round, 0);
+    };
+    Round round(experiment.setups.front().settings, workload, 1, memory);
+    for (std::uint32_t number = 1; number <= 5; ++number) {
+        for (std::size_t touch = 0; touch < touches; ++touch) {
+            lookup.touches.rows[touch] = RandomStream{.round = number}.bits(touch) % 500;
+        }
+        round.run(number, false);
     }
-    for (const Parameter::Array& array : tables.parameter(0).arrays()) {
+    const Parameter& table = *round.tables().parameters().front();
+    for (const Parameter::Array& array : table.arrays()) {
         std::vector<float> values(element_count(array.shape));
-        tables.parameter(0).save(array, 0, values);
+        table.save(array, 0, values);
         probe.holding(1, values);
     }
 }

@@ -1,8 +1,8 @@
-#include "core/analysis/inspection/inspect_round.h"
+#include "core/analysis/inspection/inspection.h"
 
 #include <fmt/core.h>
 
-#include "core/round/trainer.h"
+#include "core/round/training/trainer.h"
 
 namespace gradwire {
 

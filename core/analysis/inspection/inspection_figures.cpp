@@ -1,4 +1,4 @@
-#include "core/analysis/inspection/inspection_figures.h"
+#include "core/analysis/inspection/inspection.h"
 
 #include <fmt/core.h>
 

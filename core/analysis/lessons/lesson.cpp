@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/base/support/lists.h"
 #include "core/base/support/text.h"
 #include "core/data/formats/text_file.h"
 
@@ -85,15 +86,11 @@ Lesson::Lesson(const Path& file) : experiment_file(Path(file).replace_extension(
                 given->place,
                 fmt::format("a lesson has up to {} controls, each beginning with [[control]].", most_controls));
         }
-        std::ranges::transform(*given->as<Value::List>(), std::back_inserter(controls), read_control);
+        controls = transformed(*given->as<Value::List>(), read_control);
     }
 }
 
-Lesson::Choices Lesson::first_choices() const {
-    Choices choices;
-    std::ranges::transform(controls, std::back_inserter(choices), &Control::start);
-    return choices;
-}
+Lesson::Choices Lesson::first_choices() const { return transformed(controls, &Control::start); }
 
 Experiment Lesson::experiment(const Choices& choices) const {
     std::vector<std::string> assignments;

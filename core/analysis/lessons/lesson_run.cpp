@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/analysis/inspection/inspect_round.h"
-#include "core/analysis/inspection/inspection_figures.h"
+#include "core/analysis/inspection/inspection.h"
 #include "core/analysis/results/comparison.h"
 #include "core/analysis/results/figure_request.h"
 #include "core/analysis/results/what_if.h"
+#include "core/base/support/lists.h"
 #include "core/base/support/stopwatch.h"
 #include "core/runs/running/runner.h"
 
@@ -76,10 +76,7 @@ public:
 
     /// As they now stand.
     [[nodiscard]] std::vector<RunRecord> runs() const {
-        std::vector<RunRecord> runs;
-        std::ranges::transform(runs_, std::back_inserter(runs),
-                               [&](const RunRecord& run) { return store_.run(run.id); });
-        return SiftedRuns::of(std::move(runs)).runs;
+        return SiftedRuns::of(transformed(runs_, [&](const RunRecord& run) { return store_.run(run.id); })).runs;
     }
 
     /// The store holds the runs of other choices too, so pens follow the variants' order instead.
@@ -132,8 +129,7 @@ std::optional<LessonResult> LessonRunner::rebuild_inputs(const Experiment& exper
             return std::nullopt;
         }
         const std::vector<double> rebuilt = rebuilt_input(*inspection, inspection->decoded);
-        std::size_t bytes = 0;
-        std::ranges::for_each(inspection->packets, [&](const Inspection::Packet& packet) { bytes += packet.bytes; });
+        const std::size_t bytes = sum_of(inspection->packets, &Inspection::Packet::bytes);
         result.figure.panels.push_back(picture_panel(setup.label, rebuilt));
         result.table.rows.push_back(
             {setup.label, metric_text(static_cast<double>(bytes), Unit::bytes),

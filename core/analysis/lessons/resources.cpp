@@ -1,9 +1,10 @@
-#include "core/analysis/lessons/resources.h"
+#include "core/analysis/lessons/lesson.h"
 
 #include <algorithm>
 
+#include "core/base/support/lists.h"
 #include "core/data/formats/text_file.h"
-#include "core/runs/experiment/bundled.h"
+#include "core/runs/experiment/experiment.h"
 #include "core/runs/store/store.h"
 
 namespace gradwire {
@@ -27,11 +28,7 @@ GalleryEntry read_entry(const Path& file) {
 
 }  // namespace
 
-std::vector<GalleryEntry> bundled_experiments() {
-    std::vector<GalleryEntry> entries;
-    std::ranges::transform(bundled_experiment_files(), std::back_inserter(entries), read_entry);
-    return entries;
-}
+std::vector<GalleryEntry> bundled_experiments() { return transformed(bundled_experiment_files(), read_entry); }
 
 Path own_lesson_folder() { return Store::default_path().replace_filename("lessons"); }
 

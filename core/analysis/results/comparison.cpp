@@ -7,8 +7,8 @@
 #include <numeric>
 
 #include "core/analysis/results/curves.h"
+#include "core/base/support/lists.h"
 #include "core/base/support/text.h"
-#include "core/runs/choice/quality.h"
 #include "core/runs/choice/trials.h"
 #include "core/runs/experiment/keys.h"
 
@@ -18,15 +18,11 @@ namespace {
 using Row = Comparison::Row;
 
 Row summarize(const Store& store, const RunGroup& group) {
-    Row row{group.label, group.runs.front().experiment, group.runs.front().settings};
-    std::map<std::string, std::vector<double>> finals;
+    Row row{group.label, group.runs.front().experiment, group.settings()};
     for (const RunRecord& run : group.runs) {
         ++row.runs[run.status];
-        for (const auto& [name, value] : run.status == Status::finished ? store.last_metrics(run.id) : Metrics{}) {
-            finals[name].push_back(value);
-        }
     }
-    for (const auto& [name, values] : finals) {
+    for (const auto& [name, values] : final_values(store, group)) {
         row.metrics[name] = Spread::of(values);
     }
     return row;
@@ -57,14 +53,13 @@ std::vector<std::string> cost_columns(const std::vector<RunRecord>& runs, const 
     if (runs.empty() || !std::ranges::all_of(runs, has_tables, &RunRecord::settings)) {
         return {"bytes_up", "bytes_total", "recovery_error", "accumulated_error", "modelled_seconds"};
     }
-    std::vector<std::string> columns{
+    const std::vector<std::string> columns{
         "bytes_total",    "bytes_intra", "bytes_to_device",        "modelled_bytes_to_device",
         "recovery_error", "underflows",  "modelled_worker_memory", "modelled_seconds"};
-    std::erase_if(columns, [&](const std::string& name) {
-        return std::ranges::none_of(
+    return filtered(columns, [&](const std::string& name) {
+        return std::ranges::any_of(
             rows, [&](const Row& row) { return row.metrics.contains(name) && row.metrics.at(name).mean != 0; });
     });
-    return columns;
 }
 
 std::string seeds_text(const Row& row) {
@@ -115,9 +110,7 @@ Comparison::Comparison(const Store& store, const std::vector<RunRecord>& runs, c
     if (std::string note = tuning_note(runs); !note.empty()) {
         assumptions_.push_back(std::move(note));
     }
-    for (const RunGroup& group : groups) {
-        rows_.push_back(summarize(store, group));
-    }
+    rows_ = transformed(groups, [&](const RunGroup& group) { return summarize(store, group); });
     columns_ = quality_metrics(runs);
     std::erase(columns_, "distance_to_optimum");
     const auto stored = [&](const char* metric) {

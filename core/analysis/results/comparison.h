@@ -3,8 +3,8 @@
 #include <optional>
 
 #include "core/base/support/text_table.h"
+#include "core/runs/choice/quality.h"
 #include "core/runs/choice/selection.h"
-#include "core/runs/choice/spread.h"
 
 namespace gradwire {
 

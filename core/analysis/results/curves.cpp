@@ -1,7 +1,8 @@
 #include "core/analysis/results/curves.h"
 
 #include <algorithm>
-#include <numeric>
+
+#include "core/runs/choice/quality.h"
 
 namespace gradwire {
 namespace {
@@ -14,15 +15,11 @@ Series series_or_rounds(const Store& store, RunId run, std::string_view metric) 
     return series;
 }
 
-double mean_of(const std::vector<double>& values) {
-    return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
-}
-
 }  // namespace
 
 void Curve::add(const std::vector<double>& xs, const std::vector<double>& ys) {
-    x.push_back(mean_of(xs));
-    mean.push_back(mean_of(ys));
+    x.push_back(Spread::of(xs).mean);
+    mean.push_back(Spread::of(ys).mean);
     low.push_back(std::ranges::min(ys));
     high.push_back(std::ranges::max(ys));
 }
@@ -32,10 +29,9 @@ Curve read_curve(const Store& store, const RunGroup& group, std::string_view x, 
         std::vector<double> x;
         std::vector<double> y;
     };
-    Curve curve{group.label};
+    Curve curve{group.label, group.diverged() != 0};
     std::map<std::size_t, Seeds> by_round;
     for (const RunRecord& run : group.runs) {
-        curve.diverged = curve.diverged || run.status == Status::diverged;
         const Series xs = x == "round" ? Series{} : store.series(run.id, x);
         for (const auto& [round, value] : series_or_rounds(store, run.id, y)) {
             if (const auto along = xs.find(round); along != xs.end() || x == "round") {
@@ -63,10 +59,20 @@ Curve read_curve(const Store& store, const RunGroup& group, std::string_view x, 
     return curve;
 }
 
+std::map<std::string, std::vector<double>> final_values(const Store& store, const RunGroup& group) {
+    std::map<std::string, std::vector<double>> finals;
+    for (const RunRecord& run : group.runs) {
+        for (const auto& [name, value] : run.status == Status::finished ? store.last_metrics(run.id) : Metrics{}) {
+            finals[name].push_back(value);
+        }
+    }
+    return finals;
+}
+
 std::vector<std::string> model_assumptions(const std::vector<RunGroup>& groups) {
     std::map<std::string, std::vector<std::string>> labels_by_network;
     for (const RunGroup& group : groups) {
-        labels_by_network[NetworkModel::describe(group.runs.front().settings)].push_back(group.label);
+        labels_by_network[NetworkModel::describe(group.settings())].push_back(group.label);
     }
     std::vector<std::string> lines;
     for (const auto& [network, labels] : labels_by_network) {

@@ -24,6 +24,9 @@ struct Curve {
 /// Either metric may be "round".
 Curve read_curve(const Store& store, const RunGroup& group, std::string_view x, std::string_view y);
 
+/// Per metric, its last value in each finished seed.
+std::map<std::string, std::vector<double>> final_values(const Store& store, const RunGroup& group);
+
 /// What the modelled times of these runs assume: one line for each different network.
 std::vector<std::string> model_assumptions(const std::vector<RunGroup>& groups);
 

@@ -1,11 +1,11 @@
-#include "core/analysis/results/export.h"
+#include "core/analysis/results/report.h"
 
 #include <fmt/core.h>
 
 #include "core/base/support/text_table.h"
 #include "core/data/formats/safetensors.h"
 #include "core/runs/choice/selection.h"
-#include "core/runs/experiment/bundled.h"
+#include "core/runs/experiment/experiment.h"
 #include "core/runs/experiment/keys.h"
 
 namespace gradwire {

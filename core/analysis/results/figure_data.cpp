@@ -6,6 +6,7 @@
 #include <limits>
 #include <sstream>
 
+#include "core/base/support/lists.h"
 #include "core/runs/choice/quality.h"
 
 namespace gradwire {
@@ -36,9 +37,7 @@ bool spans_magnitudes(const std::vector<Curve>& curves, std::vector<double> Curv
 FigureData::Panel read_panel(const Store& store, const std::vector<RunGroup>& groups, const PanelAxes& axes,
                              const std::string& log_axes) {
     FigureData::Panel panel{{metric_info(axes.x)}, {metric_info(axes.y)}};
-    for (const RunGroup& group : groups) {
-        panel.curves.push_back(read_curve(store, group, axes.x, axes.y));
-    }
+    panel.curves = transformed(groups, [&](const RunGroup& group) { return read_curve(store, group, axes.x, axes.y); });
     const auto choose = [&](FigureData::Axis& axis, char letter, std::vector<double> Curve::* values) {
         axis.logarithmic = log_axes == "auto" ? axis.metric.spans_magnitudes && spans_magnitudes(panel.curves, values)
                                               : log_axes.find(letter) != std::string::npos;
@@ -50,13 +49,12 @@ FigureData::Panel read_panel(const Store& store, const std::vector<RunGroup>& gr
 
 /// Whether some group has the setting, with another value than `usual`.
 bool departs(const std::vector<RunGroup>& groups, const std::string& key, std::string_view usual) {
-    return std::ranges::any_of(groups, [&](const RunGroup& group) {
-        const Settings& settings = group.runs.front().settings;
-        return settings.has(key) && !settings.is(key, usual);
-    });
+    return std::ranges::any_of(
+        groups, [&](const RunGroup& group) { return group.settings().has(key) && !group.settings().is(key, usual); });
 }
 
-bool shares_memory(const RunRecord& run) {
+bool shares_memory(const RunGroup& group) {
+    const RunRecord& run = group.runs.front();
     return run.settings.is("embedding.exchange", "shared-memory") ||
            (run.settings.is("embedding.exchange", "auto") && (run.backend == "cpu" || run.backend == "reference"));
 }
@@ -128,9 +126,7 @@ std::string convergence_metric(const std::vector<RunGroup>& groups) {
 
 std::vector<PanelAxes> overview_panels(const std::string& convergence, const std::vector<RunGroup>& groups) {
     const auto [first, second] = telling_metrics(groups);
-    const bool stays_inside = !groups.empty() && std::ranges::all_of(groups, [](const RunGroup& group) {
-        return shares_memory(group.runs.front());
-    });
+    const bool stays_inside = !groups.empty() && std::ranges::all_of(groups, shares_memory);
     const char* bytes = stays_inside ? "bytes_intra" : "bytes_total";
     return {{"round", convergence}, {"modelled_seconds", convergence},
             {bytes, convergence},   {"round", bytes},
@@ -149,12 +145,8 @@ std::vector<PanelAxes> chosen_panels(const std::string& xs, const std::string& y
         throw InputError(fmt::format("--x names {} metrics and --y {}. Give one, or one for each of up to 12 panels.",
                                      x.size(), y.size()));
     }
-    std::vector<PanelAxes> panels;
-    panels.reserve(count);
-    for (std::size_t i = 0; i < count; ++i) {
-        panels.push_back({x[i % x.size()], y[i % y.size()]});
-    }
-    return panels;
+    return transformed(indices_below(count),
+                       [&](std::size_t i) { return PanelAxes{x[i % x.size()], y[i % y.size()]}; });
 }
 
 FigureData read_figure(const Store& store, std::vector<RunGroup> groups, const std::vector<PanelAxes>& panels,
@@ -166,8 +158,8 @@ FigureData read_figure(const Store& store, std::vector<RunGroup> groups, const s
         groups.resize(most_curves);
     }
     for (const RunGroup& group : groups) {
-        const auto diverged = std::ranges::count(group.runs, Status::diverged, &RunRecord::status);
-        figure.labels.push_back(group.label + (diverged == 0 ? "" : fmt::format(" ({} diverged)", diverged)));
+        figure.labels.push_back(group.label +
+                                (group.diverged() == 0 ? "" : fmt::format(" ({} diverged)", group.diverged())));
     }
     figure.pens = pen_numbers(store, groups);
     bool dropped = false;
@@ -180,13 +172,11 @@ FigureData read_figure(const Store& store, std::vector<RunGroup> groups, const s
     if (std::ranges::any_of(groups, [](const RunGroup& group) { return group.runs.size() > 1; })) {
         reading_aid += "Lines are means over seeds, and bands their range. ";
     }
-    const auto has_diverged_run = [](const RunGroup& group) {
-        return std::ranges::count(group.runs, Status::diverged, &RunRecord::status) != 0;
-    };
-    reading_aid += std::ranges::any_of(groups, has_diverged_run) ? "A cross ends a variant with a diverged seed. " : "";
-    if (std::ranges::any_of(groups, [](const RunGroup& group) { return shares_memory(group.runs.front()); }) &&
-        std::ranges::any_of(panels,
-                            [](const PanelAxes& axes) { return axes.x == "bytes_total" || axes.y == "bytes_total"; })) {
+    reading_aid +=
+        std::ranges::any_of(groups, &RunGroup::diverged) ? "A cross ends a variant with a diverged seed. " : "";
+    if (std::ranges::any_of(groups, shares_memory) && std::ranges::any_of(panels, [](const PanelAxes& axes) {
+            return axes.x == "bytes_total" || axes.y == "bytes_total";
+        })) {
         reading_aid += "Shared memory puts no bytes on links; its own are bytes_intra. ";
     }
     reading_aid += dropped ? "Values of 0 are left off logarithmic axes." : "";

@@ -1,27 +1,15 @@
 #include "core/analysis/results/figure_request.h"
 
 #include <algorithm>
-#include <cmath>
 #include <set>
 
 #include "core/analysis/results/what_if.h"
+#include "core/base/support/lists.h"
 #include "core/runs/choice/quality.h"
 #include "core/runs/experiment/keys.h"
 
 namespace gradwire {
 namespace {
-
-/// Of the finished seeds.
-std::vector<double> final_values(const Store& store, const RunGroup& group, const std::string& metric) {
-    std::vector<double> values;
-    for (const RunRecord& run : group.runs) {
-        if (const Metrics last = run.status == Status::finished ? store.last_metrics(run.id) : Metrics{};
-            last.contains(metric)) {
-            values.push_back(last.at(metric));
-        }
-    }
-    return values;
-}
 
 Curve pareto_line(std::vector<Curve> points, const std::string& metric) {
     std::erase_if(points, [](const Curve& point) { return point.x.empty() || point.diverged; });
@@ -41,7 +29,7 @@ Curve pareto_line(std::vector<Curve> points, const std::string& metric) {
 std::string widest_sweep(const std::vector<RunGroup>& groups) {
     std::map<std::pair<std::string, std::string>, std::set<std::string>> values;
     for (const RunGroup& group : groups) {
-        for (const auto& [key, value] : group.runs.front().settings.values()) {
+        for (const auto& [key, value] : group.settings().values()) {
             values[{group.runs.front().variant, key}].insert(value.toml());
         }
     }
@@ -60,33 +48,23 @@ std::size_t place_among(std::vector<std::string>& names, const std::string& name
 std::vector<std::string> sorted_values(const std::vector<RunGroup>& groups, const std::string& key) {
     std::set<std::pair<double, std::string>> values;
     for (const RunGroup& group : groups) {
-        const Settings& settings = group.runs.front().settings;
+        const Settings& settings = group.settings();
         if (settings.has(key)) {
             values.emplace(settings.value(key).is_number() ? settings.real(key) : 0, settings.text(key));
         }
     }
-    std::vector<std::string> texts;
-    std::ranges::transform(values, std::back_inserter(texts), [](const auto& value) { return value.second; });
-    return texts;
+    return transformed(values, [](const auto& value) { return value.second; });
 }
 
-}  // namespace
-
-const std::vector<std::string>& figure_kinds() {
-    static const std::vector<std::string> kinds{"curves", "linked", "frontier", "heat-map", "what-if"};
-    return kinds;
-}
-
+/// Where each group ended in `y` and in the cost `x`, and a line through those that no other beats in both.
 FigureData frontier_figure(const Store& store, const std::vector<RunGroup>& groups, const std::string& x,
                            const std::string& y) {
     FigureData figure = read_figure(store, groups, {});
     FigureData::Panel panel{{metric_info(x)}, {metric_info(y)}, {}, "", FigureData::Panel::Style::points};
     for (const RunGroup& group : std::span(groups).first(figure.labels.size())) {
-        Curve& point = panel.curves.emplace_back(
-            Curve{group.label, std::ranges::count(group.runs, Status::diverged, &RunRecord::status) != 0});
-        const std::vector<double> costs = final_values(store, group, x);
-        if (const std::vector<double> values = final_values(store, group, y); !values.empty() && !costs.empty()) {
-            point.add(costs, values);
+        Curve& point = panel.curves.emplace_back(Curve{group.label, group.diverged() != 0});
+        if (const auto finals = final_values(store, group); finals.contains(x) && finals.contains(y)) {
+            point.add(finals.at(x), finals.at(y));
         }
     }
     panel.x.logarithmic =
@@ -99,8 +77,7 @@ FigureData frontier_figure(const Store& store, const std::vector<RunGroup>& grou
     return figure;
 }
 
-bool has_sweep(const std::vector<RunGroup>& groups) { return !widest_sweep(groups).empty(); }
-
+/// Each group's last `y`. The columns are the values of the setting that is swept furthest.
 FigureData heat_map_figure(const Store& store, const std::vector<RunGroup>& groups, const std::string& y) {
     const std::string key = widest_sweep(groups);
     if (key.empty()) {
@@ -117,7 +94,7 @@ FigureData heat_map_figure(const Store& store, const std::vector<RunGroup>& grou
     std::ranges::for_each(untitled, [](RunRecord& run) { run.annotation = {}; });
     const std::vector<RunGroup> by_variant = group_runs(untitled);
     for (const RunGroup& group : by_variant) {
-        const Settings& settings = group.runs.front().settings;
+        const Settings& settings = group.settings();
         std::string row = group.label;
         if (const std::string own = settings.has(key) ? ", " + setting_label(key, settings.value(key)) : "";
             row.rfind(own) != std::string::npos) {
@@ -138,19 +115,25 @@ FigureData heat_map_figure(const Store& store, const std::vector<RunGroup>& grou
                             metric.unit};
     for (const auto& [place, group] : cells) {
         const std::size_t cell = (place.first * columns) + place.second;
-        if (const auto diverged = std::ranges::count(group->runs, Status::diverged, &RunRecord::status);
-            diverged != 0) {
+        if (group->diverged() != 0) {
             field.texts[cell] = "diverged";
-        } else if (const std::vector<double> values = final_values(store, *group, y); !values.empty()) {
-            Curve point;
-            point.add(values, values);
-            field.values[cell] = point.mean[0];
-            field.texts[cell] = metric_text(point.mean[0], metric.unit);
+        } else if (const auto finals = final_values(store, *group); finals.contains(y)) {
+            field.values[cell] = Spread::of(finals.at(y)).mean;
+            field.texts[cell] = metric_text(field.values[cell], metric.unit);
         }
     }
     panel.field = std::move(field);
     return {.panels = {panel}, .caption = {"At the last round, as means over the finished seeds."}};
 }
+
+}  // namespace
+
+const std::vector<std::string>& figure_kinds() {
+    static const std::vector<std::string> kinds{"curves", "linked", "frontier", "heat-map", "what-if"};
+    return kinds;
+}
+
+bool has_sweep(const std::vector<RunGroup>& groups) { return !widest_sweep(groups).empty(); }
 
 FigureData make_figure(const Store& store, const std::vector<RunGroup>& groups, const FigureRequest& request) {
     const std::string convergence = request.convergence.empty() ? convergence_metric(groups) : request.convergence;

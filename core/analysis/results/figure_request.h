@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "core/analysis/results/figure_data.h"
 #include "core/runs/choice/trials.h"
 
@@ -25,13 +23,6 @@ FigureData make_figure(const Store& store, const std::vector<RunGroup>& groups, 
 /// A heat map is about the sweep, so it alone shows the beaten trials too.
 FigureData figure_of_runs(const Store& store, const SiftedRuns& sifted, const FigureRequest& request);
 
-/// Where each group ended in `y` and in the cost `x`, and a line through those that no other beats in both.
-FigureData frontier_figure(const Store& store, const std::vector<RunGroup>& groups, const std::string& x,
-                           const std::string& y);
-
 bool has_sweep(const std::vector<RunGroup>& groups);
-
-/// Each group's last `y`. The columns are the values of the setting that is swept furthest.
-FigureData heat_map_figure(const Store& store, const std::vector<RunGroup>& groups, const std::string& y);
 
 }  // namespace gradwire

@@ -1,11 +1,10 @@
 #include "core/analysis/results/report.h"
 
-#include <algorithm>
-
 #include "core/analysis/results/comparison.h"
 #include "core/analysis/results/figure_request.h"
 #include "core/analysis/results/run_sheet.h"
 #include "core/analysis/results/what_if.h"
+#include "core/base/support/lists.h"
 #include "core/base/support/version.h"
 
 namespace gradwire {
@@ -41,11 +40,8 @@ Report read_report(const Store& store, const SiftedRuns& sifted) {
     Report report{"Results in " + store.path().filename().string()};
     for (std::vector<RunRecord> rest = sifted.runs; !rest.empty();) {
         const auto is_own = [name = rest.front().experiment](const RunRecord& run) { return run.experiment == name; };
-        SiftedRuns own;
-        std::ranges::copy_if(rest, std::back_inserter(own.runs), is_own);
-        std::ranges::copy_if(sifted.beaten, std::back_inserter(own.beaten), is_own);
+        add_experiment(report, store, {filtered(rest, is_own), filtered(sifted.beaten, is_own)});
         std::erase_if(rest, is_own);
-        add_experiment(report, store, own);
     }
     report.parts.emplace_back(Report::Markdown{"Made by gradwire " + std::string(program_version()) + '.'});
     return report;

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "core/analysis/results/figure_data.h"
 #include "core/base/support/text.h"

@@ -3,7 +3,10 @@
 #include <set>
 
 #include "core/base/support/text_table.h"
+#include "core/models/metrics.h"
+#include "core/models/tasks/client_report.h"
 #include "core/runs/choice/selection.h"
+#include "core/runs/store/trial.h"
 
 namespace gradwire {
 
@@ -21,5 +24,18 @@ struct RunSheet {
 
 /// The settings that all runs have alike.
 TextTable common_settings(const std::vector<RunRecord>& runs);
+
+// run_tables.cpp
+/// The clients that the model serves worst and best, with their most frequent labels.
+TextTable client_table(std::vector<ClientReport> clients);
+
+/// A row per table, with its least and most loaded shards. `shards` lie table after table.
+TextTable shard_table(const std::vector<ShardReport>& shards);
+
+/// A row for each trial, with the sums over its tensors.
+TextTable trial_table(const std::vector<Trial>& trials);
+
+/// A line for each tensor of each trial, unrounded.
+std::string tensor_csv(const std::vector<Trial>& trials);
 
 }  // namespace gradwire

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/base/support/lists.h"
 #include "core/base/support/text.h"
 #include "core/round/network/network_model.h"
 #include "core/runs/choice/left_out.h"
@@ -17,12 +18,12 @@ namespace {
 constexpr int lowest_decade = 5;
 constexpr int highest_decade = 12;
 
-Wire wire_of(const Settings& settings) {
+LinkSpeed wire_of(const Settings& settings) {
     return {settings.quantity("network.bandwidth", Dimension::bandwidth),
             settings.quantity("network.latency", Dimension::time)};
 }
 
-std::string speed_up_text(const WhatIf::Cost& cost, const WhatIf::Cost& base, const Wire& wire, bool is_baseline) {
+std::string speed_up_text(const WhatIf::Cost& cost, const WhatIf::Cost& base, const LinkSpeed& wire, bool is_baseline) {
     const double seconds = base.seconds(wire);
     const bool is_tie = !is_baseline && std::abs(cost.seconds(wire) - seconds) <= model_error(seconds, base.fixed);
     return fmt::format("{:.3g}{}", seconds / cost.seconds(wire), is_tie ? ", a tie" : "");
@@ -44,7 +45,7 @@ WhatIf::WhatIf(const Store& store, const std::vector<RunGroup>& groups) : metric
             left_out.add(groups[index].label, fmt::format("a figure holds {} curves", most_curves));
             continue;
         }
-        const Settings& settings = groups[index].runs.front().settings;
+        const Settings& settings = groups[index].settings();
         Variant variant{groups[index].label, pens[index], {}, sends_everything(settings), task_of(settings)};
         std::string reason;
         for (const RunRecord& run : groups[index].runs) {
@@ -64,7 +65,7 @@ WhatIf::WhatIf(const Store& store, const std::vector<RunGroup>& groups) : metric
 }
 
 std::string WhatIf::add_seed(const Store& store, const RunRecord& run, Variant& variant) {
-    const Wire wire = wire_of(run.settings);
+    const LinkSpeed wire = wire_of(run.settings);
     const Series quality = store.series(run.id, metric_);
     const Series seconds = store.series(run.id, "modelled_seconds");
     const Series latencies = store.series(run.id, "wire_latencies");
@@ -142,7 +143,7 @@ std::optional<double> WhatIf::break_even(std::size_t variant, double target, dou
     if (!own || !base) {
         return std::nullopt;
     }
-    const Wire endless{std::numeric_limits<double>::infinity(), latency};
+    const LinkSpeed endless{std::numeric_limits<double>::infinity(), latency};
     const double saved_bits = base->bits - own->bits;
     // Waiting for fewer latencies, as an all-gather does, is no gain of compression.
     const double extra_seconds = std::max(own->seconds(endless) - base->seconds(endless), own->fixed - base->fixed);
@@ -152,22 +153,17 @@ std::optional<double> WhatIf::break_even(std::size_t variant, double target, dou
     return extra_seconds >= 0 ? std::optional(0.0) : std::nullopt;
 }
 
-Curve WhatIf::progress(const Variant& variant, const Wire& wire) const {
+Curve WhatIf::progress(const Variant& variant, const LinkSpeed& wire) const {
     Curve curve{variant.label, variant.diverged};
     const std::size_t points = std::ranges::min(variant.seeds, {}, &std::vector<Point>::size).size();
     for (std::size_t point = 0; point < points; ++point) {
-        std::vector<double> seconds;
-        std::vector<double> qualities;
-        for (const std::vector<Point>& seed : variant.seeds) {
-            seconds.push_back(seed[point].cost.seconds(wire));
-            qualities.push_back(seed[point].quality);
-        }
-        curve.add(seconds, qualities);
+        curve.add(transformed(variant.seeds, [&](const auto& seed) { return seed[point].cost.seconds(wire); }),
+                  transformed(variant.seeds, [&](const auto& seed) { return seed[point].quality; }));
     }
     return curve;
 }
 
-FigureData WhatIf::figure(double target, const Wire& wire) const {
+FigureData WhatIf::figure(double target, const LinkSpeed& wire) const {
     const std::string goal = fmt::format("{} {}", metric().title, metric_text(target, metric().unit));
     FigureData::Panel over_time{
         {metric_info("modelled_seconds"), true}, {metric()}, {}, "At " + bandwidth_text(wire.bandwidth)};
@@ -206,14 +202,14 @@ std::string WhatIf::verdict(std::size_t variant, double target, double latency) 
     if (*limit == 0 || std::isinf(*limit)) {
         return *limit == 0 ? "at no bandwidth" : "at every bandwidth, as it needs no more rounds or work";
     }
-    const Wire beyond{*limit * 1.001, latency};
+    const LinkSpeed beyond{*limit * 1.001, latency};
     const bool saves_latencies =
         cost_to(variant, target).value_or(Cost{}).seconds(beyond) <
         cost_to(baseline(variant, target).value_or(variant), target).value_or(Cost{}).seconds(beyond);
     return "below " + bandwidth_text(*limit) + (saves_latencies ? "; above, only by fewer latencies" : "");
 }
 
-TextTable WhatIf::table(double target, const Wire& wire) const {
+TextTable WhatIf::table(double target, const LinkSpeed& wire) const {
     TextTable table{{{"variant"},
                      {"modelled time to " + metric_text(target, metric().unit), true},
                      {"times as fast", true},

@@ -8,7 +8,7 @@
 
 namespace gradwire {
 
-struct Wire {
+struct LinkSpeed {
     double bandwidth;  ///< Bits a second.
     double latency;
 };
@@ -22,7 +22,7 @@ public:
         double latencies = 0;
         double bits = 0;
 
-        [[nodiscard]] double seconds(const Wire& wire) const {
+        [[nodiscard]] double seconds(const LinkSpeed& wire) const {
             return fixed + (latencies * wire.latency) + (bits / wire.bandwidth);
         }
     };
@@ -34,7 +34,7 @@ public:
     [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
     [[nodiscard]] const MetricInfo& metric() const { return metric_info(metric_); }
     /// That of the first run.
-    [[nodiscard]] Wire stored_wire() const { return stored_wire_; }
+    [[nodiscard]] LinkSpeed stored_wire() const { return stored_wire_; }
     /// The worst value at which a run has ended, of those that finished better than they began.
     [[nodiscard]] double common_target() const;
 
@@ -45,8 +45,8 @@ public:
     /// is faster elsewhere.
     [[nodiscard]] std::optional<double> break_even(std::size_t variant, double target, double latency) const;
 
-    [[nodiscard]] FigureData figure(double target, const Wire& wire) const;
-    [[nodiscard]] TextTable table(double target, const Wire& wire) const;
+    [[nodiscard]] FigureData figure(double target, const LinkSpeed& wire) const;
+    [[nodiscard]] TextTable table(double target, const LinkSpeed& wire) const;
 
 private:
     struct Point {
@@ -66,14 +66,14 @@ private:
     std::string add_seed(const Store& store, const RunRecord& run, Variant& variant);
     /// Of the variants that send everything and have the same task, the first at the target on the stored network.
     [[nodiscard]] std::optional<std::size_t> baseline(std::size_t of, double target) const;
-    [[nodiscard]] Curve progress(const Variant& variant, const Wire& wire) const;
+    [[nodiscard]] Curve progress(const Variant& variant, const LinkSpeed& wire) const;
     [[nodiscard]] std::string verdict(std::size_t variant, double target, double latency) const;
 
     std::string metric_;
     std::vector<Variant> variants_;
     std::vector<double> ends_;  ///< Of the runs that common_target() goes by.
     std::vector<double> other_ends_;
-    Wire stored_wire_{1e9, 1e-3};
+    LinkSpeed stored_wire_{1e9, 1e-3};
     std::vector<std::string> notes_;
 };
 

@@ -80,12 +80,4 @@ std::vector<std::string> run_check(const checks::Check& check, const std::vector
     return failures;
 }
 
-std::vector<CheckResult> check_backend(Backend& backend, checks::Depth depth) {
-    std::vector<CheckResult> results;
-    std::ranges::transform(operation_checks(depth), std::back_inserter(results), [&](const checks::Check& check) {
-        return CheckResult{check.name(), run_check(check, {&backend}).front()};
-    });
-    return results;
-}
-
 }  // namespace gradwire

@@ -51,8 +51,8 @@ void losses(Probe& probe, std::size_t examples, std::size_t classes) {
     }
     const Rows<std::int32_t> labels = probe.holding(2, truth);
     const Rows<double> totals = probe.filled<double>(2, 2, 1);
-    probe.backend().tasks().cross_entropy(logits, labels, probe.floats(2, logits.length), totals);
-    probe.backend().tasks().cross_entropy(logits, labels, {}, totals);
+    probe.backend().tasks().cross_entropy(logits, labels, labels.length + 1, probe.floats(2, logits.length), totals);
+    probe.backend().tasks().cross_entropy(logits, labels, labels.length, {}, totals);
 }
 
 void penalties(Probe& probe, std::size_t n) {

@@ -236,20 +236,14 @@ private:
     const ThreadTeam& team_;
 };
 
-ChainOps* new_chain_ops(const ThreadTeam& team) { return new CpuChainOps(team); }
+void add_chain_ops(const ThreadTeam& team, Backend::Operations& all) {
+    all.chains = std::make_unique<CpuChainOps>(team);
+}
 
 }  // namespace
 }  // namespace gradwire::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace gradwire::cpu {
-
-HWY_EXPORT(new_chain_ops);
-
-std::unique_ptr<ChainOps> make_chain_ops(const ThreadTeam& team) {
-    return std::unique_ptr<ChainOps>(HWY_DYNAMIC_DISPATCH(new_chain_ops)(team));
-}
-
-}  // namespace gradwire::cpu
+GRADWIRE_FOR_BEST_TARGET(add_chain_ops)
 #endif

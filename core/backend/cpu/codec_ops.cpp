@@ -1,5 +1,3 @@
-#include <cmath>
-#include <cstring>
 #include <span>
 
 #include "core/backend/cpu/operations.h"
@@ -178,20 +176,14 @@ private:
     const ThreadTeam& team_;
 };
 
-CodecOps* new_codec_ops(const ThreadTeam& team, VectorOps& vectors) { return new CpuCodecOps(team, vectors); }
+void add_codec_ops(const ThreadTeam& team, Backend::Operations& all) {
+    all.codecs = std::make_unique<CpuCodecOps>(team, *all.vectors);
+}
 
 }  // namespace
 }  // namespace gradwire::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace gradwire::cpu {
-
-HWY_EXPORT(new_codec_ops);
-
-std::unique_ptr<CodecOps> make_codec_ops(const ThreadTeam& team, VectorOps& vectors) {
-    return std::unique_ptr<CodecOps>(HWY_DYNAMIC_DISPATCH(new_codec_ops)(team, vectors));
-}
-
-}  // namespace gradwire::cpu
+GRADWIRE_FOR_BEST_TARGET(add_codec_ops)
 #endif

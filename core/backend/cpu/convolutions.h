@@ -28,11 +28,9 @@ public:
 using MakePasses = std::unique_ptr<ConvolutionPasses> (*)(const Convolution&);
 
 /// Spreads convolutions over the team, in parts that are fixed by their shapes.
-class Convolutions {
+class Convolutions : Immovable {
 public:
     Convolutions(const ThreadTeam& team, MakePasses make_passes);
-    Convolutions(const Convolutions&) = delete;
-    Convolutions& operator=(const Convolutions&) = delete;
     ~Convolutions();
 
     /// Must precede the passes of that shape, and not run beside any.

@@ -24,12 +24,11 @@ std::string processor_name() {
 class CpuBackend final : public HostBackend {
 public:
     explicit CpuBackend(std::shared_ptr<cpu::Cores> cores) : team_(std::move(cores)) {
-        Operations operations{cpu::make_vector_ops(team_), cpu::make_layer_ops(team_), cpu::make_task_ops()};
-        operations.chains = cpu::make_chain_ops(team_);
-        operations.codecs = cpu::make_codec_ops(team_, *operations.vectors);
-        operations.matrices = cpu::make_matrix_ops();
-        operations.embeddings = cpu::make_embedding_ops(team_);
-        install(std::move(operations));
+        for (cpu::AddOperations* add : {cpu::add_vector_ops, cpu::add_layer_ops, cpu::add_task_ops, cpu::add_chain_ops,
+                                        cpu::add_codec_ops, cpu::add_embedding_ops}) {
+            add(team_, operations_);
+        }
+        operations_.matrices = cpu::make_matrix_ops();
     }
 
     [[nodiscard]] std::string name() const override { return "cpu"; }

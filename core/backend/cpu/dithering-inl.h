@@ -1,10 +1,4 @@
 // Stochastic rounding and the two forms of a block; dithering_format.h describes them.
-#if defined(GRADWIRE_DITHERING_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef GRADWIRE_DITHERING_INL_H
-#undef GRADWIRE_DITHERING_INL_H
-#else
-#define GRADWIRE_DITHERING_INL_H
-#endif
 
 #include <cmath>
 #include <cstring>
@@ -221,5 +215,3 @@ inline void add_dithered_range(const Packets& packets, const Dithering& ditherin
 
 }  // namespace gradwire::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#endif

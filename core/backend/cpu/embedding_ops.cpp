@@ -154,20 +154,14 @@ private:
     const ThreadTeam& team_;
 };
 
-EmbeddingOps* new_embedding_ops(const ThreadTeam& team) { return new CpuEmbeddingOps(team); }
+void add_embedding_ops(const ThreadTeam& team, Backend::Operations& all) {
+    all.embeddings = std::make_unique<CpuEmbeddingOps>(team);
+}
 
 }  // namespace
 }  // namespace gradwire::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace gradwire::cpu {
-
-HWY_EXPORT(new_embedding_ops);
-
-std::unique_ptr<EmbeddingOps> make_embedding_ops(const ThreadTeam& team) {
-    return std::unique_ptr<EmbeddingOps>(HWY_DYNAMIC_DISPATCH(new_embedding_ops)(team));
-}
-
-}  // namespace gradwire::cpu
+GRADWIRE_FOR_BEST_TARGET(add_embedding_ops)
 #endif

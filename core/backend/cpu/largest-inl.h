@@ -1,10 +1,4 @@
 // Exact top-k: a sample suggests a threshold, one pass keeps what reaches it, and only that is ranked.
-#if defined(GRADWIRE_LARGEST_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef GRADWIRE_LARGEST_INL_H
-#undef GRADWIRE_LARGEST_INL_H
-#else
-#define GRADWIRE_LARGEST_INL_H
-#endif
 
 #include <array>
 #include <bit>
@@ -167,5 +161,3 @@ inline void add_sparse_range(const Packets& packets, std::size_t row, std::size_
 
 }  // namespace gradwire::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#endif

@@ -1,4 +1,3 @@
-#include <numeric>
 
 #include "core/backend/cpu/onednn.h"
 #include "core/backend/cpu/operations.h"
@@ -200,20 +199,14 @@ private:
     Convolutions convolutions_;
 };
 
-LayerOps* new_layer_ops(const ThreadTeam& team) { return new CpuLayerOps(team); }
+void add_layer_ops(const ThreadTeam& team, Backend::Operations& all) {
+    all.layers = std::make_unique<CpuLayerOps>(team);
+}
 
 }  // namespace
 }  // namespace gradwire::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace gradwire::cpu {
-
-HWY_EXPORT(new_layer_ops);
-
-std::unique_ptr<LayerOps> make_layer_ops(const ThreadTeam& team) {
-    return std::unique_ptr<LayerOps>(HWY_DYNAMIC_DISPATCH(new_layer_ops)(team));
-}
-
-}  // namespace gradwire::cpu
+GRADWIRE_FOR_BEST_TARGET(add_layer_ops)
 #endif

@@ -1,11 +1,5 @@
 // Convolutions of few channels. oneDNN puts channels into a vector's lanes, of which most then stay empty. Here a line
 // holds all examples' values of one image row, [width, examples], and every tap of the kernel is a shift along it.
-#if defined(GRADWIRE_NARROW_CONVOLUTION_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef GRADWIRE_NARROW_CONVOLUTION_INL_H
-#undef GRADWIRE_NARROW_CONVOLUTION_INL_H
-#else
-#define GRADWIRE_NARROW_CONVOLUTION_INL_H
-#endif
 
 #include "core/backend/cpu/convolutions.h"
 #include "core/backend/cpu/planes-inl.h"
@@ -196,5 +190,3 @@ inline std::unique_ptr<ConvolutionPasses> make_narrow_passes(const Convolution& 
 
 }  // namespace gradwire::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#endif

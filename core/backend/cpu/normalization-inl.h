@@ -1,10 +1,4 @@
 // Batch and group normalization of one set of [rows, channels] values.
-#if defined(GRADWIRE_NORMALIZATION_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef GRADWIRE_NORMALIZATION_INL_H
-#undef GRADWIRE_NORMALIZATION_INL_H
-#else
-#define GRADWIRE_NORMALIZATION_INL_H
-#endif
 
 #include <numeric>
 
@@ -133,5 +127,3 @@ inline void normalize_set_backward(const Normalization shape, const float* stati
 
 }  // namespace gradwire::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#endif

@@ -7,14 +7,16 @@
 
 namespace gradwire::cpu {
 
-// These five are compiled once per instruction set; the call picks the best that this processor has.
+// These are compiled once per instruction set; the call picks the best that this processor has. Codecs need the
+// vectors.
+using AddOperations = void(const ThreadTeam& team, Backend::Operations& all);
+AddOperations add_vector_ops, add_layer_ops, add_task_ops, add_chain_ops, add_codec_ops, add_embedding_ops;
 
-std::unique_ptr<VectorOps> make_vector_ops(const ThreadTeam& team);
-std::unique_ptr<LayerOps> make_layer_ops(const ThreadTeam& team);
-std::unique_ptr<TaskOps> make_task_ops();
-std::unique_ptr<ChainOps> make_chain_ops(const ThreadTeam& team);
-std::unique_ptr<CodecOps> make_codec_ops(const ThreadTeam& team, VectorOps& vectors);
-std::unique_ptr<EmbeddingOps> make_embedding_ops(const ThreadTeam& team);
+#define GRADWIRE_FOR_BEST_TARGET(add)                                                                    \
+    namespace gradwire::cpu {                                                                            \
+    HWY_EXPORT(add);                                                                                     \
+    void add(const ThreadTeam& team, Backend::Operations& all) { HWY_DYNAMIC_DISPATCH(add)(team, all); } \
+    }
 
 std::unique_ptr<MatrixOps> make_matrix_ops();
 

@@ -1,10 +1,4 @@
 // Images with the examples innermost, for narrow_convolution-inl.h.
-#if defined(GRADWIRE_PLANES_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef GRADWIRE_PLANES_INL_H
-#undef GRADWIRE_PLANES_INL_H
-#else
-#define GRADWIRE_PLANES_INL_H
-#endif
 
 #include <cstring>
 #include <vector>
@@ -141,5 +135,3 @@ private:
 
 }  // namespace gradwire::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#endif

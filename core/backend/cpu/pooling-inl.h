@@ -1,10 +1,4 @@
 // Maximum and average pooling of one worker's examples, vectorized over channels.
-#if defined(GRADWIRE_POOLING_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef GRADWIRE_POOLING_INL_H
-#undef GRADWIRE_POOLING_INL_H
-#else
-#define GRADWIRE_POOLING_INL_H
-#endif
 
 #include "core/backend/cpu/simd-inl.h"
 #include "core/backend/layer_ops.h"
@@ -112,5 +106,3 @@ HWY_INLINE void with_window(const Pooling& shape, const Use& use) {
 
 }  // namespace gradwire::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#endif

@@ -1,10 +1,4 @@
 // Kernels on single rows of a table. See simd-inl.h for the toggle.
-#if defined(GRADWIRE_ROWS_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef GRADWIRE_ROWS_INL_H
-#undef GRADWIRE_ROWS_INL_H
-#else
-#define GRADWIRE_ROWS_INL_H
-#endif
 
 #include "core/backend/backend.h"
 #include "core/backend/cpu/simd-inl.h"
@@ -214,5 +208,3 @@ HWY_INLINE float dot_row(const float* a, const float* b, std::size_t length) {
 
 }  // namespace gradwire::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#endif

@@ -1,10 +1,4 @@
 // Packing and decoding signs.
-#if defined(GRADWIRE_SIGNS_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef GRADWIRE_SIGNS_INL_H
-#undef GRADWIRE_SIGNS_INL_H
-#else
-#define GRADWIRE_SIGNS_INL_H
-#endif
 
 #include "core/backend/cpu/simd-inl.h"
 #include "core/backend/packets.h"
@@ -60,5 +54,3 @@ inline void add_sign_range(const Packets& packets, std::size_t row, std::size_t 
 
 }  // namespace gradwire::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#endif

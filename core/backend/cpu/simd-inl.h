@@ -1,5 +1,5 @@
 // Helpers for the SIMD kernels. Like every -inl.h file it is included once per instruction set, which is what
-// Highway's toggle in place of an include guard allows.
+// Highway's toggle in place of an include guard allows. The others have one user each, and so need no guard.
 #if defined(GRADWIRE_SIMD_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef GRADWIRE_SIMD_INL_H
 #undef GRADWIRE_SIMD_INL_H

@@ -92,10 +92,10 @@ public:
         }
     }
 
-    void cross_entropy(ConstBatch logits, Rows<const std::int32_t> labels, Batch gradient,
+    void cross_entropy(ConstBatch logits, Rows<const std::int32_t> labels, std::size_t batch_size, Batch gradient,
                        Rows<double> totals) override {
         const std::size_t classes = logits.length / labels.length;
-        const float share = 1.0F / static_cast<float>(labels.length);
+        const float share = 1.0F / static_cast<float>(batch_size);
         for (std::size_t row = 0; row < labels.count; ++row) {
             for (std::size_t example = 0; example < labels.length; ++example) {
                 const float* scores = logits[row] + (example * classes);
@@ -133,18 +133,12 @@ public:
     }
 };
 
-TaskOps* new_task_ops() { return new CpuTaskOps(); }
+void add_task_ops(const ThreadTeam& /*team*/, Backend::Operations& all) { all.tasks = std::make_unique<CpuTaskOps>(); }
 
 }  // namespace
 }  // namespace gradwire::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace gradwire::cpu {
-
-HWY_EXPORT(new_task_ops);
-
-std::unique_ptr<TaskOps> make_task_ops() { return std::unique_ptr<TaskOps>(HWY_DYNAMIC_DISPATCH(new_task_ops)()); }
-
-}  // namespace gradwire::cpu
+GRADWIRE_FOR_BEST_TARGET(add_task_ops)
 #endif

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/base/support/function_ref.h"
+#include "core/base/support/immovable.h"
 
 namespace gradwire::cpu {
 
@@ -25,7 +26,7 @@ struct Cores {
 /// A round has dozens of short parallel passes. OpenMP ends each at a barrier for all its threads, and when another
 /// program has taken a core, every barrier waits out a time slice: rounds become thirty times slower. Here the
 /// caller waits only for tasks that were begun, and does the rest itself.
-class ThreadPool {  // NOLINT(clang-analyzer-optin.performance.Padding): against false sharing.
+class ThreadPool : Immovable {  // NOLINT(clang-analyzer-optin.performance.Padding): against false sharing.
 public:
     using Task = FunctionRef<void(std::size_t index, std::size_t slot)>;
     /// Whether tasks are long enough to be worth moving to another core when they come from inside a task.
@@ -33,8 +34,6 @@ public:
 
     /// It is one of the `cores->pools`, and leaves its share to the others when it ends. The caller is thread 0.
     explicit ThreadPool(std::shared_ptr<Cores> cores);
-    ThreadPool(const ThreadPool&) = delete;
-    ThreadPool& operator=(const ThreadPool&) = delete;
     ~ThreadPool();
 
     /// Calls `task` for every index below `count`, and rethrows a failure. Each thread begins with the same part of

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "core/base/support/function_ref.h"
+#include "core/base/support/immovable.h"
 
 namespace gradwire::cpu {
 
@@ -13,14 +14,12 @@ struct Cores;
 
 /// The threads of the CPU backend. Work is always cut by its size alone and partial results are joined in order,
 /// so no result depends on the number of threads. A call made from inside another gets help only from idle threads.
-class ThreadTeam {
+class ThreadTeam : Immovable {
 public:
     /// Stripes start at multiples of this, so that no word of signs or block of levels spans two.
     static constexpr std::size_t tile = 4096;
 
     explicit ThreadTeam(std::shared_ptr<Cores> cores);
-    ThreadTeam(const ThreadTeam&) = delete;
-    ThreadTeam& operator=(const ThreadTeam&) = delete;
     ~ThreadTeam();
 
     /// The most threads that it may come to have.

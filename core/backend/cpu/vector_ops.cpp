@@ -1,5 +1,4 @@
 #include <cmath>
-#include <cstring>
 
 #include "core/backend/cpu/onednn.h"
 #include "core/backend/cpu/operations.h"
@@ -164,20 +163,14 @@ private:
     const ThreadTeam& team_;
 };
 
-VectorOps* new_vector_ops(const ThreadTeam& team) { return new CpuVectorOps(team); }
+void add_vector_ops(const ThreadTeam& team, Backend::Operations& all) {
+    all.vectors = std::make_unique<CpuVectorOps>(team);
+}
 
 }  // namespace
 }  // namespace gradwire::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace gradwire::cpu {
-
-HWY_EXPORT(new_vector_ops);
-
-std::unique_ptr<VectorOps> make_vector_ops(const ThreadTeam& team) {
-    return std::unique_ptr<VectorOps>(HWY_DYNAMIC_DISPATCH(new_vector_ops)(team));
-}
-
-}  // namespace gradwire::cpu
+GRADWIRE_FOR_BEST_TARGET(add_vector_ops)
 #endif

@@ -7,15 +7,13 @@ namespace {
 class ReferenceBackend final : public HostBackend {
 public:
     ReferenceBackend() {
-        Operations operations;
-        operations.vectors = reference::make_vector_ops();
-        operations.layers = reference::make_layer_ops();
-        operations.tasks = reference::make_task_ops();
-        operations.chains = reference::make_chain_ops();
-        operations.codecs = reference::make_codec_ops(*operations.vectors);
-        operations.matrices = reference::make_matrix_ops();
-        operations.embeddings = reference::make_embedding_ops();
-        install(std::move(operations));
+        operations_.vectors = reference::make_vector_ops();
+        operations_.layers = reference::make_layer_ops();
+        operations_.tasks = reference::make_task_ops();
+        operations_.chains = reference::make_chain_ops();
+        operations_.codecs = reference::make_codec_ops(*operations_.vectors);
+        operations_.matrices = reference::make_matrix_ops();
+        operations_.embeddings = reference::make_embedding_ops();
     }
 
     [[nodiscard]] std::string name() const override { return "reference"; }

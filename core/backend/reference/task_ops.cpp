@@ -37,7 +37,7 @@ public:
         });
     }
 
-    void cross_entropy(ConstBatch logits, Rows<const std::int32_t> labels, Batch gradient,
+    void cross_entropy(ConstBatch logits, Rows<const std::int32_t> labels, std::size_t batch_size, Batch gradient,
                        Rows<double> totals) override {
         const std::size_t classes = logits.length / labels.length;
         for_each_value(labels, [&](std::size_t row, std::size_t example) {
@@ -52,7 +52,7 @@ public:
             totals[row][1] += best - scores.begin() == labels[row][example] ? 1 : 0;
             for (std::size_t c = 0; c < classes && gradient; ++c) {
                 const double slope = (std::exp(static_cast<double>(scores[c]) - *best) / sum) - (c == label ? 1 : 0);
-                gradient[row][(example * classes) + c] = static_cast<float>(slope / static_cast<double>(labels.length));
+                gradient[row][(example * classes) + c] = static_cast<float>(slope / static_cast<double>(batch_size));
             }
         });
     }

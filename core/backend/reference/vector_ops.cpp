@@ -1,5 +1,4 @@
 #include <cmath>
-#include <numeric>
 
 #include "core/backend/formulas.h"
 #include "core/backend/reference/operations.h"

@@ -31,6 +31,7 @@ Option selector_of(const Family& family) {
         family.key(family.selector), names,
         family.codes_values ? "How the values that top-k or random-k has chosen travel. Its options stand beside it."
                             : "Which " + std::string(family.noun) + " to use.");
+    selector.help += family.mode.empty() ? "" : " Only in " + std::string(family.mode) + " mode.";
     selector.preset = family.preset.empty() ? Value{} : Value{std::string(family.preset)};
     for (const auto& [name, method] : methods_of(family)) {
         for (const auto& [other_name, setting] : method.known_as) {

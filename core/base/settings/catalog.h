@@ -15,6 +15,7 @@ struct Family {
     std::string_view selector;
     std::string_view preset;
     bool codes_values = false;  ///< It follows a method that chooses values, and takes those that go value by value.
+    std::string_view mode;      ///< If given, it applies only with this training.mode.
 
     [[nodiscard]] std::string key(std::string_view option) const {
         return table.empty() ? std::string(option) : std::string(table) + '.' + std::string(option);
@@ -27,6 +28,10 @@ inline constexpr Family optimizers{"optimizer", "optimizer", "name", "sgd"};
 inline constexpr Family schedules{"schedule", "optimizer.schedule", "kind", "constant"};
 inline constexpr Family compressors{"compressor", "compression", "compressor", "none"};
 inline constexpr Family value_coders{"compressor", "compression.values", "compressor", "", true};
+/// Those of these three families are recipes: they name the parts of a round.
+inline constexpr Family modes{"mode", "training", "mode", "data-parallel"};
+inline constexpr Family algorithms{"algorithm", "federated", "algorithm", "fedavg", false, "federated"};
+inline constexpr Family named_methods{"method", "method", "name", "", false, "data-parallel"};
 
 /// How a method describes itself, beside its code.
 struct Method {
@@ -41,6 +46,7 @@ struct Method {
     std::vector<std::string> without;             ///< Common keys, or beginnings of them, that mean nothing to it.
     std::map<std::string, std::string> known_as;  ///< Other names for it, with any setting that they imply.
     Reach reach = Reach::each_value;
+    std::vector<std::string> parts;  ///< Of a recipe.
 };
 
 /// By name.
@@ -78,5 +84,10 @@ private:
         return known;
     }
 };
+
+// plugins.cpp
+/// Loads the libraries that GRADWIRE_PLUGINS lists, separated by colons. Their methods then stand in the catalog.
+/// Call it first, before anything has read that.
+void load_plugins();
 
 }  // namespace gradwire

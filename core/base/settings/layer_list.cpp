@@ -1,4 +1,4 @@
-#include "core/base/settings/layer_list.h"
+#include "core/base/settings/option.h"
 
 #include <fmt/core.h>
 
@@ -71,14 +71,12 @@ Value checked_rule(const Value& rule) {
 }  // namespace
 
 Value checked_rule_list(const Value& rules) {
-    Value::List checked;
-    std::ranges::transform(std::get<Value::List>(rules.data), std::back_inserter(checked), checked_rule);
+    Value::List checked = transformed(std::get<Value::List>(rules.data), checked_rule);
     return {std::move(checked), rules.place};
 }
 
 Value checked_layer_list(const Value& layers) {
-    Value::List checked;
-    std::ranges::transform(std::get<Value::List>(layers.data), std::back_inserter(checked), checked_layer);
+    Value::List checked = transformed(std::get<Value::List>(layers.data), checked_layer);
     return {std::move(checked), layers.place};
 }
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/base/settings/layer_list.h"
 #include "core/base/support/text.h"
 
 namespace gradwire {
@@ -230,9 +229,7 @@ Value Option::checked(const Value& given, const std::string& name) const {
     if (items == nullptr) {
         throw InputError(given.place, fmt::format("{} is {}, but must be {}.", name, given.toml(), accepted()));
     }
-    Value::List list;
-    std::ranges::transform(*items, std::back_inserter(list),
-                           [&](const Value& item) { return one(item, "an item of " + name); });
+    Value::List list = transformed(*items, [&](const Value& item) { return one(item, "an item of " + name); });
     return {std::move(list), given.place};
 }
 

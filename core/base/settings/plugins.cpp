@@ -1,4 +1,3 @@
-#include "core/base/settings/plugins.h"
 
 #include <dlfcn.h>
 #include <fmt/core.h>

@@ -1,4 +1,4 @@
-#include "core/base/settings/quantity.h"
+#include "core/base/settings/settings.h"
 
 #include <fmt/core.h>
 

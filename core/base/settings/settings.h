@@ -1,14 +1,28 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
-#include <vector>
+#include <string_view>
 
-#include "core/base/settings/quantity.h"
 #include "core/base/settings/value.h"
 
 namespace gradwire {
 
+// quantity.cpp
+enum class Dimension : std::uint8_t {
+    bandwidth,  ///< In bits per second.
+    time,       ///< In seconds.
+};
+
+/// Reads "100 Mbit/s", "10Gbps", "1.5 GB/s" or "50 us". Empty if the unit is missing, unknown or ambiguous ("mb/s").
+std::optional<double> parse_quantity(std::string_view text, Dimension dimension);
+
+/// The one spelling that all equal quantities share.
+std::string quantity_text(double amount, Dimension dimension);
+
+// settings.cpp
 /// Values by dotted key, such as "optimizer.schedule.kind". After resolve() they have their options' types, and a
 /// key that does not apply to the run is absent.
 class Settings {

@@ -29,14 +29,12 @@ struct TomlWriter {
         return quoted + '"';
     }
     std::string operator()(const Value::List& list) const {
-        std::vector<std::string> items;
-        std::ranges::transform(list, std::back_inserter(items), &Value::toml);
+        const std::vector<std::string> items = transformed(list, &Value::toml);
         return '[' + join(items, ", ") + ']';
     }
     std::string operator()(const Value::Table& table) const {
-        std::vector<std::string> items;
-        std::ranges::transform(table, std::back_inserter(items),
-                               [](const Entry& entry) { return entry.key + " = " + entry.value.toml(); });
+        const std::vector<std::string> items =
+            transformed(table, [](const Entry& entry) { return entry.key + " = " + entry.value.toml(); });
         return "{ " + join(items, ", ") + " }";
     }
 };

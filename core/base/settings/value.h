@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/base/support/error.h"
+#include "core/base/support/lists.h"
 
 namespace gradwire {
 

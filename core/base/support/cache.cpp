@@ -1,10 +1,8 @@
-#include "core/base/support/cache.h"
 
 #include <algorithm>
 
 #include "core/base/support/files.h"
 #include "core/base/support/hash.h"
-#include "core/base/support/xdg.h"
 
 namespace gradwire {
 namespace {
@@ -27,16 +25,14 @@ bool read_cache(const Path& path, const std::string& state, std::span<std::byte>
     }
 }
 
-bool write_cache(const Path& path, const std::string& state, std::span<const std::byte> values) {
+void write_cache(const Path& path, const std::string& state, std::span<const std::byte> values) {
     try {
         make_folder(path.parent_path());
         OutputFile file(path);
         file.write(values);
         file.write(cache_seal(state, values));
         file.commit();
-        return true;
-    } catch (const std::runtime_error&) {
-        return false;
+    } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): a full or read-only disk only costs time.
     }
 }
 
@@ -54,7 +50,7 @@ void fill_through_cache(const std::string& name, const std::string& state, std::
         std::fill(values.begin(), values.end(), std::byte{0});
         compute();
         if (!folder.empty()) {
-            write_cache(folder / name, state, values);  // A full or read-only disk only costs the next run some time.
+            write_cache(folder / name, state, values);
         }
     }
 }

@@ -1,4 +1,4 @@
-#include "core/base/support/cgroup.h"
+#include "core/base/support/host_memory.h"
 
 #include <algorithm>
 #include <fstream>

@@ -5,10 +5,13 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdlib>
 #include <mutex>
 #include <set>
 #include <system_error>
 #include <utility>
+
+#include "core/base/support/text.h"
 
 namespace gradwire {
 namespace {
@@ -105,6 +108,18 @@ void OutputFile::fail() const {
     throw std::runtime_error(fmt::format("{}: cannot be written: {}", path_.string(), last_system_error()));
 }
 
+std::string ending_of(const Path& file) { return lower_case(file.extension().string()); }
+
+bool is_there(const Path& path) {
+    std::error_code ignored;
+    return exists(path, ignored);
+}
+
+bool is_folder(const Path& path) {
+    std::error_code ignored;
+    return is_directory(path, ignored);
+}
+
 Path installation_folder() {
     std::error_code ignored;
     return std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path().parent_path();
@@ -142,6 +157,15 @@ void make_folder(const Path& folder) {
     if (!folder.empty() && !create_directories(folder, problem) && problem) {
         throw InputError(Place{folder.string()}, "the folder cannot be made: " + problem.message());
     }
+}
+
+Path xdg_folder(const char* variable, const Path& in_home) {
+    // The specification says to ignore a relative path.
+    if (const char* chosen = std::getenv(variable); chosen != nullptr && *chosen == '/') {
+        return Path(chosen) / "gradwire";
+    }
+    const char* home = std::getenv("HOME");
+    return home != nullptr && *home != '\0' ? home / in_home / "gradwire" : Path();
 }
 
 }  // namespace gradwire

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <cstdio>
 #include <filesystem>
 #include <memory>
@@ -11,6 +10,8 @@
 #include <vector>
 
 #include "core/base/support/error.h"
+#include "core/base/support/function_ref.h"
+#include "core/base/support/immovable.h"
 
 namespace gradwire {
 
@@ -52,11 +53,9 @@ private:
 
 /// A file that appears whole or not at all: it is written beside its place and renamed by commit(). "-" is standard
 /// output.
-class OutputFile {
+class OutputFile : Immovable {
 public:
     explicit OutputFile(Path path);
-    OutputFile(const OutputFile&) = delete;
-    OutputFile& operator=(const OutputFile&) = delete;
     ~OutputFile();
 
     void write(std::span<const std::byte> bytes);
@@ -74,6 +73,13 @@ private:
 /// Removes what every OutputFile has written so far. For a program that is about to end without unwinding.
 void discard_drafts();
 
+/// In lower case: ".csv".
+std::string ending_of(const Path& file);
+
+/// These two are false for what cannot be looked at.
+bool is_there(const Path& path);
+bool is_folder(const Path& path);
+
 /// The folder that holds the running program's bin/, and beside it lib/ and share/.
 Path installation_folder();
 /// Its share/gradwire.
@@ -89,5 +95,17 @@ std::vector<Path> files_ending_in(const Path& folder, std::string_view ending);
 
 /// Makes the folder and its parents, or throws an InputError that says why not.
 void make_folder(const Path& folder);
+
+/// gradwire's folder under the one that an XDG variable names, or else under `in_home`. Empty without a home.
+Path xdg_folder(const char* variable, const Path& in_home);
+
+// cache.cpp
+/// Whether the name has a file with room for so many bytes.
+bool cache_may_hold(const std::string& name, std::size_t bytes);
+
+/// Fills `values` from the user's cache folder if they were left there, undamaged, for the same `name` and `state`.
+/// Otherwise they are zeros when `compute` is called. A name has one file, which a new state replaces.
+void fill_through_cache(const std::string& name, const std::string& state, std::span<std::byte> values,
+                        FunctionRef<void()> compute);
 
 }  // namespace gradwire

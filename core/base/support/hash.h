@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <span>
 #include <string>
+#include <vector>
 
 namespace gradwire {
 
@@ -10,5 +11,9 @@ namespace gradwire {
 std::string fingerprint(std::span<const std::byte> bytes);
 
 inline std::string fingerprint(const std::string& text) { return fingerprint(std::as_bytes(std::span(text))); }
+template <class Plain>
+std::string fingerprint(const std::vector<Plain>& values) {
+    return fingerprint(std::as_bytes(std::span(values)));
+}
 
 }  // namespace gradwire

@@ -2,6 +2,8 @@
 
 #include <atomic>
 
+#include "core/base/support/immovable.h"
+
 namespace gradwire {
 
 /// Set from any thread to ask for a stop.
@@ -15,11 +17,9 @@ void quit_on_signals();
 const StopFlag& stop_on_signals();
 
 /// While one lives, it takes a second Ctrl-C to end the program.
-class WorthWaiting {
+class WorthWaiting : Immovable {
 public:
     WorthWaiting();
-    WorthWaiting(const WorthWaiting&) = delete;
-    WorthWaiting& operator=(const WorthWaiting&) = delete;
     ~WorthWaiting();
 };
 

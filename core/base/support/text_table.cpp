@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 
+#include "core/base/support/lists.h"
 #include "core/base/support/text.h"
 
 namespace gradwire {
@@ -54,8 +55,7 @@ std::string latex_text(std::string_view text) {
 
 /// The header and then the rows, each cell through `escape`.
 std::vector<Cells> cells_of(const TextTable& table, std::string (*escape)(std::string_view)) {
-    std::vector<Cells> rows(1);
-    std::ranges::transform(table.columns, std::back_inserter(rows.front()), &TextTable::Column::title);
+    std::vector<Cells> rows{transformed(table.columns, &TextTable::Column::title)};
     rows.insert(rows.end(), table.rows.begin(), table.rows.end());
     for (Cells& row : rows) {
         std::ranges::transform(row, row.begin(), escape);
@@ -89,10 +89,10 @@ std::string render_text(const TextTable& table) {
 
 std::string render_markdown(const TextTable& table) {
     std::vector<Cells> rows = cells_of(table, markdown_text);
-    Cells rule;
-    std::ranges::transform(table.columns, std::back_inserter(rule),
-                           [](const TextTable::Column& column) { return column.right_aligned ? "---:" : "---"; });
-    rows.insert(rows.begin() + 1, rule);
+    const auto rule = [](const TextTable::Column& column) {
+        return std::string(column.right_aligned ? "---:" : "---");
+    };
+    rows.insert(rows.begin() + 1, transformed(table.columns, rule));
     std::string out;
     for (const Cells& row : rows) {
         out += "| " + join(row, " | ") + " |\n";

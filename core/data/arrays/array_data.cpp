@@ -2,12 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <map>
-#include <numeric>
 #include <utility>
 
-#include "core/base/support/text.h"
+#include "core/base/support/lists.h"
 #include "core/data/tables/examples.h"
 
 namespace gradwire {
@@ -50,11 +48,8 @@ std::vector<std::uint8_t> in_order(std::vector<std::uint8_t> values, const std::
     return arranged;
 }
 
-const std::map<std::string, ArrayParts (*)(const Path&, const Settings&)>& array_readers() {
-    static const std::map<std::string, ArrayParts (*)(const Path&, const Settings&)> readers{
-        {"idx", read_idx_parts}, {"npz", read_npz_parts}, {"cifar", read_cifar_parts}, {"leaf", read_leaf_parts}};
-    return readers;
-}
+const std::map<std::string, ArrayParts (*)(const Path&, const Settings&)> array_readers{
+    {"idx", read_idx_parts}, {"npz", read_npz_parts}, {"cifar", read_cifar_parts}, {"leaf", read_leaf_parts}};
 
 ArrayParts read_array_parts(const Settings& data, const std::string& format) {
     if (data.has("client") && format != "npz") {
@@ -65,7 +60,7 @@ ArrayParts read_array_parts(const Settings& data, const std::string& format) {
             data.refuse(key, fmt::format(R"(which is for CSV files, not for "{}".)", format));
         }
     }
-    auto* const read = array_readers().at(format);
+    auto* const read = array_readers.at(format);
     ArrayParts parts = read(data.text("path"), data);
     if (data.has("test_path")) {
         ArrayParts other = read(data.text("test_path"), data);
@@ -84,13 +79,13 @@ ArrayParts read_array_parts(const Settings& data, const std::string& format) {
 
 std::string array_format(const Settings& data) {
     if (!data.is("format", "auto")) {
-        return array_readers().contains(data.text("format")) ? data.text("format") : "";
+        return array_readers.contains(data.text("format")) ? data.text("format") : "";
     }
     const Path path = data.text("path");
-    if (lower_case(path.extension().string()) == ".npy") {
+    if (ending_of(path) == ".npy") {
         data.refuse("path", "but a .npy file has no labels. Save both arrays with numpy.savez(file, x=…, y=…).");
     }
-    if (lower_case(path.extension().string()) == ".npz") {
+    if (ending_of(path) == ".npz") {
         return "npz";
     }
     const std::vector<Path> files = files_at(path);
@@ -112,8 +107,7 @@ Dataset load_array_data(const Settings& data, const std::string& format) {
     const std::size_t training = append_arrays(std::move(parts.training), all);
     Dataset set{.extent = all.extent, .train_count = append_arrays(std::move(parts.validation), all)};
     set.validation_count = set.train_count - training;
-    std::vector<std::size_t> order(append_arrays(std::move(parts.test), all));
-    std::iota(order.begin(), order.end(), 0);
+    std::vector<std::size_t> order = indices_below(append_arrays(std::move(parts.test), all));
     if (order.size() == set.train_count) {
         HeldOut held_out(data, order.size());
         order = std::move(held_out.order);
@@ -125,8 +119,7 @@ Dataset load_array_data(const Settings& data, const std::string& format) {
             std::copy_n(&all.features[order[example] * values.size()], values.size(), values.begin());
         });
     }
-    std::vector<TableExample> examples;
-    std::ranges::transform(order, std::back_inserter(examples), [&](std::size_t row) {
+    const std::vector<TableExample> examples = transformed(order, [&](std::size_t row) {
         return TableExample{0, row, all.labels[row], all.clients.empty() ? "" : all.clients[row]};
     });
     classify_examples(data, examples, parts.label_source, set);

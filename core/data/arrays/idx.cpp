@@ -4,15 +4,14 @@
 #include "core/base/support/text.h"
 #include "core/data/arrays/array_data.h"
 #include "core/data/formats/idx.h"
+#include "core/data/formats/text_file.h"
 
 namespace gradwire {
 namespace {
 
 /// The file whose name has "labels" for "images" and idx1 for idx3, gzipped or not.
 Path labels_beside(const Path& images) {
-    const auto plain_name = [](const Path& file) {
-        return lower_case((lower_case(file.extension().string()) == ".gz" ? file.stem() : file.filename()).string());
-    };
+    const auto plain_name = [](const Path& file) { return lower_case(without_gz(file).filename().string()); };
     std::string name = plain_name(images);
     for (const auto& [old_part, new_part] :
          {std::pair<std::string, std::string>("images", "labels"), {"idx3", "idx1"}, {"idx4", "idx1"}}) {

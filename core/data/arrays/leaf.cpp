@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "core/base/support/lists.h"
 #include "core/base/support/text.h"
 #include "core/data/arrays/array_data.h"
-#include "core/data/formats/decimal.h"
 #include "core/data/formats/text_file.h"
 #include "core/data/tables/limits.h"
 
@@ -15,16 +15,13 @@ namespace {
 /// FEMNIST's rows of this many numbers are images.
 constexpr Extent leaf_image{28, 28, 1};
 
-bool is_named_as_json(const Path& file) { return lower_case(without_gz(file).extension().string()) == ".json"; }
+bool is_named_as_json(const Path& file) { return ending_of(without_gz(file)) == ".json"; }
 
 std::vector<Path> json_files_at(const Path& path) {
-    std::error_code ignored;
-    std::vector<Path> files = exists(path, ignored) ? files_at(path) : std::vector<Path>{};
-    std::erase_if(files, [&](const Path& file) {
-        return file != path &&
-               (!is_named_as_json(file) || (without_gz(file) != file && exists(without_gz(file), ignored)));
-    });
-    return files;
+    const auto is_wanted = [&](const Path& file) {
+        return file == path || (is_named_as_json(file) && !is_also_unpacked(file));
+    };
+    return is_there(path) ? filtered(files_at(path), is_wanted) : std::vector<Path>{};
 }
 
 nlohmann::json parse_leaf_file(const Path& file) {
@@ -85,7 +82,7 @@ LabelledArray read_leaf_file(const Path& file) {
 }  // namespace
 
 bool holds_json(const Path& path) {
-    if (std::error_code ignored; !is_directory(path, ignored)) {
+    if (!is_folder(path)) {
         return is_named_as_json(path);
     }
     // Tables and recordings often have a description in JSON beside them.

@@ -6,7 +6,6 @@
 
 #include "core/base/support/text.h"
 #include "core/data/arrays/array_data.h"
-#include "core/data/formats/decimal.h"
 #include "core/data/formats/npz.h"
 #include "core/data/formats/text_file.h"
 #include "core/data/tables/limits.h"
@@ -27,8 +26,7 @@ std::pair<ArrayPart, std::string> split_array_name(const std::string& name) {
                                      {"test", ArrayPart::test}}) {
         if (rest != "values" && (rest.starts_with(word) || rest.ends_with(word))) {
             rest.erase(rest.starts_with(word) ? 0 : rest.size() - word.size(), word.size());
-            rest.erase(0, rest.find_first_not_of("_- ."));
-            return {part, rest.substr(0, rest.find_last_not_of("_- .") + 1)};
+            return {part, std::string(stripped(rest, "_- ."))};
         }
     }
     return {ArrayPart::training, rest};

@@ -53,6 +53,15 @@ std::string_view CsvRows::cell(std::size_t row, std::size_t column) const {
     return {characters_.data() + cell_begins_[index], cell_begins_[index + 1] - cell_begins_[index]};
 }
 
+bool CsvRows::rows_are_equal(std::size_t a, std::size_t b, std::size_t width) const {
+    for (std::size_t column = 0; column < width; ++column) {
+        if (cell(a, column) != cell(b, column)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 std::size_t CsvRows::usual_width() const {
     std::map<std::size_t, std::size_t> rows_by_width;
     std::size_t usual = 0;

@@ -21,6 +21,7 @@ public:
     [[nodiscard]] std::size_t width(std::size_t row) const { return first_cells_[row + 1] - first_cells_[row]; }
     /// Empty beyond the row's end.
     [[nodiscard]] std::string_view cell(std::size_t row, std::size_t column) const;
+    [[nodiscard]] bool rows_are_equal(std::size_t a, std::size_t b, std::size_t width) const;
     /// The most common width above 1; 0 if there is none.
     [[nodiscard]] std::size_t usual_width() const;
     /// Where the row with a misplaced quote begins; 0 if there is none.

@@ -6,8 +6,8 @@
 #include <regex>
 #include <utility>
 
+#include "core/base/support/lists.h"
 #include "core/data/formats/csv.h"
-#include "core/data/formats/decimal.h"
 #include "core/data/formats/text_file.h"
 
 namespace gradwire {
@@ -94,12 +94,8 @@ bool has_commas_only_in_numbers(const CsvRows& rows) {
 
 bool has_words_only_last(const CsvRows& rows) {
     const std::size_t row = rows.size() - 1;  // Not a header.
-    for (std::size_t column = 0; column + 1 < rows.width(row); ++column) {
-        if (!parse_decimal(rows.cell(row, column))) {
-            return false;
-        }
-    }
-    return true;
+    return std::ranges::all_of(indices_below(rows.width(row) - 1),
+                               [&](std::size_t column) { return parse_decimal(rows.cell(row, column)).has_value(); });
 }
 
 /// Blanks also stand inside cells, so they separate only where the best of the others cannot.

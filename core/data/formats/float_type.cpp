@@ -42,10 +42,4 @@ void read_floats(ValueBytes read, FloatType type, std::span<float> into) {
     }
 }
 
-void read_floats(const ByteSource& file, std::size_t offset, FloatType type, std::span<float> into) {
-    read_floats(
-        [&](std::size_t first, std::span<std::byte> bytes) { file.read(offset + (first * size_of(type)), bytes); },
-        type, into);
-}
-
 }  // namespace gradwire

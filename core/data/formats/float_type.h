@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <span>
 
-#include "core/base/support/files.h"
 #include "core/base/support/function_ref.h"
 
 namespace gradwire {
@@ -12,10 +11,7 @@ enum class FloatType : std::uint8_t { float16, bfloat16, float32, float64 };
 
 std::size_t size_of(FloatType type);
 
-/// Reads little-endian values of any FloatType as float32.
-void read_floats(const ByteSource& file, std::size_t offset, FloatType type, std::span<float> into);
-
-/// The same from a function that gives the bytes of the values from an index on.
+/// Reads little-endian values of any FloatType as float32, from a function that gives their bytes from an index on.
 using ValueBytes = FunctionRef<void(std::size_t first, std::span<std::byte> into)>;
 void read_floats(ValueBytes read, FloatType type, std::span<float> into);
 

@@ -7,9 +7,8 @@
 #include <memory>
 #include <numeric>
 
-#include "core/base/support/cache.h"
 #include "core/base/support/hash.h"
-#include "core/base/support/huge_pages.h"
+#include "core/base/support/host_memory.h"
 #include "core/base/support/text.h"
 
 namespace gradwire {

@@ -158,41 +158,36 @@ void NpyReader::read_bytes(std::size_t first, std::span<std::byte> into) const {
     }
 }
 
-void NpyReader::for_each_integer(std::size_t first, std::size_t count, const auto& take) const {
+void NpyReader::for_each_integer(std::size_t first, auto& places, const auto& take) const {
     if (!holds_integers()) {
         refuse(fmt::format("its values have type {}, but must be numbers.", type_));
     }
     const std::size_t spare_bits = 64 - (8 * value_bytes_);
     std::vector<std::byte> stored;
-    for (std::size_t done = 0; done < count; done += values_at_once) {
-        stored.resize(std::min(values_at_once, count - done) * value_bytes_);
+    for (std::size_t done = 0; done < places.size();) {
+        stored.resize(std::min(values_at_once, places.size() - done) * value_bytes_);
         read_bytes(first + done, stored);
         for (std::size_t at = 0; at < stored.size(); at += value_bytes_) {
             std::uint64_t bits = 0;
             std::memcpy(&bits, &stored[at], value_bytes_);
-            kind_ == 'i' ? take(static_cast<std::int64_t>(bits << spare_bits) >> spare_bits) : take(bits);
+            auto& place = places[done++];
+            kind_ == 'i' ? take(place, static_cast<std::int64_t>(bits << spare_bits) >> spare_bits) : take(place, bits);
         }
     }
 }
 
-template <class Real>
-void NpyReader::read_integers(std::size_t first, std::span<Real> into) const {
-    auto next = into.begin();
-    for_each_integer(first, into.size(), [&](auto value) { *next++ = static_cast<Real>(value); });
-}
-
 void NpyReader::read(std::size_t first, std::span<float> into) const {
-    if (!holds_floats()) {
-        read_integers(first, into);
-        return;
+    if (holds_floats()) {
+        read_floats([&](std::size_t done, std::span<std::byte> bytes) { read_bytes(first + done, bytes); },
+                    float_type(), into);
+    } else {
+        for_each_integer(first, into, [](float& place, auto value) { place = static_cast<float>(value); });
     }
-    read_floats([&](std::size_t done, std::span<std::byte> bytes) { read_bytes(first + done, bytes); }, float_type(),
-                into);
 }
 
 void NpyReader::read(std::size_t first, std::span<double> into) const {
     if (!holds_floats()) {
-        read_integers(first, into);
+        for_each_integer(first, into, [](double& place, auto value) { place = static_cast<double>(value); });
     } else if (float_type() == FloatType::float64) {
         read_bytes(first, std::as_writable_bytes(into));
     } else {
@@ -206,12 +201,12 @@ void NpyReader::read(std::size_t first, std::span<double> into) const {
 }
 
 std::vector<std::int64_t> NpyReader::integers() const {
-    std::vector<std::int64_t> all;
-    for_each_integer(0, element_count(shape_), [&](auto value) {
+    std::vector<std::int64_t> all(holds_integers() ? element_count(shape_) : 0);
+    for_each_integer(0, all, [&](std::int64_t& place, auto value) {
         if (!std::in_range<std::int64_t>(value)) {
-            refuse(fmt::format("its value at index {} is {}, which is too large.", all.size(), value));
+            refuse(fmt::format("its value at index {} is {}, which is too large.", &place - all.data(), value));
         }
-        all.push_back(static_cast<std::int64_t>(value));
+        place = static_cast<std::int64_t>(value);
     });
     return all;
 }
@@ -219,8 +214,7 @@ std::vector<std::int64_t> NpyReader::integers() const {
 std::vector<std::string> NpyReader::texts() const {
     std::vector<std::string> all(element_count(shape_));
     if (holds_integers()) {
-        auto next = all.begin();
-        for_each_integer(0, all.size(), [&](auto value) { *next++ = std::to_string(value); });
+        for_each_integer(0, all, [](std::string& place, auto value) { place = std::to_string(value); });
         return all;
     }
     std::vector<std::int32_t> letters(all.empty() ? 0 : (value_bytes_ / 4) + 1);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/support/files.h"
 #include "core/base/support/tensor.h"
 #include "core/data/formats/float_type.h"
 
@@ -43,10 +44,8 @@ public:
 
 private:
     void parse_type(std::string_view text);
-    /// Gives each to `take`, as int64 or, if the type has no sign, as uint64.
-    void for_each_integer(std::size_t first, std::size_t count, const auto& take) const;
-    template <class Real>
-    void read_integers(std::size_t first, std::span<Real> into) const;
+    /// Gives `take` each of the places with its value, as int64 or, if the type has no sign, as uint64.
+    void for_each_integer(std::size_t first, auto& places, const auto& take) const;
     void reorder() const;
 
     std::unique_ptr<ByteSource> source_;

@@ -2,11 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <map>
-#include <optional>
 #include <set>
 
+#include "core/base/support/lists.h"
 #include "core/base/support/text.h"
 #include "core/data/formats/float_type.h"
 
@@ -35,21 +34,12 @@ std::string type_name(const Entry& tensor) {
     return name == nullptr ? "none" : name->text();
 }
 
-std::optional<FloatType> float_type_named(const std::string& name) {
-    static const std::map<std::string, FloatType> types{{"F16", FloatType::float16},
-                                                        {"BF16", FloatType::bfloat16},
-                                                        {"F32", FloatType::float32},
-                                                        {"F64", FloatType::float64}};
-    return types.contains(name) ? std::optional(types.at(name)) : std::nullopt;
-}
+const std::map<std::string, FloatType> float_types{{"F16", FloatType::float16},
+                                                   {"BF16", FloatType::bfloat16},
+                                                   {"F32", FloatType::float32},
+                                                   {"F64", FloatType::float64}};
 
-Value size_list(const Shape& sizes) {
-    Value::List list;
-    for (const std::size_t size : sizes) {
-        list.push_back(Value::whole(size));
-    }
-    return {std::move(list)};
-}
+Value size_list(const Shape& sizes) { return {transformed(sizes, Value::whole)}; }
 
 /// With where the values begin.
 std::pair<Value, std::size_t> read_safetensors_header(const InputFile& file) {
@@ -88,12 +78,11 @@ ArrayFile open_safetensors(const Path& path) {
         if (tensor.key == "__metadata__" || tensor.key.ends_with("num_batches_tracked")) {
             continue;
         }
-        const std::optional<FloatType> known = float_type_named(type_name(tensor));
-        if (!known) {
+        if (!float_types.contains(type_name(tensor))) {
             found.others.push_back({tensor.key, type_name(tensor)});
             continue;
         }
-        const FloatType type = *known;
+        const FloatType type = float_types.at(type_name(tensor));
         const Shape shape = sizes_of(file, tensor, "shape");
         const Shape offsets = sizes_of(file, tensor, "data_offsets");
         const std::size_t bytes = saturating_product(element_count(shape), size_of(type));
@@ -106,7 +95,11 @@ ArrayFile open_safetensors(const Path& path) {
         found.floats.push_back(
             {tensor.key, shape,
              [path, type, start = data_start + offsets[0]](std::size_t first, std::span<float> into) {
-                 read_floats(InputFile(path), start + (first * size_of(type)), type, into);
+                 const InputFile values(path);
+                 const auto read = [&](std::size_t done, std::span<std::byte> bytes) {
+                     values.read(start + ((first + done) * size_of(type)), bytes);
+                 };
+                 read_floats(read, type, into);
              }});
     }
     return found;

@@ -5,9 +5,11 @@
 #include <zlib.h>
 
 #include <algorithm>
+#include <charconv>
+#include <cmath>
 #include <cstdlib>
+#include <limits>
 #include <memory>
-#include <optional>
 
 #include "core/base/support/text.h"
 
@@ -61,7 +63,9 @@ std::string read_unpacked(const Path& path, std::size_t enough) {
     return bytes;
 }
 
-Path without_gz(Path path) { return lower_case(path.extension().string()) == ".gz" ? path.replace_extension() : path; }
+Path without_gz(Path path) { return ending_of(path) == ".gz" ? path.replace_extension() : path; }
+
+bool is_also_unpacked(const Path& file) { return ending_of(file) == ".gz" && is_there(without_gz(file)); }
 
 std::string read_text_file(const Path& path) {
     const std::string bytes = read_unpacked(path);
@@ -93,6 +97,11 @@ std::string_view take_line(std::string_view& text) {
     return line;
 }
 
+std::string_view stripped(std::string_view text, std::string_view blanks) {
+    text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+    return text.substr(0, text.find_last_not_of(blanks) + 1);
+}
+
 std::string case_folded(std::string_view text) {
     return unicode_mapped(text, UTF8PROC_CASEFOLD | UTF8PROC_COMPAT).value_or(std::string(text));
 }
@@ -112,5 +121,18 @@ std::string first_few(std::vector<std::string> names) {
 }
 
 Place line_place(const Path& path, std::size_t line) { return {fmt::format("{}:{}", path.string(), line)}; }
+
+std::optional<double> parse_decimal(std::string_view text) {
+    text.remove_prefix(text.starts_with('+') && !text.starts_with("+-") ? 1 : 0);
+    double number = HUGE_VAL;
+    const auto [rest, problem] = std::from_chars(text.begin(), text.end(), number);
+    if (problem == std::errc::invalid_argument || rest != text.end()) {
+        return std::nullopt;
+    }
+    const bool underflows = problem == std::errc::result_out_of_range && text.find('-', 1) != std::string_view::npos;
+    return underflows ? 0 : number;
+}
+
+bool fits_float32(double number) { return std::abs(number) <= std::numeric_limits<float>::max(); }
 
 }  // namespace gradwire

@@ -1,10 +1,9 @@
-#include "core/data/graph/column_names.h"
-
 #include <array>
 #include <string>
 #include <utility>
 
 #include "core/data/formats/text_file.h"
+#include "core/data/graph/columns.h"
 
 namespace gradwire {
 namespace {

@@ -5,10 +5,9 @@
 #include <algorithm>
 #include <set>
 
+#include "core/base/support/lists.h"
 #include "core/base/support/text.h"
 #include "core/data/formats/text_file.h"
-#include "core/data/graph/column_names.h"
-#include "core/data/graph/weight_column.h"
 
 namespace gradwire {
 namespace {
@@ -45,10 +44,8 @@ std::size_t column_given_as(const Settings& data, const std::string& key, const 
 }
 
 ChosenColumns listed_columns(const Settings& data, const Sheet& sheet, std::size_t fewest, std::string_view advice) {
-    ChosenColumns columns;
-    for (const Value& given : data.list("columns")) {
-        columns.push_back(column_given_as(data, "columns", given, sheet));
-    }
+    const auto column_of = [&](const Value& given) { return column_given_as(data, "columns", given, sheet); };
+    ChosenColumns columns = transformed(data.list("columns"), column_of);
     if (columns.size() < fewest || columns.size() > 3) {
         data.refuse("columns", fmt::format("which lists {}. {}", counted(columns.size(), "column"), advice));
     }
@@ -63,26 +60,17 @@ ColumnMeaning meaning_of_column(const Sheet& sheet, std::size_t column) {
 }
 
 ChosenColumns columns_meaning(const Sheet& sheet, ColumnMeaning meaning) {
-    ChosenColumns columns;
-    for (std::size_t column = 0; column < sheet.columns(); ++column) {
-        if (meaning_of_column(sheet, column) == meaning) {
-            columns.push_back(column);
-        }
-    }
-    return columns;
+    return filtered(indices_below(sheet.columns()),
+                    [&](std::size_t column) { return meaning_of_column(sheet, column) == meaning; });
 }
 
 /// All but those whose names rule them out.
 ChosenColumns candidate_columns(const Sheet& sheet, bool with_weights) {
-    ChosenColumns columns;
-    for (std::size_t column = 0; column < sheet.columns(); ++column) {
+    return filtered(indices_below(sheet.columns()), [&](std::size_t column) {
         const ColumnMeaning meaning = meaning_of_column(sheet, column);
-        if (meaning != ColumnMeaning::unnamed && meaning != ColumnMeaning::aside &&
-            (with_weights || meaning != ColumnMeaning::weight)) {
-            columns.push_back(column);
-        }
-    }
-    return columns;
+        return meaning != ColumnMeaning::unnamed && meaning != ColumnMeaning::aside &&
+               (with_weights || meaning != ColumnMeaning::weight);
+    });
 }
 
 [[noreturn]] void refuse_columns(const Sheet& sheet, const std::string& found, std::string_view advice) {

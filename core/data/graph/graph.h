@@ -70,4 +70,18 @@ LabelledGraph load_labelled_graph(const Settings& data);
 Triples load_triples(const Settings& data);
 Ratings load_ratings(const Settings& data);
 
+/// Sets the numbers of users and items in `set`, adds a note, and returns the ratings. docs/graphs.md has the formula.
+std::vector<Rating> synthetic_ratings(const Settings& data, Ratings& set);
+
+// wordnet.cpp
+/// Princeton University's WordNet: synsets, and the pointers between them or their words.
+struct WordNet {
+    std::vector<std::string> relations;            ///< The pointers' symbols.
+    std::vector<std::string> synsets;              ///< Offset, part of speech and first word: "02084071-n dog".
+    std::vector<Triple> pointers;                  ///< Sorted and distinct.
+    std::vector<std::string> lexicographer_files;  ///< Per synset: nouns, then verbs, adjectives and adverbs.
+};
+
+WordNet read_wordnet();
+
 }  // namespace gradwire

@@ -3,10 +3,7 @@
 #include "core/base/support/text.h"
 #include "core/data/graph/edge_reader.h"
 #include "core/data/graph/graph.h"
-#include "core/data/graph/name_slips.h"
-#include "core/data/graph/node_labels.h"
-#include "core/data/graph/sources.h"
-#include "core/data/graph/wordnet.h"
+#include "core/data/graph/parts.h"
 #include "core/data/numbering.h"
 
 namespace gradwire {
@@ -14,10 +11,8 @@ namespace {
 
 NodeLabels graph_of_wordnet(LabelledGraph& graph) {
     WordNet net = read_wordnet();
-    graph.nodes = net.lexicographer_files.size();
-    graph.relations = net.relations.size();
-    graph.names["node"] = std::move(net.synsets);
-    graph.names["relation"] = std::move(net.relations);
+    graph.nodes = name_kind(graph, "node", std::move(net.synsets));
+    graph.relations = name_kind(graph, "relation", std::move(net.relations));
     graph.edges = std::move(net.pointers);
     const Numbering classes(net.lexicographer_files);
     NodeLabels labels{.classes = classes.names};
@@ -55,18 +50,17 @@ NodeLabels graph_of_files(const Settings& data, LabelledGraph& graph) {
     EdgeReader reader;
     graph.edges = reader.read(data, path, graph.notes);
     NodeLabels labels = read_node_labels(data, reader.nodes, graph.notes);
-    note_name_slips(reader.nodes.names(), "nodes", graph.notes);
-    note_name_slips(reader.relations.names(), "relations", graph.notes);
-    graph.nodes = reader.nodes.size();
-    graph.relations = reader.relations.size();
-    const std::vector<std::uint32_t> ranks = reader.nodes.ranks();
-    const std::vector<std::uint32_t> relation_ranks = reader.relations.ranks();
-    graph.names["node"] = reader.nodes.names_by(ranks);
-    graph.names["relation"] = reader.relations.names_by(relation_ranks);
-    put_in_order(graph.edges, ranks, relation_ranks, path, graph.notes);
+    reader.nodes.note_slips("nodes", graph.notes);
+    reader.relations.note_slips("relations", graph.notes);
+
+    SortedNames nodes = reader.nodes.sorted();
+    SortedNames relations = reader.relations.sorted();
+    put_in_order(graph.edges, nodes, relations, path, graph.notes);
+    graph.nodes = name_kind(graph, "node", std::move(nodes.names));
+    graph.relations = name_kind(graph, "relation", std::move(relations.names));
     for (std::vector<NodeLabel>& list : labels.lists) {
         for (NodeLabel& labelled : list) {
-            labelled.node = ranks[labelled.node];
+            labelled.node = nodes.ranks[labelled.node];
         }
         std::ranges::sort(list);
     }
@@ -99,8 +93,7 @@ void check_test_classes(const Settings& data, LabelledGraph& graph) {
 LabelledGraph load_labelled_graph(const Settings& data) {
     LabelledGraph graph;
     NodeLabels labels = names_built_in_set(data, "wordnet") ? graph_of_wordnet(graph) : graph_of_files(data, graph);
-    graph.classes = labels.classes.size();
-    graph.names["class"] = std::move(labels.classes);
+    graph.classes = name_kind(graph, "class", std::move(labels.classes));
     for (const auto [node, label] : join_parts(data, std::move(labels.lists), "labelled node", graph.parts)) {
         graph.labelled.push_back(node);
         graph.labels.push_back(label);
@@ -111,8 +104,8 @@ LabelledGraph load_labelled_graph(const Settings& data) {
         graph, "labelled node",
         fmt::format("{}, {}, {}, {} classes", counted(graph.nodes, "node"), counted(graph.edges.size(), "edge"),
                     counted(graph.relations, "relation"), graph.classes),
-        fmt::format("graph {} {} {} {} {} {}", graph.nodes, graph.relations, graph.classes,
-                    list_fingerprint(graph.edges), list_fingerprint(graph.labelled), list_fingerprint(graph.labels)));
+        fmt::format("graph {} {} {} {} {} {}", graph.nodes, graph.relations, graph.classes, fingerprint(graph.edges),
+                    fingerprint(graph.labelled), fingerprint(graph.labels)));
     return graph;
 }
 

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <tuple>
+#include <unordered_map>
 
-#include "core/data/formats/decimal.h"
+#include "core/base/support/lists.h"
 #include "core/data/formats/text_file.h"
 
 namespace gradwire {
@@ -89,10 +89,9 @@ void NameIndex::enter(std::uint32_t number) {
     slots_[position_of(name)] = {first_eight_bytes(name), static_cast<std::uint32_t>(name.size()), number};
 }
 
-std::vector<std::uint32_t> NameIndex::ranks() const {
+SortedNames NameIndex::sorted() const {
     const std::vector<double> values = values_of_names(names_);
-    std::vector<std::uint32_t> order(size());
-    std::iota(order.begin(), order.end(), 0U);
+    std::vector<std::uint32_t> order = indices_below<std::uint32_t>(size());
     std::ranges::sort(order, [&](std::uint32_t a, std::uint32_t b) {
         if (values.empty()) {
             return names_[a] < names_[b];
@@ -107,15 +106,29 @@ std::vector<std::uint32_t> NameIndex::ranks() const {
     for (std::uint32_t rank = 0; rank < order.size(); ++rank) {
         ranks[order[rank]] = rank;
     }
-    return ranks;
+    return {transformed(order, [&](std::uint32_t number) { return names_[number]; }), std::move(ranks)};
 }
 
-std::vector<std::string> NameIndex::names_by(const std::vector<std::uint32_t>& ranks) const {
-    std::vector<std::string> sorted(size());
-    for (std::size_t number = 0; number < size(); ++number) {
-        sorted[ranks[number]] = names_[number];
+void NameIndex::note_slips(std::string_view plural, std::vector<std::string>& notes) const {
+    const auto is_word = [](const std::string& name) { return !std::isfinite(parse_decimal(name).value_or(HUGE_VAL)); };
+    const auto words = static_cast<std::size_t>(std::ranges::count_if(names_, is_word));
+    if (words == 0) {
+        return;
     }
-    return sorted;
+    if (10 * words <= names_.size()) {
+        notes.push_back(fmt::format("Most {} are numbers, but {} is not. It counts as one of them.", plural,
+                                    excerpt(*std::ranges::find_if(names_, is_word))));
+    }
+    std::unordered_map<std::string, std::string_view> spellings;
+    for (const std::string_view name : names_) {
+        const auto [first, is_new] =
+            spellings.emplace(case_folded(name.substr(0, name.size() - (name.ends_with('.') ? 1 : 0))), name);
+        if (!is_new) {
+            notes.push_back(
+                fmt::format("{} and {} count as different {}.", excerpt(first->second), excerpt(name), plural));
+            return;
+        }
+    }
 }
 
 }  // namespace gradwire

@@ -9,6 +9,19 @@
 
 namespace gradwire {
 
+/// docs/graphs.md states these.
+namespace graph_limits {
+
+constexpr std::size_t names = 20'000'000;  ///< Of nodes, of users and of items in files.
+constexpr std::size_t relations = 65'536;
+
+}  // namespace graph_limits
+
+struct SortedNames {
+    std::vector<std::string> names;
+    std::vector<std::uint32_t> ranks;  ///< Per number in the NameIndex: the name's position here.
+};
+
 /// Numbers ids as they come. Unlike in a Numbering they stay text, so "007" and "7" are two. "<a>" and "a" are one, as
 /// are "7.0" and "7".
 class NameIndex {
@@ -22,11 +35,13 @@ public:
     [[nodiscard]] bool contains(std::string_view name) const;
     [[nodiscard]] std::size_t size() const { return names_.size(); }
     [[nodiscard]] const std::string& name(std::uint32_t number) const { return names_[number]; }
-    [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
-    /// Per number: the name's position in sorted order, which is numerical if all are numbers.
-    [[nodiscard]] std::vector<std::uint32_t> ranks() const;
-    /// The names in that order.
-    [[nodiscard]] std::vector<std::string> names_by(const std::vector<std::uint32_t>& ranks) const;
+
+    /// In numerical order if all are numbers.
+    [[nodiscard]] SortedNames sorted() const;
+
+    /// Points out likely slips among distinct names: a few words among numbers, and spellings that differ only in
+    /// letter case or a final full stop. The names stay as they are, since ids such as "aB" and "Ab" must.
+    void note_slips(std::string_view plural, std::vector<std::string>& notes) const;
 
 private:
     /// Most ids fit in `start`, so that finding one touches no other memory.

@@ -1,21 +1,17 @@
-#include "core/data/graph/node_labels.h"
+#include "core/data/graph/edge_reader.h"
 
 #include <fmt/core.h>
 
 #include "core/base/support/text.h"
 #include "core/data/formats/text_file.h"
 #include "core/data/graph/columns.h"
-#include "core/data/graph/id_sheet.h"
-#include "core/data/graph/sources.h"
+#include "core/data/graph/parts.h"
 #include "core/data/numbering.h"
 #include "core/data/tables/cell.h"
 #include "core/data/tables/limits.h"
 
 namespace gradwire {
 namespace {
-
-/// Up to this many classes are believed however few the nodes are.
-constexpr std::size_t always_plausible_node_classes = 20;
 
 struct LabelRow {
     std::size_t part;
@@ -29,8 +25,7 @@ public:
         : data_(data), nodes_(nodes), notes_(notes), linked_nodes_(nodes.size()) {}
 
     void read(const Path& path, std::size_t part) {
-        sheet_of_part_[part] = sheets_.size();
-        const Sheet& sheet = sheets_.emplace_back(read_id_sheet(data_, path, nodes_, notes_));
+        const Sheet& sheet = sheets_.emplace(part, read_id_sheet(data_, path, nodes_, notes_)).first->second;
         const ChosenColumns columns = chooser_.choose(data_, sheet, notes_);
         const std::size_t before = rows_.size();
         for (std::size_t row = 0; row < sheet.rows(); ++row) {
@@ -93,9 +88,7 @@ public:
     }
 
 private:
-    [[nodiscard]] Place place(std::size_t i) const {
-        return sheets_[sheet_of_part_[rows_[i].part]].place(rows_[i].row);
-    }
+    [[nodiscard]] Place place(std::size_t i) const { return sheets_.at(rows_[i].part).place(rows_[i].row); }
 
     [[noreturn]] void refuse_node(std::size_t i, const std::string& fault) const {
         throw InputError(place(i), fmt::format("the node {} {}", excerpt(nodes_.name(rows_[i].node)), fault));
@@ -108,7 +101,7 @@ private:
             data_.refuse("labels_path", fmt::format("where every label is {}, so there is nothing to learn. {}",
                                                     excerpt(classes.names[0]), advice));
         }
-        if (count > std::clamp(labelled / 2, always_plausible_node_classes, table_limits::classes)) {
+        if (count > table_limits::classes_among(labelled)) {
             data_.refuse("labels_path", fmt::format("where {} nodes have {} different labels, too many for classes (at "
                                                     "most {}, with 2 nodes each on average). {}",
                                                     labelled, count, table_limits::classes, advice));
@@ -120,8 +113,7 @@ private:
     std::vector<std::string>& notes_;
     std::size_t linked_nodes_;  ///< The nodes with an edge have the numbers below this.
     ColumnChooser chooser_{label_columns};
-    std::vector<Sheet> sheets_;
-    std::array<std::size_t, 3> sheet_of_part_{};
+    std::map<std::size_t, Sheet> sheets_;  ///< By part.
     std::vector<LabelRow> rows_;
     std::vector<std::string> labels_;  ///< Of those rows.
 };

@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <limits>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "core/base/settings/settings.h"
+#include "core/base/support/files.h"
 #include "core/base/support/hash.h"
 #include "core/base/support/random.h"
 #include "core/data/graph/graph.h"
@@ -73,13 +74,30 @@ std::vector<Example> join_parts(const Settings& data, PartLists<Example> lists, 
     return std::move(train);
 }
 
-template <class Element>
-std::string list_fingerprint(const std::vector<Element>& list) {
-    return fingerprint(std::as_bytes(std::span(list)));
+/// Says what the numbers of one kind stand for, and returns how many there are.
+inline std::size_t name_kind(Examples& examples, const std::string& kind, std::vector<std::string> names) {
+    return (examples.names[kind] = std::move(names)).size();
 }
 
 /// Sets the fingerprint, and a first note that says what was read. `sizes` is that note's end.
 void summarize_examples(Examples& examples, std::string_view noun, const std::string& sizes,
                         const std::string& content_fingerprint);
+
+// sources.cpp
+
+/// The files of the training, validation and test examples. An empty path is a part without a file.
+using PartFiles = std::array<Path, 3>;
+
+/// Whether `data` names the built-in set rather than files. Refuses any other name, and a mix of the two.
+bool names_built_in_set(const Settings& data, const std::string& name);
+
+/// Empty if the key is absent.
+Path file_named_by(const Settings& data, const std::string& key);
+
+/// The files that `train_key`, data.validation_path and data.test_path name.
+PartFiles part_files(const Settings& data, const std::string& train_key);
+
+/// The same for data.path, which may also be a folder with files named after the parts.
+PartFiles part_files_or_folder(const Settings& data, std::vector<std::string>& notes);
 
 }  // namespace gradwire

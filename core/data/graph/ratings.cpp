@@ -1,16 +1,11 @@
 #include <fmt/core.h>
 
 #include "core/base/support/text.h"
-#include "core/data/formats/decimal.h"
 #include "core/data/formats/text_file.h"
 #include "core/data/graph/columns.h"
 #include "core/data/graph/graph.h"
-#include "core/data/graph/graph_limits.h"
-#include "core/data/graph/id_sheet.h"
-#include "core/data/graph/name_slips.h"
+#include "core/data/graph/name_index.h"
 #include "core/data/graph/parts.h"
-#include "core/data/graph/sources.h"
-#include "core/data/graph/synthetic_ratings.h"
 #include "core/data/tables/cell.h"
 
 namespace gradwire {
@@ -72,20 +67,18 @@ PartLists<Rating> ratings_of_files(const Settings& data, Ratings& set) {
                                 rating_in_cell(sheet, row, columns[2])};
         }
     }
-    const std::vector<std::uint32_t> user_ranks = users.ranks();
-    const std::vector<std::uint32_t> item_ranks = items.ranks();
+    SortedNames sorted_users = users.sorted();
+    SortedNames sorted_items = items.sorted();
     for (std::size_t part = 0; part < files.size(); ++part) {
         for (Rating& rating : lists[part]) {
-            rating = {user_ranks[rating.user], item_ranks[rating.item], rating.value};
+            rating = {sorted_users.ranks[rating.user], sorted_items.ranks[rating.item], rating.value};
         }
         sort_ratings(lists[part], files[part], set.notes);
     }
-    note_name_slips(users.names(), "users", set.notes);
-    note_name_slips(items.names(), "items", set.notes);
-    set.names["user"] = users.names_by(user_ranks);
-    set.names["item"] = items.names_by(item_ranks);
-    set.users = users.size();
-    set.items = items.size();
+    users.note_slips("users", set.notes);
+    items.note_slips("items", set.notes);
+    set.users = name_kind(set, "user", std::move(sorted_users.names));
+    set.items = name_kind(set, "item", std::move(sorted_items.names));
     return lists;
 }
 
@@ -119,7 +112,7 @@ Ratings load_ratings(const Settings& data) {
     summarize_examples(set, "rating",
                        fmt::format("{}, {}, ratings from {:g} to {:g}", counted(set.users, "user"),
                                    counted(set.items, "item"), lowest.value, highest.value),
-                       fmt::format("ratings {} {} {}", set.users, set.items, list_fingerprint(set.ratings)));
+                       fmt::format("ratings {} {} {}", set.users, set.items, fingerprint(set.ratings)));
     return set;
 }
 

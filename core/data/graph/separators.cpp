@@ -1,5 +1,3 @@
-#include "core/data/graph/separators.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 #include "core/base/support/text.h"
 #include "core/data/formats/csv.h"
 #include "core/data/formats/text_file.h"
+#include "core/data/graph/columns.h"
 
 namespace gradwire {
 namespace {
@@ -14,11 +13,6 @@ namespace {
 constexpr std::size_t spacing_sample_lines = 200;
 
 enum class Spacing : std::uint8_t { csv, spaces, double_colons };
-
-std::string_view without_outer_blanks(std::string_view line) {
-    line.remove_prefix(std::min(line.find_first_not_of(" \t"), line.size()));
-    return line.substr(0, line.find_last_not_of(" \t") + 1);
-}
 
 /// "#tag" may be an id, and "#,user,item" a header. KONECT's files begin with lines of "%".
 bool is_comment_line(std::string_view line, bool is_above_rows) {
@@ -44,7 +38,7 @@ Spacing find_spacing(std::string_view text, const Path& path) {
     std::size_t double_colons = 0;
     std::size_t spaces = 0;
     while (!text.empty() && lines < spacing_sample_lines) {
-        const std::string_view line = without_outer_blanks(take_line(text));
+        const std::string_view line = stripped(take_line(text), " \t");
         if (line.find_first_not_of(",;|\t ") == std::string_view::npos || is_comment_line(line, lines == 0)) {
             continue;
         }

@@ -1,5 +1,3 @@
-#include "core/data/graph/sources.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,22 +5,22 @@
 #include <optional>
 
 #include "core/base/support/text.h"
+#include "core/data/formats/text_file.h"
+#include "core/data/graph/parts.h"
+#include "core/data/tables/table.h"
 
 namespace gradwire {
 namespace {
 
 /// Of a file such as train.txt. A gzipped one counts too, unless it was unpacked.
-std::optional<std::size_t> part_named_by(Path path) {
+std::optional<std::size_t> part_named_by(const Path& file) {
     const std::map<std::string, std::size_t> part_of{{"train", 0},      {"val", 1}, {"valid", 1},
                                                      {"validation", 1}, {"dev", 1}, {"test", 2}};
-    if (lower_case(path.extension().string()) == ".gz") {
-        if (std::error_code ignored; exists(path.replace_extension(), ignored)) {
-            return std::nullopt;
-        }
-    }
-    const std::string extension = lower_case(path.extension().string());
+    const Path path = without_gz(file);
+    const std::string extension = ending_of(path);
     const auto part = part_of.find(lower_case(path.stem().string()));
-    if (part == part_of.end() || (extension != ".txt" && extension != ".tsv" && extension != ".csv")) {
+    if (is_also_unpacked(file) || part == part_of.end() ||
+        (extension != ".txt" && extension != ".tsv" && extension != ".csv")) {
         return std::nullopt;
     }
     return part->second;
@@ -43,14 +41,8 @@ void note_skipped_part(const Settings& data, const Path& path, std::vector<std::
 }
 
 PartFiles files_named_after_parts(const Settings& data, std::vector<std::string>& notes) {
-    std::error_code problem;
-    std::vector<Path> paths(std::filesystem::directory_iterator(data.text("path"), problem), {});
-    if (problem) {
-        data.refuse("path", fmt::format("which cannot be read: {}.", problem.message()));
-    }
-    std::ranges::sort(paths);
     PartFiles files;
-    for (const Path& path : paths) {
+    for (const Path& path : folder_entries(data, "path")) {
         const std::optional<std::size_t> part = part_named_by(path);
         if (!part) {
             note_skipped_part(data, path, notes);
@@ -102,7 +94,7 @@ Path file_named_by(const Settings& data, const std::string& key) {
         return {};
     }
     Path path = data.text(key);
-    if (std::error_code ignored; path.empty() || is_directory(path, ignored)) {
+    if (path.empty() || is_folder(path)) {
         data.refuse(key, "which is not a file. Name the file itself.");
     }
     return path;
@@ -116,7 +108,7 @@ PartFiles part_files(const Settings& data, const std::string& train_key) {
 }
 
 PartFiles part_files_or_folder(const Settings& data, std::vector<std::string>& notes) {
-    if (std::error_code ignored; !is_directory(Path(data.text("path")), ignored)) {
+    if (!is_folder(data.text("path"))) {
         return part_files(data, "path");
     }
     const PartFiles found = files_named_after_parts(data, notes);

@@ -1,5 +1,3 @@
-#include "core/data/graph/synthetic_ratings.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -8,6 +6,7 @@
 #include <numeric>
 
 #include "core/base/support/random.h"
+#include "core/data/graph/graph.h"
 
 namespace gradwire {
 namespace {

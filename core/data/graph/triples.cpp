@@ -3,10 +3,7 @@
 #include "core/base/support/text.h"
 #include "core/data/graph/edge_reader.h"
 #include "core/data/graph/graph.h"
-#include "core/data/graph/name_slips.h"
 #include "core/data/graph/parts.h"
-#include "core/data/graph/sources.h"
-#include "core/data/graph/wordnet.h"
 
 namespace gradwire {
 namespace {
@@ -16,10 +13,8 @@ constexpr std::size_t most_held_out_triples = 2000;
 
 PartLists<Triple> triples_of_wordnet(Triples& set) {
     WordNet net = read_wordnet();
-    set.entities = net.lexicographer_files.size();
-    set.relations = net.relations.size();
-    set.names["entity"] = std::move(net.synsets);
-    set.names["relation"] = std::move(net.relations);
+    set.entities = name_kind(set, "entity", std::move(net.synsets));
+    set.relations = name_kind(set, "relation", std::move(net.relations));
     set.notes.emplace_back(
         "Most of WordNet's pointers have one in the other direction, which gives a test triple away.");
     return {std::move(net.pointers)};
@@ -34,17 +29,15 @@ PartLists<Triple> triples_of_files(const Settings& data, Triples& set) {
             lists[part] = reader.read(data, files[part], set.notes);
         }
     }
-    const std::vector<std::uint32_t> entity_ranks = reader.nodes.ranks();
-    const std::vector<std::uint32_t> relation_ranks = reader.relations.ranks();
+    SortedNames entities = reader.nodes.sorted();
+    SortedNames relations = reader.relations.sorted();
     for (std::size_t part = 0; part < files.size(); ++part) {
-        put_in_order(lists[part], entity_ranks, relation_ranks, files[part], set.notes);
+        put_in_order(lists[part], entities, relations, files[part], set.notes);
     }
-    note_name_slips(reader.nodes.names(), "entities", set.notes);
-    note_name_slips(reader.relations.names(), "relations", set.notes);
-    set.names["entity"] = reader.nodes.names_by(entity_ranks);
-    set.names["relation"] = reader.relations.names_by(relation_ranks);
-    set.entities = entity_ranks.size();
-    set.relations = relation_ranks.size();
+    reader.nodes.note_slips("entities", set.notes);
+    reader.relations.note_slips("relations", set.notes);
+    set.entities = name_kind(set, "entity", std::move(entities.names));
+    set.relations = name_kind(set, "relation", std::move(relations.names));
     return lists;
 }
 
@@ -82,7 +75,7 @@ Triples load_triples(const Settings& data) {
     summarize_examples(set, "triple",
                        fmt::format("{} {}, {}", set.entities, set.entities == 1 ? "entity" : "entities",
                                    counted(set.relations, "relation")),
-                       fmt::format("triples {} {} {}", set.entities, set.relations, list_fingerprint(set.triples)));
+                       fmt::format("triples {} {} {}", set.entities, set.relations, fingerprint(set.triples)));
     return set;
 }
 

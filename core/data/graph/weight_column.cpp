@@ -1,5 +1,3 @@
-#include "core/data/graph/weight_column.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 #include <unordered_set>
 
 #include "core/data/formats/text_file.h"
+#include "core/data/graph/columns.h"
 #include "core/data/tables/cell.h"
 
 namespace gradwire {

@@ -1,15 +1,13 @@
-#include "core/data/graph/wordnet.h"
+#include "core/data/graph/graph.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <cstdlib>
 
 #include "core/data/dataset.h"
 #include "core/data/formats/text_file.h"
-#include "core/data/graph/graph_limits.h"
 #include "core/data/graph/name_index.h"
 #include "core/data/graph/parts.h"
 
@@ -18,11 +16,6 @@ namespace {
 
 constexpr std::array<std::string_view, 4> synset_files{"data.noun", "data.verb", "data.adj", "data.adv"};
 constexpr std::string_view reinstall_advice = "Install Debian's package wordnet-base again.";
-
-Path wordnet_folder() {
-    std::error_code ignored;
-    return is_directory(data_folder() / "wordnet", ignored) ? data_folder() / "wordnet" : "/usr/share/wordnet";
-}
 
 /// The fields of one line, as the manual page wndb(5) describes them.
 class SynsetFields {
@@ -74,7 +67,7 @@ class SynsetReader {
 public:
     void read_file(std::size_t file) {
         const Path path = folder_ / synset_files[file];
-        if (std::error_code ignored; !exists(path, ignored)) {
+        if (!is_there(path)) {
             throw InputError(Place{path.string()},
                              "the data is missing. Install Debian's package wordnet-base, or set GRADWIRE_DATA to the "
                              "folder that holds wordnet/.");
@@ -93,7 +86,7 @@ public:
     }
 
     WordNet finish() && {
-        const std::vector<std::uint32_t> ranks = symbols_.ranks();
+        const auto [symbols, ranks] = symbols_.sorted();
         for (std::size_t i = 0; i < targets_.size(); ++i) {
             const auto found = std::ranges::lower_bound(addresses_, targets_[i]);
             if (found == addresses_.end() || *found != targets_[i]) {
@@ -105,7 +98,7 @@ public:
             pointer = {pointer.head, ranks[pointer.relation], static_cast<std::uint32_t>(found - addresses_.begin())};
         }
         sort_and_drop_repeats(net_.pointers);
-        net_.relations = symbols_.names_by(ranks);
+        net_.relations = symbols;
         return std::move(net_);
     }
 
@@ -137,7 +130,7 @@ private:
         }
     }
 
-    Path folder_ = wordnet_folder();
+    Path folder_ = is_folder(data_folder() / "wordnet") ? data_folder() / "wordnet" : "/usr/share/wordnet";
     WordNet net_;
     NameIndex symbols_{"kinds of pointers", graph_limits::relations};
     std::vector<Address> addresses_;  ///< Per synset, rising.

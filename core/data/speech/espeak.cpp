@@ -1,4 +1,4 @@
-#include "core/data/speech/espeak.h"
+#include "core/data/speech/sound.h"
 
 #include <fmt/core.h>
 #include <spawn.h>

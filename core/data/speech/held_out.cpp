@@ -1,5 +1,3 @@
-#include "core/data/speech/held_out.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -9,6 +7,7 @@
 #include "core/base/support/hash.h"
 #include "core/base/support/text.h"
 #include "core/data/formats/text_file.h"
+#include "core/data/speech/recordings.h"
 
 namespace gradwire {
 namespace {

@@ -1,5 +1,3 @@
-#include "core/data/speech/layout.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,7 +5,8 @@
 #include <set>
 
 #include "core/base/support/text.h"
-#include "core/data/speech_files.h"
+#include "core/data/speech.h"
+#include "core/data/speech/recordings.h"
 
 namespace gradwire {
 namespace {
@@ -48,16 +47,16 @@ std::optional<Utterance> as_digit(const Path& file) {
 }
 
 bool is_named_as_csv(const Path& file) {
-    const std::string ending = lower_case(file.extension().string());
+    const std::string ending = ending_of(file);
     return ending == ".csv" || ending == ".tsv" || ending == ".data";
 }
 
 }  // namespace
 
 RecordingFolder::RecordingFolder(const Settings& data, const std::string& key) : path(data.text(key)) {
-    if (std::error_code ignored; !is_directory(path, ignored)) {
-        data.refuse(key, exists(path, ignored) ? "which is a file. Name the folder that holds the recordings."
-                                               : "but there is no such folder.");
+    if (!is_folder(path)) {
+        data.refuse(key, is_there(path) ? "which is a file. Name the folder that holds the recordings."
+                                        : "but there is no such folder.");
     }
     const std::vector<Path> files = speech_files(path);
     has_word_folders = std::ranges::any_of(files, [&](const Path& file) { return as_command(path, file).has_value(); });

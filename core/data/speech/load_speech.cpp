@@ -6,9 +6,7 @@
 #include "core/base/support/text.h"
 #include "core/data/formats/text_file.h"
 #include "core/data/speech.h"
-#include "core/data/speech/held_out.h"
-#include "core/data/speech/recorded_images.h"
-#include "core/data/speech/repeats.h"
+#include "core/data/speech/recordings.h"
 
 namespace gradwire {
 namespace {

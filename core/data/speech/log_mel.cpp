@@ -1,10 +1,10 @@
-#include "core/data/speech/log_mel.h"
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <kissfft/kissfft.hh>
 #include <numbers>
+
+#include "core/data/speech/sound.h"
 
 namespace gradwire {
 namespace {

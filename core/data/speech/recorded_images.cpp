@@ -1,12 +1,11 @@
-#include "core/data/speech/recorded_images.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "core/base/support/hash.h"
-#include "core/data/speech/feature_cache.h"
-#include "core/data/speech/log_mel.h"
+#include "core/data/speech/recordings.h"
+#include "core/data/speech/sound.h"
+#include "core/data/speech/utterance.h"
 
 namespace gradwire {
 namespace {

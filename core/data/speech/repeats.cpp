@@ -1,5 +1,3 @@
-#include "core/data/speech/repeats.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -8,6 +6,7 @@
 
 #include "core/base/support/text.h"
 #include "core/data/formats/text_file.h"
+#include "core/data/speech/recordings.h"
 
 namespace gradwire {
 namespace {
@@ -39,7 +38,7 @@ void unify_spellings(std::vector<Utterance>& utterances, std::string Utterance::
 auto rank_among_copies(const Utterance& utterance) {
     const Path& file = utterance.file;
     return std::tuple(utterance.part != SpeechPart::test, std::distance(file.begin(), file.end()),
-                      lower_case(file.extension().string()) != ".wav");
+                      ending_of(file) != ".wav");
 }
 
 }  // namespace

@@ -1,14 +1,11 @@
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <array>
 #include <cmath>
 
 #include "core/base/support/random.h"
 #include "core/data/speech.h"
-#include "core/data/speech/espeak.h"
-#include "core/data/speech/feature_cache.h"
-#include "core/data/speech/log_mel.h"
+#include "core/data/speech/sound.h"
 #include "core/data/speech/utterance.h"
 
 namespace gradwire {

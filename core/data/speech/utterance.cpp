@@ -2,8 +2,10 @@
 
 #include <map>
 
+#include "core/base/support/files.h"
 #include "core/base/support/hash.h"
-#include "core/data/speech/log_mel.h"
+#include "core/base/support/version.h"
+#include "core/data/speech/sound.h"
 
 namespace gradwire {
 
@@ -31,6 +33,14 @@ Dataset speech_dataset(const std::vector<Utterance>& utterances, std::span<const
     }
     label_examples(data, words, speakers);
     return data;
+}
+
+std::vector<float> cached_features(const std::string& source, const std::string& state, std::size_t count,
+                                   FunctionRef<void(std::span<float>)> compute) {
+    std::vector<float> values(count);
+    fill_through_cache("speech-" + fingerprint(source), program_version() + '\n' + state,
+                       std::as_writable_bytes(std::span(values)), [&] { compute(values); });
+    return values;
 }
 
 }  // namespace gradwire

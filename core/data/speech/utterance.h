@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/base/support/function_ref.h"
 #include "core/data/dataset.h"
 
 namespace gradwire {
@@ -27,5 +28,10 @@ struct Utterance {
 
 /// `images` is [rows, mel_values].
 Dataset speech_dataset(const std::vector<Utterance>& utterances, std::span<const float> images);
+
+/// The `count` values that `compute` writes. They come from the user's cache folder if this very program left them
+/// there, undamaged, for the same `source` and `state`. A source has one file, which a new state replaces.
+std::vector<float> cached_features(const std::string& source, const std::string& state, std::size_t count,
+                                   FunctionRef<void(std::span<float>)> compute);
 
 }  // namespace gradwire

@@ -8,7 +8,6 @@
 #include <set>
 
 #include "core/base/support/text.h"
-#include "core/data/formats/decimal.h"
 #include "core/data/formats/text_file.h"
 #include "core/data/numbering.h"
 #include "core/data/tables/cell.h"

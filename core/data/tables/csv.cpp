@@ -1,5 +1,3 @@
-#include "core/data/tables/csv.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -10,6 +8,7 @@
 #include "core/data/formats/text_file.h"
 #include "core/data/tables/cell.h"
 #include "core/data/tables/column.h"
+#include "core/data/tables/table.h"
 
 namespace gradwire {
 namespace {

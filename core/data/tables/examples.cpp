@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/base/support/lists.h"
 #include "core/base/support/random.h"
 #include "core/base/support/text.h"
 #include "core/data/formats/text_file.h"
@@ -11,9 +12,6 @@
 
 namespace gradwire {
 namespace {
-
-/// Up to this many classes are believed however few the rows are.
-constexpr std::size_t always_plausible_classes = 20;
 
 struct TestOnly {
     std::size_t examples = 0;
@@ -42,7 +40,7 @@ void check_class_count(const Settings& data, const std::string& label_source, co
         throw InputError(place, fmt::format("{} is {} in every row, so there is nothing to learn. {}", label_source,
                                             excerpt(table.class_names.front()), remedy));
     }
-    if (table.classes > std::clamp(table.labels.size() / 2, always_plausible_classes, table_limits::classes)) {
+    if (table.classes > table_limits::classes_among(table.labels.size())) {
         throw InputError(place,
                          fmt::format("{} has {} different values in {} rows, too many for classes (at most {}, "
                                      "with 2 rows each on average). {}",
@@ -98,13 +96,9 @@ HeldOut::HeldOut(const Settings& data, std::size_t count) : training(count - ((c
     }
     // The run's seed is left out, so that all runs are judged on the same rows.
     const Permutation rank(count, RandomStream{.purpose = Purpose::validation, .round = 1}.digest());
-    for (const bool is_test : {false, true}) {
-        for (std::size_t i = 0; i < count; ++i) {
-            if ((rank[i] >= training) == is_test) {
-                order.push_back(i);
-            }
-        }
-    }
+    order = filtered(indices_below(count), [&](std::size_t i) { return rank[i] < training; });
+    std::ranges::copy_if(indices_below(count), std::back_inserter(order),
+                         [&](std::size_t i) { return rank[i] >= training; });
 }
 
 std::size_t put_test_examples_last(const Settings& data, const std::vector<TableFile>& files,
@@ -118,11 +112,7 @@ std::size_t put_test_examples_last(const Settings& data, const std::vector<Table
         return training;
     }
     const HeldOut held_out(data, examples.size());
-    std::vector<TableExample> arranged;
-    arranged.reserve(examples.size());
-    std::ranges::transform(held_out.order, std::back_inserter(arranged),
-                           [&](std::size_t i) { return std::move(examples[i]); });
-    examples = std::move(arranged);
+    examples = transformed(held_out.order, [&](std::size_t i) { return std::move(examples[i]); });
     return held_out.training;
 }
 
@@ -141,14 +131,9 @@ Extent row_extent(const Settings& data, std::size_t examples, std::size_t featur
 
 void classify_examples(const Settings& data, const std::vector<TableExample>& examples, const std::string& label_source,
                        Dataset& table) {
-    std::vector<std::string> labels;
-    std::vector<std::string> clients;
-    for (const TableExample& example : examples) {
-        labels.push_back(example.label);
-        if (!example.client.empty()) {
-            clients.push_back(example.client);
-        }
-    }
+    const std::vector<std::string> labels = transformed(examples, &TableExample::label);
+    std::vector<std::string> clients = transformed(examples, &TableExample::client);
+    std::erase(clients, "");
     label_examples(table, labels, clients);
     check_class_count(data, label_source, table);
     check_test_examples(data, table);

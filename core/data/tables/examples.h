@@ -3,8 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "core/data/dataset.h"
-#include "core/data/tables/files.h"
+#include "core/data/tables/table.h"
 
 namespace gradwire {
 

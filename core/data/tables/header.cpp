@@ -1,9 +1,9 @@
-#include "core/data/tables/header.h"
-
 #include <algorithm>
 #include <map>
 
+#include "core/base/support/lists.h"
 #include "core/data/tables/cell.h"
+#include "core/data/tables/sheet.h"
 
 namespace gradwire {
 namespace {
@@ -46,24 +46,19 @@ void weigh_column(const CsvRows& cells, std::size_t first, std::span<const std::
 /// pandas names unnamed columns 0, 1, 2 …
 bool numbers_its_columns(const CsvRows& cells, std::size_t row, std::size_t width) {
     const std::size_t skipped = cells.cell(row, 0).empty() ? 1 : 0;
-    for (std::size_t column = skipped; column < width; ++column) {
-        if (cells.cell(row, column) != std::to_string(column - skipped)) {
-            return false;
-        }
-    }
-    return width > 2;
+    const auto is_named_so = [&](std::size_t number) {
+        return cells.cell(row, skipped + number) == std::to_string(number);
+    };
+    return width > 2 && std::ranges::all_of(indices_below(width - skipped), is_named_so);
 }
 
 }  // namespace
 
 FirstRow judge_first_row(const CsvRows& cells, std::span<const std::uint32_t> rows, std::size_t width) {
     const auto sample = rows.first(std::min(rows.size(), header_sample_rows));
-    std::vector<std::uint32_t> below;
-    for (const std::uint32_t row : sample) {
-        if (!rows_are_equal(cells, rows.front(), row, width)) {  // Joined files repeat their header.
-            below.push_back(row);
-        }
-    }
+    // Joined files repeat their header.
+    const auto differs = [&](std::uint32_t row) { return !cells.rows_are_equal(rows.front(), row, width); };
+    const auto below = filtered(std::vector(sample.begin(), sample.end()), differs);
     HeaderEvidence evidence;
     for (std::size_t column = 0; column < width; ++column) {
         weigh_column(cells, rows.front(), below, column, evidence);
@@ -84,15 +79,6 @@ FirstRow judge_first_row(const CsvRows& cells, std::span<const std::uint32_t> ro
         return is_clear ? FirstRow::data : FirstRow::unclear;
     }
     return evidence.chance_of_new_words < 0.05 || rows.size() == 1 ? FirstRow::names : FirstRow::unclear;
-}
-
-bool rows_are_equal(const CsvRows& cells, std::size_t a, std::size_t b, std::size_t width) {
-    for (std::size_t column = 0; column < width; ++column) {
-        if (cells.cell(a, column) != cells.cell(b, column)) {
-            return false;
-        }
-    }
-    return true;
 }
 
 }  // namespace gradwire

@@ -4,12 +4,10 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 
+#include "core/base/support/lists.h"
 #include "core/base/support/text.h"
 #include "core/data/formats/text_file.h"
-#include "core/data/tables/cell.h"
-#include "core/data/tables/header.h"
 #include "core/data/tables/limits.h"
 
 namespace gradwire {
@@ -139,8 +137,7 @@ void Sheet::find_columns() {
         throw InputError(place(0), fmt::format("this row has {} cells, but the limit is {}. Keep fewer columns.", width,
                                                table_limits::features));
     }
-    columns_.resize(width);
-    std::iota(columns_.begin(), columns_.end(), 0);
+    columns_ = indices_below(width);
 }
 
 bool Sheet::begins_with_header(const Settings& data, const Sheet* first) const {
@@ -170,12 +167,10 @@ bool Sheet::begins_with_header(const Settings& data, const Sheet* first) const {
 }
 
 void Sheet::take_header(std::vector<std::string>& notes) {
-    for (std::size_t column = 0; column < columns(); ++column) {
-        names_.emplace_back(cell(0, column));
-    }
+    names_ = transformed(columns_, [&](std::size_t column) { return std::string(cell(0, column)); });
     const std::uint32_t header = rows_.front();
     const std::size_t headers =
-        std::erase_if(rows_, [&](std::uint32_t row) { return rows_are_equal(cells_, header, row, columns()); });
+        std::erase_if(rows_, [&](std::uint32_t row) { return cells_.rows_are_equal(header, row, columns()); });
     if (headers > 1) {
         notes.push_back(fmt::format("{}: skipped {} of the header.", path_.string(), counted(headers - 1, "repeat")));
     }

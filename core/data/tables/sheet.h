@@ -1,11 +1,13 @@
 #pragma once
 
+#include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "core/data/formats/csv.h"
-#include "core/data/number_marks.h"
-#include "core/data/tables/files.h"
+#include "core/data/tables/cell.h"
+#include "core/data/tables/table.h"
 
 namespace gradwire {
 
@@ -48,5 +50,12 @@ private:
     std::vector<std::string> names_;
     NumberMarks marks_;
 };
+
+// header.cpp
+
+enum class FirstRow : std::uint8_t { names, data, unclear };
+
+/// Judges the first of the chosen `rows` by how well it fits the columns below it.
+FirstRow judge_first_row(const CsvRows& cells, std::span<const std::uint32_t> rows, std::size_t width);
 
 }  // namespace gradwire

@@ -71,6 +71,7 @@ struct CodecTraits {  // NOLINT(clang-analyzer-optin.performance.Padding): order
     /// If not 0, a payload is nothing but this many bytes for each value, so that a part can be decoded alone.
     std::size_t bytes_per_value = 0;
     PayloadRule rule;
+    double variance = 0;  ///< ω in E‖C(p) − p‖² ≤ ω‖p‖², if C is unbiased and random.
 
     /// To the server and back, from the start of a round until the server has the mean.
     [[nodiscard]] double round_trips() const {

@@ -33,7 +33,8 @@ public:
                 .varies = coding.varies,
                 .reads_back = coding.reads_back,
                 .rule = {coding.rule.format, coding.rule.levels, false, static_cast<std::uint32_t>(offset),
-                         static_cast<std::uint32_t>(selection_.values)}};
+                         static_cast<std::uint32_t>(selection_.values)},
+                .variance = ((1 + selecting.variance) * (1 + coding.variance)) - 1};
     }
 
     void encode(const Step& step, ConstBatch values, const Packets& packets) const override {

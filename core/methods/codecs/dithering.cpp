@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "core/methods/codecs/codec.h"
 
 namespace gradwire {
@@ -18,11 +20,16 @@ public:
     }
 
     [[nodiscard]] CodecTraits traits() const override {
+        // The bounds of Alistarh et al. 2017, and for natural spacing of Horváth et al. 2022.
+        const double finest =
+            dithering_.natural ? std::ldexp(2.0, -static_cast<int>(dithering_.levels)) : 1.0 / dithering_.levels;
+        const double spread = std::sqrt(static_cast<double>(length_)) * finest;
         return {.capacity = dithering_.capacity(length_),
                 .encode = passes(contracts_ ? 10 : 6, length_),
                 .decode = passes(2, length_),
                 .varies = true,
-                .rule = {Format::dithered, dithering_.levels}};
+                .rule = {Format::dithered, dithering_.levels},
+                .variance = (dithering_.natural ? 0.125 : 0) + std::min(spread, spread * spread)};
     }
     void encode(const Step& step, ConstBatch values, const Packets& packets) const override {
         step.backend.codecs().pack_dithered(values, dithering_, step.random, packets);

@@ -1,5 +1,4 @@
 #include "core/methods/codecs/chain.h"
-#include "core/methods/codecs/sparsity.h"
 
 namespace gradwire {
 namespace {
@@ -21,7 +20,8 @@ public:
                 .summable = shared_,
                 .linear = shared_ ? std::optional(CodecTraits::Linear{8, k_}) : std::nullopt,
                 .encode = scattered(k_),
-                .decode = scattered(k_)};
+                .decode = scattered(k_),
+                .variance = gain_ - 1.0};
     }
     void encode(const Step& step, ConstBatch values, const Packets& packets) const override {
         Sampling sampling{k_, gain_, shared_, step.random};

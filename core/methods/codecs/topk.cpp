@@ -1,5 +1,4 @@
 #include "core/methods/codecs/chain.h"
-#include "core/methods/codecs/sparsity.h"
 
 namespace gradwire {
 namespace {

@@ -1,6 +1,5 @@
-#include "core/methods/masks/magnitude_sum.h"
+#include "core/methods/masks/secure_sum.h"
 
-#include <algorithm>
 #include <cmath>
 
 namespace gradwire {
@@ -13,10 +12,7 @@ constexpr int least_exponent = -149;
 int exponent_of(std::size_t digit) { return least_exponent + static_cast<int>(digit * powers_in_a_digit); }
 
 std::vector<float> as_digits(std::span<const std::uint64_t> words) {
-    std::vector<float> digits;
-    std::ranges::transform(words, std::back_inserter(digits),
-                           [](std::uint64_t word) { return static_cast<float>(word % (1U << (8 * digit_bytes))); });
-    return digits;
+    return transformed(words, [](std::uint64_t word) { return static_cast<float>(word % (1U << (8 * digit_bytes))); });
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "core/methods/masks/mask_matrices.h"
+#include "core/methods/masks/schemes.h"
 
 #include <algorithm>
 

@@ -1,5 +1,4 @@
 #include "core/methods/inspection.h"
-#include "core/methods/masks/mask_matrices.h"
 #include "core/methods/masks/schemes.h"
 
 namespace gradwire {

@@ -6,8 +6,8 @@
 #include <numeric>
 
 #include "core/base/support/text.h"
-#include "core/methods/masks/magnitude_sum.h"
 #include "core/methods/masks/schemes.h"
+#include "core/methods/masks/secure_sum.h"
 
 namespace gradwire {
 namespace {
@@ -156,9 +156,7 @@ private:
     static constexpr std::size_t most_clients = 1000;
 
     static std::vector<std::size_t> places_of(std::span<const Reporter> reporters) {
-        std::vector<std::size_t> places;
-        std::ranges::transform(reporters, std::back_inserter(places), &Reporter::place);
-        return places;
+        return transformed(reporters, &Reporter::place);
     }
 
     /// Of the sum, with room for every client's rounding.
@@ -223,6 +221,7 @@ std::unique_ptr<Codec> make_secure_aggregation(const CodecContext& context, std:
 
 Settings statistics_settings(Settings settings) {
     settings.set("compression.compressor", {std::string("none")});
+    settings.set("compression.two_way", {false});
     settings.set("compression.rules", {Value::List{}});
     if (settings.is("aggregation.scheme", "secure")) {
         settings.set("aggregation.bound", {std::string("auto")});

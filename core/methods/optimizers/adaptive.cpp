@@ -2,7 +2,6 @@
 #include <tuple>
 
 #include "core/methods/optimizers/optimizer.h"
-#include "core/methods/optimizers/row_optimizer.h"
 
 namespace gradwire {
 namespace {
@@ -24,15 +23,15 @@ Option state_type_option() {
 
 class Adam final : public Optimizer {
 public:
-    Adam(const Settings& options, RunMemory& memory, std::size_t length)
-        : epsilon_(options.single("epsilon")),
-          mean_(memory.state("adam.mean", 1, length)),
-          square_(memory.state("adam.square", 1, length)) {
-        std::tie(beta1_, beta2_) = adam_betas(options);
+    explicit Adam(const Context& context)
+        : epsilon_(context.settings.single("optimizer.epsilon")),
+          mean_(context.state("adam.mean")),
+          square_(context.state("adam.square")) {
+        std::tie(beta1_, beta2_) = adam_betas(context.settings, "optimizer.betas");
     }
 
-    [[nodiscard]] OptimizerStep step_for(const Descent& descent, std::size_t round) const override {
-        const auto t = static_cast<double>(round);
+    [[nodiscard]] OptimizerStep step_for(const Descent& descent, std::size_t count) const override {
+        const auto t = static_cast<double>(count);
         return AdamStep{.descent = descent,
                         .mean = mean_,
                         .square = square_,
@@ -41,6 +40,9 @@ public:
                         .mean_correction = static_cast<float>(1 / (1 - std::pow(beta1_, t))),
                         .square_correction = static_cast<float>(1 / std::sqrt(1 - std::pow(beta2_, t))),
                         .epsilon = epsilon_};
+    }
+    [[nodiscard]] RowStep row_rule() const override {
+        return {.rule = RowRule::adam, .outer_epsilon = epsilon_, .beta1 = beta1_, .beta2 = beta2_};
     }
 
 private:
@@ -51,22 +53,24 @@ private:
     Batch square_;
 };
 
-const RegisteredOptimizer adam{{.name = "adam",
-                                .help = "Adam on the aggregate. With plain weight decay it is AdamW.",
-                                .source = "as torch.optim.Adam",
-                                .options = {betas_option(), epsilon_option(1e-8)},
-                                .presets = {{"optimizer.learning_rate", {0.001}}},
-                                .known_as = {{"adamw", R"(weight_decay_mode = "plain")"}}},
-                               make_optimizer<Adam>};
+const RegisteredOptimizer adam{
+    {.name = "adam",
+     .help = "Divides a running mean of the gradients by their root mean square. With plain weight decay it is AdamW.",
+     .source = "as torch.optim.Adam",
+     .options = {betas_option(), epsilon_option(1e-8)},
+     .presets = {{"optimizer.learning_rate", {0.001}}},
+     .known_as = {{"adamw", R"(weight_decay_mode = "plain")"}}},
+    make_part<Adam>};
 
 class Adagrad final : public Optimizer {
 public:
-    Adagrad(const Settings& options, RunMemory& memory, std::size_t length)
-        : epsilon_(options.single("epsilon")), square_sum_(memory.state("adagrad.square_sum", 1, length)) {}
+    explicit Adagrad(const Context& context)
+        : epsilon_(context.settings.single("optimizer.epsilon")), square_sum_(context.state("adagrad.square_sum")) {}
 
-    [[nodiscard]] OptimizerStep step_for(const Descent& descent, std::size_t /*round*/) const override {
+    [[nodiscard]] OptimizerStep step_for(const Descent& descent, std::size_t /*count*/) const override {
         return AdagradStep{descent, square_sum_, epsilon_};
     }
+    [[nodiscard]] RowStep row_rule() const override { return {.rule = RowRule::adagrad, .outer_epsilon = epsilon_}; }
 
 private:
     float epsilon_;
@@ -74,25 +78,25 @@ private:
 };
 
 const RegisteredOptimizer adagrad{{.name = "adagrad",
-                                   .help = "Adagrad on the aggregate.",
+                                   .help = "Divides the gradient by the root of its summed squares.",
                                    .source = "as torch.optim.Adagrad",
                                    .options = {epsilon_option(1e-10)},
                                    .presets = {{"optimizer.learning_rate", {0.01}}}},
-                                  make_optimizer<Adagrad>};
+                                  make_part<Adagrad>};
 
-// The embedding mode steps through RowOptimizer. On whole tensors, these two are the same as those above.
+// The same two rules. optimizer.semantics applies only to these, and keeps them to the touched rows.
 
 const RegisteredOptimizer sparse_adam{{.name = "sparse-adam",
                                        .help = "Adam on the touched rows alone, in embedding mode.",
                                        .source = "as dgl.optim.SparseAdam or torch.optim.SparseAdam",
                                        .options = {betas_option(), epsilon_option(1e-8), state_type_option()}},
-                                      make_optimizer<Adam>};
+                                      make_part<Adam>};
 
 const RegisteredOptimizer sparse_adagrad{{.name = "sparse-adagrad",
                                           .help = "Adagrad on the touched rows alone, in embedding mode.",
                                           .source = "as dgl.optim.SparseAdagrad or torch.optim.Adagrad",
                                           .options = {epsilon_option(1e-10), state_type_option()}},
-                                         make_optimizer<Adagrad>};
+                                         make_part<Adagrad>};
 
 }  // namespace
 }  // namespace gradwire

@@ -1,30 +1,17 @@
 #include "core/methods/optimizers/row_optimizer.h"
 
 #include <cmath>
-#include <tuple>
+
+#include "core/methods/optimizers/optimizer.h"
 
 namespace gradwire {
 
-std::pair<double, double> adam_betas(const Settings& options) {
-    const Value::List betas = options.list("betas");
-    if (betas.size() != 2) {
-        options.refuse("betas", "but must be two numbers, such as [0.9, 0.999].");
-    }
-    return {betas[0].number(), betas[1].number()};
-}
-
-RowOptimizer::RowOptimizer(const Settings& options)
-    : step_{.half_state = options.is("state_dtype", "float16"),
-            .scales_small_squares = options.is("small_squares", "scaled")} {
-    if (options.has("semantics")) {
-        semantics_ = options.is("semantics", "dgl") ? Semantics::dgl : Semantics::torch;
-    }
-    if (options.has("epsilon")) {
-        step_.rule = options.has("betas") ? RowRule::adam : RowRule::adagrad;
-        step_.outer_epsilon = options.single("epsilon");
-    }
-    if (step_.rule == RowRule::adam) {
-        std::tie(step_.beta1, step_.beta2) = adam_betas(options);
+RowOptimizer::RowOptimizer(const Settings& settings)
+    : step_(make_optimizer({settings, [](const std::string& /*name*/) { return Batch{}; }})->row_rule()) {
+    step_.half_state = settings.is("optimizer.state_dtype", "float16");
+    step_.scales_small_squares = settings.is("optimizer.small_squares", "scaled");
+    if (settings.has("optimizer.semantics")) {
+        semantics_ = settings.is("optimizer.semantics", "dgl") ? Semantics::dgl : Semantics::torch;
     }
 }
 

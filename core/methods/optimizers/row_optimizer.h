@@ -8,9 +8,7 @@ namespace gradwire {
 /// An optimizer of the embedding mode, as the numbers of a RowStep. docs/embeddings.md has the formulas.
 class RowOptimizer {
 public:
-    /// `options` is the [optimizer] table.
-    explicit RowOptimizer(const Settings& options);
-
+    explicit RowOptimizer(const Settings& settings);
     /// The same rule as PyTorch applies it to whole tensors, with float32 state.
     [[nodiscard]] RowOptimizer dense() const;
 
@@ -32,8 +30,5 @@ private:
     Semantics semantics_ = Semantics::dense;
     RowStep step_;
 };
-
-/// Refuses anything but two numbers.
-std::pair<double, double> adam_betas(const Settings& options);
 
 }  // namespace gradwire

@@ -5,21 +5,31 @@ namespace {
 
 class Sgd final : public Optimizer {
 public:
-    Sgd(const Settings& options, RunMemory& memory, std::size_t length)
-        : step_{.momentum = options.single("momentum"), .nesterov = options.flag("nesterov")} {
-        if (step_.momentum > 0 && options.is("momentum_at", "server")) {
-            step_.velocity = memory.state("sgd.velocity", 1, length);
+    explicit Sgd(const Context& context)
+        : step_{.momentum = context.settings.single("optimizer.momentum"),
+                .nesterov = context.settings.flag("optimizer.nesterov")} {
+        if (step_.momentum > 0 && context.settings.is("optimizer.momentum_at", "server")) {
+            step_.velocity = context.state("sgd.velocity");
         }
-        if (step_.momentum > 0 && options.is("weight_decay_mode", "momentum")) {
-            step_.decay_velocity = memory.state("sgd.decay_velocity", 1, length);
+        if (step_.momentum > 0 && context.settings.is("optimizer.weight_decay_mode", "momentum")) {
+            step_.decay_velocity = context.state("sgd.decay_velocity");
         }
     }
 
-    [[nodiscard]] OptimizerStep step_for(const Descent& descent, std::size_t /*round*/) const override {
+    [[nodiscard]] OptimizerStep step_for(const Descent& descent, std::size_t /*count*/) const override {
         SgdStep now = step_;
         now.descent = descent;
         return now;
     }
+    /// All workers at once.
+    void step_own(VectorOps& vectors, const OwnStep& own) const override {
+        if (own.coupled_decay > 0 || step_.velocity) {
+            vectors.form_update({own.gradients, own.coupled_decay > 0 ? own.weights : Batch{}, own.coupled_decay,
+                                 own.workers.borrow(step_.velocity), step_.momentum, step_.nesterov, own.gradients});
+        }
+        vectors.combine(1 - (own.rate * own.plain_decay), own.weights, -own.rate, own.gradients, own.weights);
+    }
+    [[nodiscard]] bool is_plain() const override { return step_.momentum == 0; }
 
 private:
     SgdStep step_;
@@ -34,7 +44,7 @@ const RegisteredOptimizer sgd{
                      .only({[](const Settings& settings) { return settings.real("optimizer.momentum") > 0; },
                             "with a momentum above 0"})},
      .known_as = {{"sparse-sgd", ""}}},
-    make_optimizer<Sgd>};
+    make_part<Sgd>};
 
 }  // namespace
 }  // namespace gradwire

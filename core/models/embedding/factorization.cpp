@@ -22,7 +22,7 @@ public:
           lists_(context.memory, 3 * at_once_),
           errors_(context.memory.scratch(1, at_once_)),
           biases_(context.memory.scratch(1, at_once_)),
-          squares_(context.memory.state("train_squares", 1, per_round_)) {
+          squares_(context.memory.state("train_squares", 1, per_round_, Holding::tally)) {
         const auto train = std::span(data_.ratings).first(data_.parts.train);
         const double sum = std::accumulate(train.begin(), train.end(), 0.0,
                                            [](double so_far, const Rating& rating) { return so_far + rating.value; });
@@ -32,24 +32,28 @@ public:
     [[nodiscard]] const Examples& data() const override { return data_; }
     [[nodiscard]] std::span<const Lookup> lookups() const override { return lookups_; }
 
-    void choose(const List& examples, std::size_t /*round*/) override {
+    double choose(const List& examples, std::size_t /*round*/, Group own) override {
+        own_ = own;
         take(examples);
         lists_.send();
+        return 8.0 * static_cast<double>(per_round_ * (factors_ + 1));
     }
 
-    double learn(std::span<const ConstBatch> /*weights*/, Batch /*weight_gradients*/) override {
-        const auto& [users, items] = lookups_;
-        const Batch slopes = find_errors();
+    void learn(std::span<const ConstBatch> /*weights*/, Batch /*weight_gradients*/) override {
+        const TouchedRows users = lookups_[0].of(own_);
+        const TouchedRows items = lookups_[1].of(own_);
+        const std::size_t first = lookups_[0].touches.worker_begins[own_.first];
+        const Batch slopes = find_errors(users.rows, items.rows, targets_.columns(first, users.rows.count));
         const float share = 1 / static_cast<float>(per_round_);
-        backend_.embeddings().multiply_rows(RowProduct::real, slopes, slopes, squares_, true);
+        backend_.embeddings().multiply_rows(RowProduct::real, slopes, slopes, squares_.columns(first, slopes.length),
+                                            true);
         backend_.vectors().combine(share, slopes, 0, slopes, slopes);
         backend_.embeddings().dot_rows_backward(factors_of(users.rows), factors_of(items.rows), slopes,
                                                 factors_of(users.gradients), factors_of(items.gradients));
-        for (const Lookup& lookup : lookups_) {
-            backend_.embeddings().sum_segments({as_column(slopes), {per_round_}}, bias_of(lookup.gradients));
-            regularize(backend_, lookup, regularization_ * share);
+        for (const TouchedRows& touched : {users, items}) {
+            backend_.embeddings().sum_segments({as_column(slopes), {slopes.length}}, bias_of(touched.gradients));
+            regularize(backend_, touched, regularization_ * share);
         }
-        return 8.0 * static_cast<double>(per_round_ * (factors_ + 1));
     }
 
     double take_loss() override {
@@ -64,9 +68,11 @@ public:
             take(examples.part(offset, at_once_));
             const std::array rows{lists_.add(lookups_[0].touches.rows), lists_.add(lookups_[1].touches.rows)};
             lists_.send();
-            view.read(0, rows[0], lookups_[0].rows);
-            view.read(1, rows[1], lookups_[1].rows);
-            for (const double error : backend_.download(find_errors())) {
+            const Batch users = lookups_[0].rows.rows(0, targets_.length);
+            const Batch items = lookups_[1].rows.rows(0, targets_.length);
+            view.read(0, rows[0], users);
+            view.read(1, rows[1], items);
+            for (const double error : backend_.download(find_errors(users, items, targets_))) {
                 squares += error * error;
             }
         }
@@ -76,8 +82,8 @@ public:
 
 private:
     static Batch as_column(Batch row) { return row.reshaped(row.length, 1); }
-    [[nodiscard]] Batch factors_of(Batch rows) const { return rows.rows(0, targets_.length).columns(0, factors_); }
-    [[nodiscard]] Batch bias_of(Batch rows) const { return rows.rows(0, targets_.length).columns(factors_, 1); }
+    [[nodiscard]] Batch factors_of(Batch rows) const { return rows.columns(0, factors_); }
+    [[nodiscard]] Batch bias_of(Batch rows) const { return rows.columns(factors_, 1); }
 
     void take(const List& examples) {
         std::vector<float> targets;
@@ -92,15 +98,15 @@ private:
         targets_ = lists_.add(targets);
     }
 
-    Batch find_errors() {
-        const Batch errors = errors_.columns(0, targets_.length);
-        const Batch biases = biases_.columns(0, targets_.length);
-        backend_.embeddings().dot_rows(factors_of(lookups_[0].rows), factors_of(lookups_[1].rows), errors);
-        for (const Lookup& lookup : lookups_) {
-            backend_.embeddings().sum_segments({bias_of(lookup.rows), {biases.length}}, as_column(biases));
+    Batch find_errors(Batch users, Batch items, ConstBatch targets) {
+        const Batch errors = errors_.columns(0, targets.length);
+        const Batch biases = biases_.columns(0, targets.length);
+        backend_.embeddings().dot_rows(factors_of(users), factors_of(items), errors);
+        for (const Batch rows : {users, items}) {
+            backend_.embeddings().sum_segments({bias_of(rows), {biases.length}}, as_column(biases));
             backend_.vectors().combine(1, errors, 1, biases, errors);
         }
-        backend_.vectors().combine(1, errors, -1, targets_, errors);
+        backend_.vectors().combine(1, errors, -1, targets, errors);
         return errors;
     }
 
@@ -112,6 +118,7 @@ private:
     float regularization_;
 
     std::array<Lookup, 2> lookups_;
+    Group own_;
     ListBuffer lists_;
     ConstBatch targets_;  ///< [1, examples]: their ratings less the mean.
     Batch errors_;

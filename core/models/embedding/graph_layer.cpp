@@ -45,8 +45,8 @@ Batch GraphLayer::forward(const Block& block, ConstBatch input, std::span<const 
     return output;
 }
 
-double GraphLayer::backward(const Block& block, std::span<const ConstBatch> weights, Batch weight_gradients,
-                            Batch input_gradient) {
+void GraphLayer::backward(const Block& block, std::span<const ConstBatch> weights, Batch weight_gradients,
+                          Batch input_gradient) {
     EmbeddingOps& ops = backend_.embeddings();
     const Batch means = means_.rows(0, block.of_bundles.count);
     const Batch messages = messages_.rows(0, means.count);
@@ -63,7 +63,10 @@ double GraphLayer::backward(const Block& block, std::span<const ConstBatch> weig
     }
     ops.multiply_typed(block.bundles, messages, matrices(weights), true, means);
     ops.sum_segments({means, block.of_sources, block.source_shares}, input_gradient.rows(0, block.of_sources.count));
-    const std::size_t products = means.count + (plan_.workers * plan_.types * plan_.bases);
+}
+
+double GraphLayer::flops(const Block& block) const {
+    const std::size_t products = block.of_bundles.count + (plan_.workers * plan_.types * plan_.bases);
     return static_cast<double>((6 * products * matrix_size()) + (4 * block.shares.length * plan_.in));
 }
 

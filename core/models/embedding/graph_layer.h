@@ -27,9 +27,11 @@ public:
     Batch forward(const Block& block, ConstBatch input, std::span<const ConstBatch> weights);
     /// Where the gradient of that output belongs. It has no gaps.
     [[nodiscard]] Batch output_gradient() const { return output_gradient_; }
-    /// Fills its own columns of each worker's `weight_gradients`. Returns the FLOPs of both passes.
-    double backward(const Block& block, std::span<const ConstBatch> weights, Batch weight_gradients,
-                    Batch input_gradient);
+    /// Fills its own columns of each worker's `weight_gradients`.
+    void backward(const Block& block, std::span<const ConstBatch> weights, Batch weight_gradients,
+                  Batch input_gradient);
+    /// Of both passes.
+    [[nodiscard]] double flops(const Block& block) const;
 
 private:
     [[nodiscard]] std::size_t matrix_size() const { return plan_.in * plan_.out; }

@@ -23,7 +23,7 @@ public:
           scores_(context.memory.scratch(1, 2 * per_round_ * candidates_)),
           slopes_(context.memory.scratch(1, scores_.length)),
           answers_(context.memory.scratch<std::int32_t>(1, 2 * per_round_)),
-          totals_(context.memory.state<double>("train_totals", 1, 2)),
+          totals_(context.memory.state<double>("train_totals", 1, 2, Holding::tally)),
           ranking_(data_, dimension_, former_, context.memory) {
         if (is_complex && dimension_ % 2 != 0) {
             context.settings.refuse("model.dimension", "but must be even: half of the numbers are imaginary parts.");
@@ -33,7 +33,8 @@ public:
     [[nodiscard]] const Examples& data() const override { return data_; }
     [[nodiscard]] std::span<const Lookup> lookups() const override { return lookups_; }
 
-    void choose(const List& examples, std::size_t round) override {
+    double choose(const List& examples, std::size_t round, Group own) override {
+        own_ = own;
         List& entities = lookups_[0].touches.rows;
         List& relations = lookups_[1].touches.rows;
         entities.resize(round_up(scores_.length, 4));
@@ -50,21 +51,26 @@ public:
             entities[((2 * relations.size()) + 1) * candidates_] = triple.head;
             relations.push_back(triple.relation);
         }
+        return static_cast<double>(queries_.count * dimension_ * ((5 * candidates_) + 12));
     }
 
-    double learn(std::span<const ConstBatch> /*weights*/, Batch /*weight_gradients*/) override {
-        const auto& [entities, relations] = lookups_;
+    void learn(std::span<const ConstBatch> /*weights*/, Batch /*weight_gradients*/) override {
+        const TouchedRows entities = lookups_[0].of(own_);
+        const TouchedRows relations = lookups_[1].of(own_);
+        const Batch queries = queries_.rows(0, 2 * relations.rows.count);
+        const Batch query_gradients = query_gradients_.rows(0, queries.count);
+        const Batch scores = scores_.columns(0, entities.rows.count);
+        const Batch slopes = slopes_.columns(0, scores.length);
         const Batch ends = entities.rows.every(candidates_);
-        former_.form(ends, relations.rows, queries_);
-        backend_.embeddings().dot_rows(queries_, entities.rows, scores_);
-        backend_.tasks().cross_entropy(scores_, answers_, slopes_, totals_);
-        backend_.embeddings().dot_rows_backward(queries_, entities.rows, slopes_, query_gradients_, entities.gradients);
-        former_.backward(ends, relations.rows, query_gradients_, entities.gradients.every(candidates_),
+        former_.form(ends, relations.rows, queries);
+        backend_.embeddings().dot_rows(queries, entities.rows, scores);
+        backend_.tasks().cross_entropy(scores, answers_.columns(0, queries.count), queries_.count, slopes, totals_);
+        backend_.embeddings().dot_rows_backward(queries, entities.rows, slopes, query_gradients, entities.gradients);
+        former_.backward(ends, relations.rows, query_gradients, entities.gradients.every(candidates_),
                          relations.gradients);
-        for (const Lookup& lookup : lookups_) {
-            regularize(backend_, lookup, regularization_ / static_cast<float>(per_round_));
+        for (const TouchedRows& touched : {entities, relations}) {
+            regularize(backend_, touched, regularization_ / static_cast<float>(per_round_));
         }
-        return static_cast<double>(queries_.count * dimension_ * ((5 * candidates_) + 12));
     }
 
     double take_loss() override { return take_total(backend_, totals_) / static_cast<double>(queries_.count); }
@@ -83,6 +89,7 @@ private:
     float regularization_;
     TripleQueries former_;
     std::array<Lookup, 2> lookups_;
+    Group own_;
     Batch queries_;
     Batch query_gradients_;
     Batch scores_;  ///< [1, queries · candidates]

@@ -36,8 +36,9 @@ public:
 
     void send() {
         backend_.upload_bytes(pending_, reinterpret_cast<std::byte*>(on_backend_.data));
-        pending_.clear();
+        clear();
     }
+    void clear() { pending_.clear(); }
 
     /// For a list that travels alone.
     Indices send(const List& list) {

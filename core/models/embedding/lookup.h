@@ -17,12 +17,23 @@ struct Touches {
     List worker_begins;  ///< [workers + 1]
 };
 
+struct TouchedRows {
+    Batch rows;
+    Batch gradients;
+};
+
 /// What the workers do with one table in a round.
 struct Lookup {
     TableShape shape;
     Touches touches;
     Batch rows;       ///< [most touches, length], without gaps. Empty if the gradients need no rows.
     Batch gradients;  ///< Likewise.
+
+    [[nodiscard]] TouchedRows of(Group workers) const {
+        const std::size_t first = touches.worker_begins[workers.first];
+        const std::size_t count = touches.worker_begins[workers.first + workers.count] - first;
+        return {rows.rows(first, count), gradients.rows(first, count)};
+    }
 };
 
 }  // namespace gradwire

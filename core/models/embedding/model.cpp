@@ -20,7 +20,7 @@ Method embedding_model(Method own, std::size_t dimension, double deviation, cons
                    {"data.name", {data_name}}};
     own.without.insert(own.without.end(),
                        {"data.format", "data.client", "data.ignore", "data.partition", "data.standardize",
-                        "data.augment", "training.precision", "optimizer.momentum_at", "compression.", "aggregation.",
+                        "data.augment", "training.precision", "optimizer.momentum_at", "aggregation.",
                         "network.topology", "network.workers_per_node"});
     return own;
 }
@@ -47,10 +47,9 @@ Lookup make_lookup(const TableShape& shape, const TaskContext& context, std::siz
     return lookup;
 }
 
-void regularize(Backend& backend, const Lookup& lookup, float factor) {
+void regularize(Backend& backend, const TouchedRows& touched, float factor) {
     if (factor != 0) {
-        const Batch gradients = lookup.gradients.rows(0, lookup.touches.rows.size()).flat();
-        backend.vectors().combine(1, gradients, factor, lookup.rows.reshaped(1, gradients.length), gradients);
+        backend.vectors().combine(1, touched.gradients.flat(), factor, touched.rows.flat(), touched.gradients.flat());
     }
 }
 

@@ -15,6 +15,12 @@ struct Stretch {
     [[nodiscard]] List part(std::size_t offset, std::size_t most) const;
 };
 
+/// How far the training behind some state has come.
+struct History {
+    std::size_t rounds = 0;
+    std::size_t examples = 0;
+};
+
 /// A model's trained values, as evaluation sees them.
 struct ModelView {
     FunctionRef<void(std::size_t table, Indices rows, Batch into)> read;
@@ -32,10 +38,10 @@ public:
     [[nodiscard]] virtual std::vector<Tensor> weights() const { return {}; }
     [[nodiscard]] virtual std::vector<float> initial_weights() const { return {}; }
 
-    /// Sets the touches for these examples: an equal run for each worker.
-    virtual void choose(const List& examples, std::size_t round) = 0;
-    /// From the lookups' rows to their gradients, and to each worker's row of `weight_gradients`. Returns the FLOPs.
-    virtual double learn(std::span<const ConstBatch> weights, Batch weight_gradients) = 0;
+    /// Sets the touches for these examples: an equal run for each worker. Returns the FLOPs of all.
+    virtual double choose(const List& examples, std::size_t round, Group own) = 0;
+    /// For the workers that were `own`: from the lookups' rows to their gradients, and to their `weight_gradients`.
+    virtual void learn(std::span<const ConstBatch> weights, Batch weight_gradients) = 0;
     /// The sum of the rounds' losses since the last call.
     virtual double take_loss() = 0;
     /// The metrics' names lack their "test_" or "validation_". It may return early if it is stopped.
@@ -43,6 +49,7 @@ public:
 
     /// Values that are not trained, but saved and loaded with the rest.
     std::vector<NamedArray> constants;
+    History earlier;  ///< Of the weights that the run starts from.
 };
 
 using RegisteredEmbeddingModel = Registered<models, std::unique_ptr<EmbeddingModel>(const TaskContext&)>;
@@ -59,8 +66,8 @@ std::size_t batch_size_of(const Settings& settings, const Examples& data);
 /// the model changes that.
 Lookup make_lookup(const TableShape& shape, const TaskContext& context, std::size_t spare_rows = 0);
 
-/// Adds factor·rows to the gradients of this round's touches.
-void regularize(Backend& backend, const Lookup& lookup, float factor);
+/// Adds factor·rows to the gradients.
+void regularize(Backend& backend, const TouchedRows& touched, float factor);
 
 /// The first of the totals, which are then 0 again.
 double take_total(Backend& backend, Rows<double> totals);

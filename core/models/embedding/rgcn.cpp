@@ -22,7 +22,7 @@ public:
           plans_(plan_layers(context.settings)),
           lookup_(make_lookup({"node", graph_.nodes, plans_.front().in, plans_.front().size.sources}, context)),
           lists_(context.memory, list_capacity()),
-          train_totals_(context.memory.state<double>("train_totals", 1, 2)),
+          train_totals_(context.memory.state<double>("train_totals", 1, 2, Holding::tally)),
           test_totals_(context.memory.scratch<double>(1, 2)) {
         for (const GraphLayer::Plan& plan : plans_) {
             layers_.emplace_back(plan, tensors_, context.memory);
@@ -47,21 +47,31 @@ public:
         return values;
     }
 
-    void choose(const List& examples, std::size_t round) override {
-        sample(examples, workers_, {seed_, Purpose::neighbours, position(round)});
-        lists_.send();
-    }
-
-    double learn(std::span<const ConstBatch> weights, Batch weight_gradients) override {
-        const Batch logits = forward(weights).flat();
-        backend_.tasks().cross_entropy(logits, labels_, layers_.back().output_gradient().reshaped(1, logits.length),
-                                       train_totals_);
+    /// Every rank samples for all workers, which gives the touches, and then again for its own.
+    double choose(const List& examples, std::size_t round, Group own) override {
+        const RandomStream random{seed_, Purpose::neighbours, position(round)};
+        sample(examples, workers_, {0, workers_}, random, lookup_.touches);
         double flops = 0;
         for (std::size_t layer = layers_.size(); layer-- > 0;) {
-            flops += layers_[layer].backward(blocks_[layer], weights, weight_gradients,
-                                             layer == 0 ? lookup_.gradients : layers_[layer - 1].output_gradient());
+            flops += layers_[layer].flops(blocks_[layer]);
         }
+        if (Touches again; own.count != workers_) {
+            lists_.clear();
+            sample(examples, workers_, own, random, again);
+        }
+        lists_.send();
+        own_ = lookup_.of(own);
         return flops;
+    }
+
+    void learn(std::span<const ConstBatch> weights, Batch weight_gradients) override {
+        const Batch logits = forward(own_.rows, weights).flat();
+        backend_.tasks().cross_entropy(logits, labels_, workers_ * batch_size_,
+                                       layers_.back().output_gradient().reshaped(1, logits.length), train_totals_);
+        for (std::size_t layer = layers_.size(); layer-- > 0;) {
+            layers_[layer].backward(blocks_[layer], weights, weight_gradients,
+                                    layer == 0 ? own_.gradients : layers_[layer - 1].output_gradient());
+        }
     }
 
     double take_loss() override {
@@ -72,9 +82,10 @@ public:
     Metrics score(Stretch examples, const ModelView& view, const StopFlag& stop) override {
         take_total(backend_, test_totals_);
         for (std::size_t offset = 0; offset < examples.count && !stop; offset += at_once_) {
-            sample(examples.part(offset, at_once_), 1, {seed_, Purpose::neighbours});
+            sample(examples.part(offset, at_once_), 1, {0, 1}, {seed_, Purpose::neighbours}, lookup_.touches);
             view.read(0, lists_.send(lookup_.touches.rows), lookup_.rows);
-            backend_.tasks().cross_entropy(forward(view.weights).flat(), labels_, {}, test_totals_);
+            backend_.tasks().cross_entropy(forward(lookup_.rows, view.weights).flat(), labels_, labels_.length, {},
+                                           test_totals_);
         }
         const std::vector<double> totals = backend_.download(test_totals_);
         const auto count = static_cast<double>(examples.count);
@@ -146,17 +157,19 @@ private:
         return capacity;
     }
 
-    void sample(const List& examples, std::size_t workers, RandomStream random) {
-        Touches& nodes = lookup_.touches;
+    /// Only the examples of the `chosen` among the workers count.
+    void sample(const List& examples, std::size_t workers, Group chosen, RandomStream random, Touches& nodes) {
+        const std::size_t each = examples.size() / workers;
         std::vector<std::int32_t> labels;
         nodes.rows.clear();
         nodes.worker_begins.clear();
-        for (const std::uint32_t example : examples) {
+        for (const std::uint32_t example : std::span(examples).subspan(chosen.first * each, chosen.count * each)) {
             nodes.rows.push_back(graph_.labelled[example]);
             labels.push_back(graph_.labels[example]);
         }
         for (std::size_t worker = 0; worker <= workers; ++worker) {
-            nodes.worker_begins.push_back(position(examples.size() / workers * worker));
+            nodes.worker_begins.push_back(
+                position(each * (std::clamp(worker, chosen.first, chosen.first + chosen.count) - chosen.first)));
         }
         labels_ = lists_.add(labels);
         for (std::size_t layer = layers_.size(); layer-- > 0;) {
@@ -165,8 +178,7 @@ private:
         }
     }
 
-    Batch forward(std::span<const ConstBatch> weights) {
-        Batch values = lookup_.rows;
+    Batch forward(Batch values, std::span<const ConstBatch> weights) {
         for (std::size_t layer = 0; layer < layers_.size(); ++layer) {
             values = layers_[layer].forward(blocks_[layer], values, weights);
         }
@@ -184,6 +196,7 @@ private:
     std::vector<Block> blocks_;
     std::vector<GraphLayer::Plan> plans_;
     Lookup lookup_;
+    TouchedRows own_;
     ListBuffer lists_;
     Rows<const std::int32_t> labels_;
     Rows<double> train_totals_;

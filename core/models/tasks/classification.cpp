@@ -1,13 +1,12 @@
-#include "core/models/tasks/classification.h"
+#include "core/models/tasks/task.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "core/base/support/text.h"
-#include "core/data/input_description.h"
 #include "core/models/networks/network.h"
 #include "core/models/tasks/batching.h"
+#include "core/models/tasks/example_feed.h"
 
 namespace gradwire {
 namespace {
@@ -19,8 +18,7 @@ public:
           seed_(context.seed),
           is_federated_(is_federated(context.settings)),
           is_natural_(context.settings.is("data.partition", "natural")),
-          data_(context.inputs.dataset_for(context.settings)),
-          split_(context.settings, data_, seed_),
+          feed_(context),
           shares_(split_.share_sizes()),
           workers_(shares_.size()),
           layers_(layers),
@@ -28,9 +26,7 @@ public:
           batching_(Batching::of(context.settings, network_.blueprint().smallest_batch)),
           batch_sizes_(batching_.sizes(shares_)),
           // Few enough examples at a time to stay in cache, and enough for the products to run at speed.
-          chunk_size_(std::clamp<std::size_t>(1'000'000 / network_.blueprint().value_floats, 20, 250)),
-          augmentation_{context.settings.count_or("data.crop_padding", 0),
-                        std::ranges::count(context.settings.list("data.augment"), "flip", &Value::text) != 0} {
+          chunk_size_(std::clamp<std::size_t>(1'000'000 / network_.blueprint().value_floats, 20, 250)) {
         check(context.settings, layers.place);
         reserve(context.memory, std::min(workers_, context.settings.count_or("federated.clients_per_round", workers_)));
     }
@@ -57,17 +53,13 @@ public:
     }
 
     [[nodiscard]] Value description() const override {
-        Value::Table entries =
-            describe_inputs(data_, standardization_.empty() ? split_.standardization() : standardization_);
+        Value::Table entries = feed_.description();
         entries.push_back({"layers", layers_});
         return {std::move(entries)};
     }
 
     void start(std::span<const float> statistics) override {
-        standardization_ = split_.standardization();
-        backend_.upload(scaling_of(standardization_), scaling_);
-        backend_.upload(split_.examples(), examples_);
-        backend_.upload(split_.share_begins(), share_begins_);
+        feed_.start();
         backend_.upload(statistics, mean_statistics_);
         backend_.vectors().copy(mean_statistics_.repeated(statistics_.count), statistics_);
     }
@@ -78,7 +70,7 @@ public:
             [&](Group group, std::size_t examples) {
                 const RandomStream random{seed_, Purpose::batches, static_cast<std::uint32_t>(round),
                                           static_cast<std::uint32_t>(group.first)};
-                train({examples_, share_begins_, (round - 1) * examples, random}, random,
+                train({{}, {}, (round - 1) * examples, random}, random,
                       {.group = group,
                        .examples = examples,
                        .weights = weights,
@@ -93,7 +85,7 @@ public:
         const auto epoch = static_cast<std::uint32_t>(batch.epoch);
         const RandomStream order{batch.seed, Purpose::batches, 0, place};
         const RandomStream of_step{batch.seed, Purpose::local_step, epoch, static_cast<std::uint32_t>(batch.offset)};
-        train({examples_, share_begins_, batch.offset, order, batch.cohort_on_backend, epoch},
+        train({{}, {}, batch.offset, order, batch.cohort_on_backend, epoch},
               {.seed = of_step.digest(), .worker = place}, batch);
         return static_cast<bool>(batch.step.weights);
     }
@@ -135,31 +127,12 @@ private:
         }
         const std::size_t smallest_share = std::ranges::min(shares_);
         if (!is_federated_) {
-            check_shares(settings, smallest_share);
+            feed_.require_batches(settings, batching_.batch_size);
         }
         if (batch_sizes_.empty() || (!is_federated_ && batching_.examples(smallest_share) == 0)) {
             settings.refuse("training.batch_size",
                             "but batch norm cannot normalize a single value per channel. Give each "
                             "worker at least 2 examples a round, or use group-norm.");
-        }
-    }
-
-    /// In data-parallel mode, every worker sends a gradient of a whole batch in every round.
-    void check_shares(const Settings& settings, std::size_t smallest_share) const {
-        if (split_.train_count() < workers_) {
-            settings.refuse("training.workers", fmt::format("but the training set has only {}. Each worker needs one.",
-                                                            counted(split_.train_count(), "example")));
-        }
-        if (smallest_share == 0) {
-            settings.refuse("data.partition",
-                            fmt::format(R"(which with seed {} leaves a worker without examples. Only )"
-                                        R"(mode = "federated" allows that.)",
-                                        seed_));
-        }
-        if (batching_.batch_size > smallest_share) {
-            settings.refuse("training.batch_size",
-                            fmt::format(R"(but with {} a share has only {}. Use a smaller batch, or "full".)",
-                                        counted(workers_, "worker"), counted(smallest_share, "example")));
         }
     }
 
@@ -176,16 +149,7 @@ private:
                          {backend_.slot_count(chunks_at_once_), evaluation_sizes});
 
         const std::size_t statistic_count = total_length(network_.blueprint().statistics.tensors);
-        if (data_.features.empty()) {
-            pixels_ = memory.constant(data_.pixels);
-        } else {
-            features_ = memory.constant(data_.features);
-        }
-        labels_ = memory.constant(data_.labels);
-        scaling_ = memory.scratch(1, 2 * data_.extent.channels);
-        examples_ =
-            memory.scratch<std::uint32_t>(1, split_.train_count() + split_.validation_count() + split_.test_count());
-        share_begins_ = memory.scratch<std::uint32_t>(1, workers_ + 1);
+        feed_.reserve(memory);
         chosen_ = memory.scratch<std::uint32_t>(slot_count, batch_sizes_.back());
         batch_labels_ = memory.scratch<std::int32_t>(slot_count, std::max(batch_sizes_.back(), chunk_size_));
         statistics_ = memory.state("statistics", is_federated_ ? 1 : workers_, statistic_count,
@@ -200,20 +164,19 @@ private:
     }
 
     /// Loads the chosen examples, runs the network forward and adds their losses to `totals`.
-    void classify(const Pass& pass, Group group, Rows<const std::uint32_t> chosen, const Augmentation& augmentation,
-                  Rows<double> totals) const {
+    void classify(const Pass& pass, Group group, Rows<const std::uint32_t> chosen,
+                  const std::optional<RandomStream>& augmentation, Rows<double> totals) const {
         const Rows<std::int32_t> labels = group.borrow(batch_labels_).columns(0, pass.examples);
-        backend_.tasks().load_images({data_.extent, pixels_, labels_, scaling_, features_}, chosen, augmentation,
-                                     pass.values(network_.input()), labels);
+        feed_.load(chosen, augmentation, pass.values(network_.input()), labels);
         network_.forward(pass);
-        backend_.tasks().cross_entropy(pass.values(network_.output()), labels,
+        backend_.tasks().cross_entropy(pass.values(network_.output()), labels, labels.length,
                                        pass.training ? pass.gradients(network_.output()) : Batch{}, totals);
     }
 
     /// `random` stands for this step and the first worker, whatever its purpose.
     void train(const Draw& draw, RandomStream random, const LocalBatch& batch) const {
         const Rows<std::uint32_t> chosen = batch.group.borrow(chosen_).columns(0, batch.examples);
-        backend_.tasks().draw_examples(draw, chosen);
+        feed_.draw(draw, chosen);
 
         Pass pass = network_.pass(backend_, batch.group, batch.examples, batch.weights, true);
         pass.random = random;
@@ -222,7 +185,7 @@ private:
         pass.statistics = batch.statistics;
         pass.step = batch.step;
         random.purpose = Purpose::augmentation;
-        classify(pass, batch.group, chosen, {augmentation_.crop_padding, augmentation_.flip, random}, batch.totals);
+        classify(pass, batch.group, chosen, random, batch.totals);
         network_.backward(pass);
     }
 
@@ -250,7 +213,7 @@ private:
         return classes;
     }
 
-    /// Adds NAME_loss and NAME_accuracy for `count` of examples_ from `begin` on.
+    /// Adds NAME_loss and NAME_accuracy for `count` of the feed's examples from `begin` on.
     void score(const std::string& name, std::size_t begin, std::size_t count, ConstBatch weights, const StopFlag& stop,
                Metrics& metrics) {
         if (count == 0) {
@@ -259,7 +222,7 @@ private:
         for (std::size_t done = 0; done < count && !stop;) {
             const std::size_t size = std::min(chunk_size_, count - done);
             const std::size_t chunks = std::min(chunks_at_once_, (count - done) / size);
-            const Rows<std::uint32_t> chosen = examples_.columns(begin + done, chunks * size).split(chunks);
+            const Rows<std::uint32_t> chosen = feed_.examples().columns(begin + done, chunks * size).split(chunks);
             backend_.for_each_group(chunks, [&](Group group) {
                 Pass pass = network_.pass(backend_, group, size, weights, false);
                 pass.statistics = mean_statistics_.repeated(group.count);
@@ -289,9 +252,9 @@ private:
     std::uint64_t seed_;
     bool is_federated_;
     bool is_natural_;
-    const Dataset& data_;
-    Split split_;
-    std::vector<Standardization> standardization_;  // From start() on.
+    ExampleFeed feed_;
+    const Dataset& data_ = feed_.data();
+    const Split& split_ = feed_.split();
     std::vector<std::size_t> shares_;
     std::size_t workers_;
     Value layers_;
@@ -300,22 +263,15 @@ private:
     std::vector<std::size_t> batch_sizes_;
     std::size_t chunk_size_;  // Examples per evaluation pass.
     std::size_t chunks_at_once_ = 1;
-    Augmentation augmentation_;
 
-    Rows<const std::uint8_t> pixels_;
-    ConstBatch features_;
-    Rows<const std::int32_t> labels_;
-    Batch scaling_;
-    Rows<std::uint32_t> examples_;      // [1, examples], in the order of Split::examples()
-    Rows<std::uint32_t> share_begins_;  // [1, workers + 1]
-    Rows<std::uint32_t> chosen_;        // [slots, batch]
-    Rows<std::int32_t> batch_labels_;   // [slots, batch or chunk]
-    Batch statistics_;                  // [workers, statistics], or the server's
-    Batch mean_statistics_;             // [1, statistics]
-    Rows<double> train_totals_;         // [workers, 2]
-    Rows<double> chunk_totals_;         // [chunks at once, 2]
-    Rows<std::uint32_t> asked_;         // [chunks at once, chunk]
-    Batch answers_;                     // [chunks at once, chunk · classes]
+    Rows<std::uint32_t> chosen_;       // [slots, batch]
+    Rows<std::int32_t> batch_labels_;  // [slots, batch or chunk]
+    Batch statistics_;                 // [workers, statistics], or the server's
+    Batch mean_statistics_;            // [1, statistics]
+    Rows<double> train_totals_;        // [workers, 2]
+    Rows<double> chunk_totals_;        // [chunks at once, 2]
+    Rows<std::uint32_t> asked_;        // [chunks at once, chunk]
+    Batch answers_;                    // [chunks at once, chunk · classes]
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "core/models/tasks/model_files.h"
+#include "core/models/tasks/task.h"
 
 #include <fmt/core.h>
 

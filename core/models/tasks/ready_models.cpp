@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
-#include "core/base/settings/layer_list.h"
-#include "core/models/tasks/classification.h"
+#include "core/base/settings/option.h"
+#include "core/models/tasks/task.h"
 
 namespace gradwire {
 namespace {

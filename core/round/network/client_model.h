@@ -12,6 +12,8 @@ struct ClientLoad {
     double bytes_up = 0;
     double round_trips = 1;
     double steps = 0;
+    double packet_bytes_inside = 0;  ///< Of each of its workers, if it has several.
+    double model_bytes = 0;
     Work compute;
     Work encode;
     Work decode;
@@ -34,19 +36,17 @@ public:
         Work serve;
     };
     [[nodiscard]] PhaseSeconds seconds(const Round& round) const;
-    [[nodiscard]] double server_seconds(const Work& work) const { return device_.seconds(work) / servers_; }
+    [[nodiscard]] double server_seconds(const Work& work) const { return hardware_.device->seconds(work) / servers_; }
 
     /// Of rounds with this wire time and these bytes; empty unless the one server's link always sets the pace.
     [[nodiscard]] std::optional<WireLoad> wire_load(double seconds, double bytes) const;
 
 private:
-    DeviceProfile device_;
-    double latency_;
-    double server_bytes_per_second_;
+    Hardware hardware_;
     double servers_;
+    double workers_per_machine_;
     std::vector<double> bytes_per_second_;
     std::vector<double> speeds_;
-    std::optional<double> step_seconds_;
     std::optional<double> deadline_;
 };
 

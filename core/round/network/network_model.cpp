@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <cmath>
 
 #include "core/base/support/text.h"
 
@@ -17,7 +17,22 @@ std::string layout_text(const Settings& network) {
     return network.has("servers") ? counted(network.count("servers"), "parameter server") : "ring";
 }
 
+double speed_of(const Settings& settings, const std::string& key) {
+    return settings.has(key) ? settings.quantity(key, Dimension::bandwidth) / 8 : HUGE_VAL;
+}
+
 }  // namespace
+
+Hardware::Hardware(const Settings& settings)
+    : device(profile_named(settings.text("network.device"))),
+      latency(settings.quantity("network.latency", Dimension::time)),
+      link_speed(speed_of(settings, "network.bandwidth")),
+      inside_speed(speed_of(settings, "network.intra_bandwidth")),
+      host_speed(speed_of(settings, "network.host_bandwidth")) {
+    if (settings.has("network.compute_time")) {
+        compute_time = settings.quantity("network.compute_time", Dimension::time);
+    }
+}
 
 void Load::add(double times, const Load& one) {
     rounds += times * one.rounds;
@@ -35,31 +50,16 @@ NetworkModel::NetworkModel(const Settings& settings, std::size_t workers)
     : workers_per_machine_(settings.count("network.workers_per_node")),
       machines_(workers / workers_per_machine_),
       servers_(settings.count_or("network.servers", 0)),
-      bytes_per_second_(settings.quantity("network.bandwidth", Dimension::bandwidth) / 8),
-      latency_(settings.quantity("network.latency", Dimension::time)) {
-    if (workers % workers_per_machine_ != 0) {
-        settings.refuse("network.workers_per_node",
-                        fmt::format("which does not divide the {}. Every machine must hold the same number.",
-                                    counted(workers, "worker")));
-    }
-    if (workers_per_machine_ > 1) {
-        intra_bytes_per_second_ = settings.quantity("network.intra_bandwidth", Dimension::bandwidth) / 8;
-    }
-    device_ = profile_named(settings.text("network.device"));
-    if (settings.has("network.compute_time")) {
-        compute_time_ = settings.quantity("network.compute_time", Dimension::time);
-    }
-}
+      hardware_(settings) {}
 
 LinkBytes NetworkModel::bytes(const Traffic& traffic) const {
     const auto machines = static_cast<double>(machines_);
-    const auto summable = static_cast<double>(traffic.summable);
-    const auto gathered = static_cast<double>(traffic.gathered);
     if (is_ring()) {
-        const double sent = (machines - 1) * ((2 * summable / machines) + gathered);
+        const double sent = traffic.around_ring(machines);
         return {sent, sent, sent};
     }
-    const double up = summable + gathered + traffic.protocol_up;
+    const double up =
+        static_cast<double>(traffic.summable) + static_cast<double>(traffic.gathered) + traffic.protocol_up;
     const double down = (machines * static_cast<double>(traffic.replies)) + traffic.protocol_down;
     return {up, down, up + down};
 }
@@ -68,35 +68,47 @@ WireLoad NetworkModel::wire_load(const Traffic& traffic, const Load& load) const
     const auto machines = static_cast<double>(machines_);
     // The busiest side sets the pace: the servers, unless there are more of them than machines.
     const double links = is_ring() ? machines : static_cast<double>(std::min(servers_, machines_));
-    const double hops = is_ring() ? (machines - 1) * ((2 * load.reductions) + load.gathers) : 2 * load.round_trips;
+    const double hops = is_ring() ? load.ring_hops(machines) : 2 * load.round_trips;
     return {hops, bytes(traffic).total / links};
 }
 
 double NetworkModel::wire_seconds(const Traffic& traffic, const Load& load) const {
     const auto machines = static_cast<double>(machines_);
     const WireLoad wire = wire_load(traffic, load);
-    double seconds = (wire.latencies * latency_) + (wire.bytes / bytes_per_second_);
+    double seconds = (wire.latencies * hardware_.latency) + (wire.bytes / hardware_.link_speed);
     if (workers_per_machine_ > 1) {
         const auto local = static_cast<double>(workers_per_machine_);
-        const double per_worker = static_cast<double>(traffic.intra) / (machines * local);
-        seconds += (local - 1) / local * (per_worker + load.model_bytes) / intra_bytes_per_second_;
+        seconds += inside_seconds(local, static_cast<double>(traffic.intra) / (machines * local), load.model_bytes,
+                                  hardware_.inside_speed);
     }
     return seconds;
 }
 
 PhaseSeconds NetworkModel::seconds(const Traffic& traffic, const Load& load, const PhaseSeconds& measured) const {
     PhaseSeconds parts = measured;
-    if (device_ != nullptr) {
-        parts.compute = device_->seconds(load.compute);
-        parts.encode = device_->seconds(load.encode);
-        parts.decode = device_->seconds(load.decode) +
-                       (device_->seconds(load.serve) / static_cast<double>(std::max<std::size_t>(servers_, 1)));
+    if (hardware_.device != nullptr) {
+        parts.compute = hardware_.device->seconds(load.compute);
+        parts.encode = hardware_.device->seconds(load.encode);
+        parts.decode =
+            hardware_.device->seconds(load.decode) +
+            (hardware_.device->seconds(load.serve) / static_cast<double>(std::max<std::size_t>(servers_, 1)));
     }
-    if (compute_time_) {
-        parts.compute = load.rounds * *compute_time_;
+    if (hardware_.compute_time) {
+        parts.compute = load.rounds * *hardware_.compute_time;
     }
     parts.wire = wire_seconds(traffic, load);
     return parts;
+}
+
+Metrics wire_metrics(const LinkBytes& bytes, const PhaseSeconds& seconds) {
+    return {{"bytes_up", bytes.up},
+            {"bytes_down", bytes.down},
+            {"bytes_total", bytes.total},
+            {"modelled_seconds", seconds.total()},
+            {"modelled_compute_seconds", seconds.compute},
+            {"modelled_encode_seconds", seconds.encode},
+            {"modelled_wire_seconds", seconds.wire},
+            {"modelled_decode_seconds", seconds.decode}};
 }
 
 std::string NetworkModel::describe(const Settings& settings) {

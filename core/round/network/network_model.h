@@ -7,6 +7,7 @@
 
 #include "core/backend/device_profile.h"
 #include "core/base/settings/settings.h"
+#include "core/models/metrics.h"
 
 namespace gradwire {
 
@@ -18,6 +19,15 @@ struct Traffic {
     std::uint64_t intra = 0;     ///< From workers to their machines.
     double protocol_up = 0;      ///< Secure aggregation's keys and shares.
     double protocol_down = 0;
+
+    Traffic& operator+=(const Traffic& more) {
+        return *this = {summable + more.summable, gathered + more.gathered,       replies + more.replies,
+                        intra + more.intra,       protocol_up + more.protocol_up, protocol_down + more.protocol_down};
+    }
+    /// What all machines of a ring send.
+    [[nodiscard]] double around_ring(double machines) const {
+        return (machines - 1) * ((2 * static_cast<double>(summable) / machines) + static_cast<double>(gathered));
+    }
 };
 
 /// What rounds ask of links and devices, apart from bytes. It follows from the settings alone.
@@ -34,6 +44,7 @@ struct Load {
 
     /// Adds `times` rounds like `one`.
     void add(double times, const Load& one);
+    [[nodiscard]] double ring_hops(double machines) const { return (machines - 1) * ((2 * reductions) + gathers); }
 };
 
 /// The parts of a round's time, which the model does not overlap.
@@ -60,16 +71,33 @@ struct WireLoad {
     double latencies = 0;
     double bytes = 0;
 
-    void report(std::map<std::string, double>& metrics) const {
-        metrics.insert({{"wire_latencies", latencies}, {"wire_bytes", bytes}});
-    }
+    void report(Metrics& metrics) const { metrics.insert({{"wire_latencies", latencies}, {"wire_bytes", bytes}}); }
 };
+
+Metrics wire_metrics(const LinkBytes& bytes, const PhaseSeconds& seconds);
+
+/// Inside a machine of `workers`, each hands in a packet and gets the model back.
+inline double inside_seconds(double workers, double packet_bytes, double model_bytes, double bytes_per_second) {
+    return (workers - 1) / workers * (packet_bytes + model_bytes) / bytes_per_second;
+}
 
 /// How far a modelled time may be off, of which `compute_seconds` are not spent on the exchange. The exchange has been
 /// within 15% of real links (docs/network.md), and no real step repeats to under 1%.
 inline double model_error(double seconds, double compute_seconds) {
     return std::max(0.15 * (seconds - compute_seconds), 0.01 * seconds);
 }
+
+/// What [network] says of links and devices. Speeds are in bytes a second.
+struct Hardware {
+    explicit Hardware(const Settings& settings);
+
+    const DeviceProfile* device;  ///< Null if its times are measured.
+    double latency;
+    double link_speed;
+    double inside_speed;  ///< Within a machine. Like the next, it is infinite where there is no such link.
+    double host_speed;
+    std::optional<double> compute_time;
+};
 
 /// Turns counted packets into bytes on links and modelled seconds. docs/network.md has the formulas.
 class NetworkModel {
@@ -78,11 +106,10 @@ public:
 
     [[nodiscard]] std::size_t machines() const { return machines_; }
     [[nodiscard]] bool is_ring() const { return servers_ == 0; }
-    [[nodiscard]] bool needs_measurement() const { return device_ == nullptr; }
 
     [[nodiscard]] LinkBytes bytes(const Traffic& traffic) const;
     [[nodiscard]] WireLoad wire_load(const Traffic& traffic, const Load& load) const;
-    /// `measured` is used only if needs_measurement().
+    /// `measured` is used only without a device profile.
     [[nodiscard]] PhaseSeconds seconds(const Traffic& traffic, const Load& load, const PhaseSeconds& measured) const;
 
     /// The assumptions in a run's settings, as the line under a table.
@@ -94,11 +121,7 @@ private:
     std::size_t workers_per_machine_;
     std::size_t machines_;
     std::size_t servers_;
-    double bytes_per_second_;
-    double intra_bytes_per_second_ = 0;
-    double latency_;
-    const DeviceProfile* device_ = nullptr;
-    std::optional<double> compute_time_;
+    Hardware hardware_;
 };
 
 }  // namespace gradwire

@@ -7,10 +7,10 @@ Courier::Courier(Ranks* ranks, RunMemory& memory) : ranks_(ranks), memory_(&memo
         return;
     }
     rank_ = ranks->rank();
+    const std::size_t earlier = memory.states().size();
     memory.keep_on_host("ranks.timed", std::span(&timed_, 1));
-    memory.allow_absence();
     memory.keep_on_host("ranks.bytes", std::span(&bytes_sent_, 1), Holding::tally);
-    memory.allow_absence();
+    std::ranges::for_each(memory.states_after(earlier), [](RunMemory::State& state) { state.may_be_absent = true; });
 }
 
 Courier& Courier::none() {
@@ -33,20 +33,15 @@ Group Courier::rows_of(std::size_t rank, std::size_t rows) const {
     return {first_of(rank), first_of(rank + 1) - first_of(rank)};
 }
 
-std::size_t Courier::rank_of(std::size_t sender) const { return (((sender + 1) * working_) - 1) / senders_; }
-
-void Courier::for_each_own(Backend& backend, std::size_t rows, FunctionRef<void(Group)> work) const {
-    if (const Group part = own(rows); part.count != 0) {
-        backend.for_each_group(part.count,
-                               [&](Group group) { work({part.first + group.first, group.count, group.slot}); });
-    }
-}
-
-void Courier::for_each_own(Backend& backend, std::span<const std::uint32_t> senders,
+void Courier::for_each_own(Backend& backend, std::span<const std::uint32_t> senders, std::size_t rows_each,
                            FunctionRef<void(Group)> work) const {
+    if (!is_real() && !senders.empty()) {
+        backend.for_each_group(senders.size() * rows_each, work);
+        return;
+    }
     std::vector<std::size_t> places;
-    for (std::size_t place = 0; place < senders.size(); ++place) {
-        if (owns(senders[place])) {
+    for (std::size_t place = 0; place < senders.size() * rows_each; ++place) {
+        if (owns(senders[place / rows_each])) {
             places.push_back(place);
         }
     }
@@ -82,8 +77,8 @@ void Courier::send_up(std::span<const Packets> all, std::span<const std::uint32_
         return;
     }
     const auto for_packets_of = [&](std::size_t rank, Message& message, auto carry) {
-        for (std::size_t row = 0; row < (senders.empty() ? senders_ : senders.size()); ++row) {
-            for (std::size_t i = 0; i < all.size() && rank_of(senders.empty() ? row : senders[row]) == rank; ++i) {
+        for (std::size_t row = 0; row < senders.size(); ++row) {
+            for (std::size_t i = 0; i < all.size() && rank_of(senders[row]) == rank; ++i) {
                 (message.*carry)(backend(), all[i].rows(row, 1));
             }
         }

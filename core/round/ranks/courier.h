@@ -12,14 +12,11 @@ namespace gradwire {
 ///
 /// Every rank builds the whole run, computes only its own senders' rows, and receives other rows into the places that
 /// they have in a simulation. The leader is also the server. In one process there is nothing to carry.
-class Courier {
+class Courier : Immovable {
 public:
     Courier() = default;
     /// `ranks` is null for a simulation.
     Courier(Ranks* ranks, RunMemory& memory);
-    Courier(const Courier&) = delete;
-    Courier& operator=(const Courier&) = delete;
-    ~Courier() = default;
 
     /// The one of a simulation. Any number of runs may share it.
     static Courier& none();
@@ -34,13 +31,12 @@ public:
     /// This rank's part of `rows` that are dealt like the senders.
     [[nodiscard]] Group own(std::size_t rows) const { return rows_of(rank_, rows); }
 
-    /// Backend::for_each_group() for own(rows).
-    void for_each_own(Backend& backend, std::size_t rows, FunctionRef<void(Group)> work) const;
-    /// The same for the places of `senders` that hold one of this rank's.
-    void for_each_own(Backend& backend, std::span<const std::uint32_t> senders, FunctionRef<void(Group)> work) const;
+    /// Backend::for_each_group() for the rows of this rank's among `senders`, of whom each has a run of `rows_each`.
+    void for_each_own(Backend& backend, std::span<const std::uint32_t> senders, std::size_t rows_each,
+                      FunctionRef<void(Group)> work) const;
 
-    /// To the server. Row i is of senders[i], or without that list of sender i.
-    void send_up(std::span<const Packets> all, std::span<const std::uint32_t> senders = {});
+    /// To the server. Row i is of senders[i].
+    void send_up(std::span<const Packets> all, std::span<const std::uint32_t> senders);
     void send_down(std::span<const Packets> all);
     /// What the server has decided. It is not part of the method's traffic.
     template <class T>
@@ -49,6 +45,22 @@ public:
             value = from_leader(Message::of(value)).template take<T>();
         }
     }
+
+    /// The leader's value becomes the sum of all ranks'. That is no traffic of the method either.
+    template <class T>
+    void add_up(T& value) {
+        if (!leads()) {
+            send(*ranks_, 0, Message::of(value));
+        }
+        for (std::size_t rank = 1; rank < working_ && leads(); ++rank) {
+            value += receive(*ranks_, rank).template take<T>();
+        }
+    }
+
+    /// Calls its argument for each block of bytes that one rank has for another. They keep their places.
+    using Blocks = FunctionRef<void(std::size_t from, std::size_t to, FunctionRef<void(Rows<std::byte>)>)>;
+    void all_to_all(Blocks blocks, bool is_counted = true);
+    [[nodiscard]] std::size_t rank_of(std::size_t sender) const { return (((sender + 1) * working_) - 1) / senders_; }
 
     /// A ring's all-gather.
     void gather_around(std::span<const Packets> all);
@@ -72,14 +84,18 @@ public:
     /// Adds measured_seconds and measured_bytes, if every one of the run's `rounds` was timed.
     void report(std::size_t rounds, std::map<std::string, double>& metrics) const;
 
-    /// Off the clock: makes the leader's memory that of a simulation, with these further rows of senders.
-    void collect(Batch further = {});
+    /// Off the clock: makes the leader's memory that of a simulation.
+    void collect();
+    /// The same for rows that are no state, and are dealt like the senders.
+    void collect(Batch rows);
     /// The other way, for a run that continues.
     void hand_out();
 
 private:
     [[nodiscard]] Group rows_of(std::size_t rank, std::size_t rows) const;
-    [[nodiscard]] std::size_t rank_of(std::size_t sender) const;
+    /// The parts of a state that a rank has.
+    void for_each_held(std::size_t rank, const RunMemory::State& state,
+                       FunctionRef<void(std::span<std::byte>)> visit) const;
     [[nodiscard]] Group slice_of(std::size_t rank, std::size_t values) const;
     [[nodiscard]] Backend& backend() const { return memory_->backend(); }
     Message from_leader(Message message);

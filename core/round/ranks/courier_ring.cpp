@@ -41,29 +41,33 @@ void Courier::gather_around(std::span<const Packets> all) {
     });
 }
 
-void Courier::scatter_slices(std::span<const Sliced> all) {
-    const auto part = [&](const Sliced& sliced, std::size_t from, std::size_t to) {
-        const Group slice = slice_of(to, sliced.values);
-        return rows_of(from, senders_)
-            .own(sliced.packets.bytes)
-            .columns(sizeof(PacketHeader) + sliced.prefix_bytes + (slice.first * sliced.value_bytes),
-                     slice.count * sliced.value_bytes);
-    };
-    for (std::size_t step = 1; step < working_ && !all.empty(); ++step) {
+void Courier::all_to_all(Blocks blocks, bool is_counted) {
+    for (std::size_t step = 1; step < working_; ++step) {
         const std::size_t to = (rank_ + step) % working_;
         Message message;
-        for (const Sliced& sliced : all) {
-            message.put_rows(backend(), part(sliced, rank_, to));
-        }
-        send_counted(to, to + 1, message);
+        blocks(rank_, to, [&](Rows<std::byte> block) { message.put_rows(backend(), block); });
+        is_counted ? send_counted(to, to + 1, message) : send(*ranks_, to, message);
     }
-    for (std::size_t step = 1; step < working_ && !all.empty(); ++step) {
+    for (std::size_t step = 1; step < working_; ++step) {
         const std::size_t from = (rank_ + working_ - step) % working_;
         Message message = receive(*ranks_, from);
-        for (const Sliced& sliced : all) {
-            message.take_rows(backend(), part(sliced, from, rank_));
-        }
+        blocks(from, rank_, [&](Rows<std::byte> block) { message.take_rows(backend(), block); });
     }
+}
+
+void Courier::scatter_slices(std::span<const Sliced> all) {
+    if (all.empty()) {
+        return;
+    }
+    all_to_all([&](std::size_t from, std::size_t to, FunctionRef<void(Rows<std::byte>)> carry) {
+        for (const Sliced& sliced : all) {
+            const Group slice = slice_of(to, sliced.values);
+            carry(rows_of(from, senders_)
+                      .own(sliced.packets.bytes)
+                      .columns(sizeof(PacketHeader) + sliced.prefix_bytes + (slice.first * sliced.value_bytes),
+                               slice.count * sliced.value_bytes));
+        }
+    });
 }
 
 void Courier::gather_slices(std::span<const Batch> all) {

@@ -3,43 +3,63 @@
 // A run's state on its way to and from the leader, who evaluates it and writes its checkpoints.
 namespace gradwire {
 
-void Courier::collect(Batch further) {
+void Courier::for_each_held(std::size_t rank, const RunMemory::State& state,
+                            FunctionRef<void(std::span<std::byte>)> visit) const {
+    const std::size_t row_bytes = state.bytes / state.rows;
+    if (!state.sender_of) {
+        const Group rows = state.holding == Holding::tally ? Group{0, state.rows} : rows_of(rank, state.rows);
+        visit({state.data + (rows.first * row_bytes), rows.count * row_bytes});
+    }
+    for (std::size_t row = 0; row < state.rows && state.sender_of; ++row) {
+        if (rank_of(state.sender_of(row)) == rank) {
+            visit({state.data + (row * row_bytes), row_bytes});
+        }
+    }
+}
+
+void Courier::collect() {
     if (!is_real()) {
         return;
     }
     stop_clock();
-    const auto held_by = [&](std::size_t rank, const RunMemory::State& state) {
-        const std::size_t row_bytes = state.bytes / state.rows;
-        const Group rows = state.holding == Holding::tally ? Group{0, state.rows} : rows_of(rank, state.rows);
-        return std::span(state.data + (rows.first * row_bytes), rows.count * row_bytes);
-    };
     std::vector<RunMemory::State> states = memory_->states();
     std::erase_if(states, [](const auto& state) { return state.holding == Holding::alike || state.bytes == 0; });
     if (!leads()) {
         Message message;
         for (const RunMemory::State& state : states) {
-            const std::span<const std::byte> part = held_by(rank_, state);
-            backend().read(state.site(), part.data(), message.extend(part.size()));
+            for_each_held(rank_, state, [&](std::span<std::byte> part) {
+                backend().read(state.site(), part.data(), message.extend(part.size()));
+            });
             if (state.holding == Holding::tally) {
                 backend().write(state.site(), Ranks::Bytes(state.bytes), state.data);
             }
         }
-        message.put_rows(backend(), own(further.count).own(further));
         send(*ranks_, 0, message);
     }
     for (std::size_t rank = 1; rank < working_ && leads(); ++rank) {
         Message message = receive(*ranks_, rank);
         for (const RunMemory::State& state : states) {
-            const std::span<std::byte> part = held_by(rank, state);
-            const std::span<std::byte> arrived = message.next(part.size());
-            if (state.holding == Holding::tally) {
-                Ranks::Bytes so_far(part.size());
-                backend().read(state.site(), part.data(), so_far);
-                state.add(so_far, arrived);
-            }
-            backend().write(state.site(), arrived, part.data());
+            for_each_held(rank, state, [&](std::span<std::byte> part) {
+                const std::span<std::byte> arrived = message.next(part.size());
+                if (state.holding == Holding::tally) {
+                    Ranks::Bytes so_far(part.size());
+                    backend().read(state.site(), part.data(), so_far);
+                    state.add(so_far, arrived);
+                }
+                backend().write(state.site(), arrived, part.data());
+            });
         }
-        message.take_rows(backend(), rows_of(rank, further.count).own(further));
+    }
+}
+
+void Courier::collect(Batch rows) {
+    if (!leads()) {
+        Message message;
+        message.put_rows(backend(), own(rows.count).own(rows));
+        send(*ranks_, 0, message);
+    }
+    for (std::size_t rank = 1; rank < working_ && leads(); ++rank) {
+        receive(*ranks_, rank).take_rows(backend(), rows_of(rank, rows.count).own(rows));
     }
 }
 

@@ -4,7 +4,6 @@
 #include <thread>
 
 #include "core/base/support/stopwatch.h"
-#include "core/round/ranks/packet_check.h"
 
 namespace gradwire {
 

@@ -97,4 +97,8 @@ Message receive(Ranks& ranks, std::size_t from);
 /// Keeps messages moving until `is_done`, without taking a core from a rank that shares it.
 void wait_until(Ranks& ranks, FunctionRef<bool()> is_done);
 
+// packet_check.cpp
+/// Whether a packet from elsewhere can take a place among `packets`, and be decoded there without leaving its tensor.
+bool fits(const PacketHeader& header, std::span<const std::byte> payload, const Packets& packets);
+
 }  // namespace gradwire

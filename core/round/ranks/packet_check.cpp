@@ -1,4 +1,4 @@
-#include "core/round/ranks/packet_check.h"
+#include "core/round/ranks/message.h"
 
 #include <algorithm>
 #include <cstring>

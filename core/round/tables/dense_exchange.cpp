@@ -1,4 +1,3 @@
-#include "core/round/tables/all_reduce.h"
 #include "core/round/tables/row_exchange.h"
 
 namespace gradwire {
@@ -16,7 +15,10 @@ public:
           workers_(context.cluster.workers),
           rows_(context.rows),
           length_(context.length),
-          reduce_(rows_ * (length_ + (optimizer_.is_sparse() ? 1 : 0)), 1, context.ledger, context.memory),
+          ledger_(context.ledger),
+          sum_(context.memory.scratch(1, rows_ * (length_ + (optimizer_.is_sparse() ? 1 : 0)))),
+          packet_(context.memory.packets(1, sum_.length * sizeof(float), 0, sum_.length)),
+          payload_(packet_.floats(0, sum_.length)),
           lists_(context.memory, (7 * context.most_touches) + 1),
           sums_(context.memory.joined(context.most_touches, length_)),
           by_sender_(context.memory.joined(context.most_touches, length_)),
@@ -53,18 +55,20 @@ public:
         ops_.sum_segments({gradients, touches_}, sums);
         ops_.scatter_rows(sums, places_, by_sender_);
         for (std::size_t worker = 0, parcel = 0; worker < workers_; ++worker) {
-            backend_.vectors().fill(reduce_.payloads(), 0);
+            backend_.vectors().fill(payload_, 0);
             if (parcel < route_.parcels.size() && route_.parcels[parcel].sender == worker) {
                 write_parcel(parcel++);
             }
-            reduce_.add(worker == 0);
+            backend_.codecs().write_headers(packet_, Format::float32, sum_.length * sizeof(float));
+            backend_.vectors().add_rows(payload_, worker == 0 ? Target::sum(sum_) : Target::add(sum_, 1));
         }
+        ledger_.go_around({.summable = workers_ * packet_.bytes.length}, {.reductions = 1});
         if (!optimizer_.is_sparse()) {
-            return {{}, gradient_of(reduce_.sum())};
+            return {{}, gradient_of(sum_)};
         }
         const Batch counts = counts_.rows(0, merged_.length);
-        ops_.sum_segments({gradient_of(reduce_.sum()), Segments::each_of(merged_)}, sums_.rows(0, merged_.length));
-        ops_.sum_segments({counts_of(reduce_.sum()), Segments::each_of(merged_)}, counts);
+        ops_.sum_segments({gradient_of(sum_), Segments::each_of(merged_)}, sums_.rows(0, merged_.length));
+        ops_.sum_segments({counts_of(sum_), Segments::each_of(merged_)}, counts);
         return {merged_, sums_.rows(0, merged_.length), optimizer_.averages() ? counts : Batch{}};
     }
 
@@ -77,9 +81,9 @@ private:
     void write_parcel(std::size_t parcel) {
         const std::size_t first = route_.parcel_begins[parcel];
         const Indices rows = sent_rows_.columns(first, route_.parcels[parcel].records);
-        ops_.scatter_rows(by_sender_.rows(first, rows.length), rows, gradient_of(reduce_.payloads()));
+        ops_.scatter_rows(by_sender_.rows(first, rows.length), rows, gradient_of(payload_));
         if (optimizer_.is_sparse()) {
-            ops_.scatter_rows(sent_counts_.rows(first, rows.length), rows, counts_of(reduce_.payloads()));
+            ops_.scatter_rows(sent_counts_.rows(first, rows.length), rows, counts_of(payload_));
         }
     }
 
@@ -90,7 +94,10 @@ private:
     std::size_t workers_;
     std::size_t rows_;
     std::size_t length_;
-    AllReduce reduce_;
+    Ledger& ledger_;
+    Batch sum_;
+    Packets packet_;  ///< The workers write it in turn.
+    Batch payload_;
 
     ListBuffer lists_;
     Indices touched_;

@@ -1,20 +1,9 @@
 #include "core/round/tables/ledger.h"
 
-#include "core/round/pipeline.h"
-
 namespace gradwire {
 
 Ledger::Ledger(const Settings& settings, const Cluster& cluster, RunMemory& memory)
-    : cluster_(cluster),
-      is_gpu_(memory.backend().is_gpu()),
-      device_(*profile_named(settings.text("network.device"))),
-      latency_(settings.quantity("network.latency", Dimension::time)),
-      link_speed_(settings.quantity("network.bandwidth", Dimension::bandwidth) / 8),
-      shared_speed_(settings.quantity("network.intra_bandwidth", Dimension::bandwidth) / 8),
-      host_speed_(settings.quantity("network.host_bandwidth", Dimension::bandwidth) / 8) {
-    if (settings.has("network.compute_time")) {
-        compute_time_ = settings.quantity("network.compute_time", Dimension::time);
-    }
+    : cluster_(cluster), is_gpu_(memory.backend().is_gpu()), hardware_(settings) {
     memory.keep_on_host("ledger", std::span(&totals_, 1));
 }
 
@@ -39,48 +28,49 @@ void Ledger::exchange(const std::vector<Parcel>& parcels, const RecordLayout& la
     const auto most_sent = static_cast<double>(std::ranges::max(sent_));
     const auto most_received = static_cast<double>(std::ranges::max(received_));
     (is_shared ? totals_.shared : totals_.linked) += static_cast<double>(total);
-    totals_.seconds += {.encode = device_.seconds({0, most_sent}),
-                        .wire = is_shared ? most_sent / shared_speed_ : 0,
-                        .decode = device_.seconds({0, most_received})};
+    totals_.seconds += {.encode = hardware_.device->seconds({0, most_sent}),
+                        .wire = is_shared ? most_sent / hardware_.inside_speed : 0,
+                        .decode = hardware_.device->seconds({0, most_received})};
     if (!is_shared) {
         cross_links(1, std::max(most_sent, most_received));
     }
 }
 
-void Ledger::reduce(std::size_t packet_bytes) {
-    const double on_links = 2 * (workers() - 1) * static_cast<double>(packet_bytes);
+void Ledger::go_around(const Traffic& traffic, const Load& load) {
+    const double on_links = traffic.around_ring(workers());
     const double each = on_links / workers();
     if (cluster_.transport == RowTransport::shared_memory) {
         totals_.shared += on_links;
-        totals_.seconds.wire += each / shared_speed_;
+        totals_.seconds.wire += each / hardware_.inside_speed;
     } else {
         totals_.linked += on_links;
-        cross_links(2 * (workers() - 1), each);
+        cross_links(load.ring_hops(workers()), each);
     }
-    totals_.seconds.decode += device_.seconds({0, each});
+    totals_.seconds.encode += hardware_.device->seconds(load.encode);
+    totals_.seconds.decode += hardware_.device->seconds({0, each}) + hardware_.device->seconds(load.decode);
 }
 
 void Ledger::cross_links(double latencies, double bytes) {
     totals_.wire = {totals_.wire.latencies + latencies, totals_.wire.bytes + bytes};
-    totals_.seconds.wire += (latencies * latency_) + (bytes / link_speed_);
+    totals_.seconds.wire += (latencies * hardware_.latency) + (bytes / hardware_.link_speed);
 }
 
 void Ledger::compute(double flops) {
-    totals_.seconds.compute += compute_time_.value_or(device_.seconds({flops / workers(), 0}));
+    totals_.seconds.compute += hardware_.compute_time.value_or(hardware_.device->seconds({flops / workers(), 0}));
 }
 
-void Ledger::update(std::size_t bytes) { totals_.seconds.decode += device_.seconds({0, static_cast<double>(bytes)}); }
+void Ledger::update(std::size_t bytes) {
+    totals_.seconds.decode += hardware_.device->seconds({0, static_cast<double>(bytes)});
+}
 
 void Ledger::transfer(std::size_t to_device, std::size_t to_host) {
     totals_.to_device += static_cast<double>(to_device);
     totals_.to_host += static_cast<double>(to_host);
-    totals_.seconds.wire += static_cast<double>(to_device + to_host) / workers() / host_speed_;
+    totals_.seconds.wire += static_cast<double>(to_device + to_host) / workers() / hardware_.host_speed;
 }
 
 Metrics Ledger::metrics() const {
-    Metrics metrics = exchange_metrics({totals_.linked, totals_.linked, totals_.linked}, {}, totals_.seconds);
-    metrics.erase("accumulated_error");
-    metrics.erase("residual_norm");
+    Metrics metrics = wire_metrics({totals_.linked, totals_.linked, totals_.linked}, totals_.seconds);
     totals_.wire.report(metrics);
     if (cluster_.transport == RowTransport::shared_memory || totals_.shared != 0) {
         metrics["bytes_intra"] = totals_.shared;

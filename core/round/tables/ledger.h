@@ -7,19 +7,16 @@
 namespace gradwire {
 
 /// Adds up the packets of the embedding mode, and their modelled time. docs/embeddings.md has the formulas.
-class Ledger {
+class Ledger : Immovable {
 public:
     Ledger(const Settings& settings, const Cluster& cluster, RunMemory& memory);
-    Ledger(const Ledger&) = delete;
-    Ledger& operator=(const Ledger&) = delete;
-    ~Ledger() = default;
 
     enum class Way : std::uint8_t { to_owner, from_owner };
 
     /// One all-to-all, or one pass through shared memory.
     void exchange(const std::vector<Parcel>& parcels, const RecordLayout& layout, Way way);
-    /// Every worker has made one packet of this length, and all get their sum.
-    void reduce(std::size_t packet_bytes);
+    /// The packets of one round go round a ring of all workers.
+    void go_around(const Traffic& traffic, const Load& load);
     /// Of all workers together.
     void compute(double flops);
     /// What the busiest worker's optimizer reads and writes.
@@ -44,12 +41,7 @@ private:
 
     const Cluster& cluster_;
     bool is_gpu_;
-    DeviceProfile device_;
-    std::optional<double> compute_time_;
-    double latency_;
-    double link_speed_;  ///< In bytes a second, like the next two.
-    double shared_speed_;
-    double host_speed_;
+    Hardware hardware_;
     Totals totals_;
     std::vector<std::size_t> sent_;
     std::vector<std::size_t> received_;

@@ -47,11 +47,7 @@ Parameter::Parameter(const std::string& name, const Shape& shape, const RowOptim
 }
 
 std::size_t Parameter::row_bytes() const {
-    std::size_t bytes = 0;
-    for (const Array& array : arrays_) {
-        bytes += array.rows.length;
-    }
-    return bytes;
+    return sum_of(arrays_, [](const Array& array) { return array.rows.length; });
 }
 
 Batch Parameter::flat() const { return as_floats(arrays_.front().rows).flat(); }

@@ -76,11 +76,32 @@ void Route::fill_parcels() {
     parcel_begins.push_back(position(entries()));
 }
 
-List Route::entry_of_touches() const {
+Entries Route::part(std::uint32_t Parcel::* end, Group workers) const {
+    Entries kept;
+    for (std::size_t row = 0; row < merged_rows(); ++row) {
+        for (std::size_t entry = entry_begins[row]; entry < entry_begins[row + 1]; ++entry) {
+            if (const std::size_t worker = parcels[parcel_of[entry]].*end;
+                worker >= workers.first && worker < workers.first + workers.count) {
+                kept.touch_order.insert(kept.touch_order.end(), touch_order.begin() + touch_begins[entry],
+                                        touch_order.begin() + touch_begins[entry + 1]);
+                kept.touch_begins.push_back(position(kept.touch_order.size()));
+                kept.entry_rows.push_back(entry_rows[entry]);
+                kept.parcel_of.push_back(parcel_of[entry]);
+                kept.place_of.push_back(place_of[entry]);
+            }
+        }
+        if (kept.entries() != kept.entry_begins.back()) {
+            kept.entry_begins.push_back(position(kept.entries()));
+        }
+    }
+    return kept;
+}
+
+List Entries::entry_of_touches(std::size_t first) const {
     List entry_of(touch_order.size());
     for (std::uint32_t entry = 0; entry < entries(); ++entry) {
         for (std::size_t rank = touch_begins[entry]; rank < touch_begins[entry + 1]; ++rank) {
-            entry_of[touch_order[rank]] = entry;
+            entry_of[touch_order[rank] - first] = entry;
         }
     }
     return entry_of;

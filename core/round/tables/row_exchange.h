@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/round/meters/meters.h"
+#include "core/round/ranks/courier.h"
 #include "core/round/tables/ledger.h"
 #include "core/round/tables/parameter.h"
 
@@ -12,14 +14,6 @@ struct Merged {
     ConstBatch counts;  ///< [rows, 1] touches, if the optimizer averages.
 };
 
-/// Sums of squares, for a recovery error.
-struct Deviation {
-    double difference = 0;
-    double exact = 0;
-
-    Deviation& operator+=(const Deviation& more) { return *this = {difference + more.difference, exact + more.exact}; }
-};
-
 /// How the rows of one table and their gradients travel. A round is prepare(), perhaps pull(), and push().
 class RowExchange {
 public:
@@ -27,14 +21,14 @@ public:
 
     /// After the route was planned.
     virtual void prepare(const Touches& touches, bool pulls) = 0;
-    /// Gives each touch its row. Returns how many rows were read from the table.
+    /// Gives each touch of this rank's workers its row. Returns how many rows all ranks have read from the table.
     virtual std::size_t pull(Parameter& table, Batch into) = 0;
     /// `gradients` has a row for each touch.
     virtual Merged push(ConstBatch gradients) = 0;
 
-    /// What the values' type cost the rows that pull() has just given, and the sums that push() has.
-    virtual Deviation pull_deviation(ConstBatch /*pulled*/) { return {}; }
-    virtual Deviation push_deviation(ConstBatch /*gradients*/) { return {}; }
+    /// What the values' type cost the rows that pull() has just given, and the sums that push() has: on this rank.
+    virtual ErrorSquares pull_errors(ConstBatch /*pulled*/) { return {}; }
+    virtual ErrorSquares push_errors(ConstBatch /*gradients*/) { return {}; }
 };
 
 struct ExchangeContext {
@@ -48,6 +42,7 @@ struct ExchangeContext {
     Rows<std::uint64_t> overflows;
     Ledger& ledger;
     RunMemory& memory;
+    Courier& courier;
 };
 
 /// All-to-all, or shared memory: only touched rows travel.

@@ -37,10 +37,15 @@ ShardedTable::ShardedTable(const TableShape& shape, std::size_t number, const Co
       route_(cluster_, shape.rows),
       exchange_((is_replicated() ? make_dense_exchange : make_sparse_exchange)(
           {cluster_, route_, optimizer_, position(number), shape.rows, shape.length, shape.most_touches,
-           context.overflows, ledger_, context.memory})),
+           context.overflows, ledger_, context.memory, context.courier})),
       loads_(cluster_.workers) {
     if (!optimizer_.is_sparse() && !is_replicated()) {
         dense_gradient_ = context.memory.joined(shape.rows, shape.length);
+    }
+    for (RunMemory::State& state :
+         context.memory.states_after(context.memory.states().size() - parameter_.arrays().size())) {
+        state.holding = Holding::by_sender;
+        state.sender_of = [this](std::size_t row) { return cluster_.shard_of(position(row), parameter_.rows()); };
     }
     context.memory.keep_on_host(name_ + ".loads", std::span(loads_));
 }
@@ -58,20 +63,25 @@ void ShardedTable::pull(Batch into) {
     count_transfer(exchange_->pull(parameter_, into), parameter_.length() * sizeof(float), false);
 }
 
-void ShardedTable::push(ConstBatch gradients, RowStep step) {
-    Merged merged = exchange_->push(gradients);
-    if (dense_gradient_) {
-        backend_.vectors().fill(dense_gradient_.flat(), 0);
-        backend_.embeddings().scatter_rows(merged.sums, merged.rows, dense_gradient_);
-        merged = {{}, dense_gradient_};
-    }
-    step.rows = merged.rows;
-    step.gradients = merged.sums;
-    step.counts = merged.counts;
-    parameter_.step(step);
+void ShardedTable::push(ConstBatch gradients) {
+    merged_ = exchange_->push(gradients);
     ledger_.update(busiest_rows() * 2 * parameter_.row_bytes());
     // Every replica takes the same step.
-    count_transfer(merged.sums.count * (is_replicated() ? cluster_.workers : 1), parameter_.row_bytes(), true);
+    count_transfer(
+        (optimizer_.is_sparse() ? rows_touched() : parameter_.rows()) * (is_replicated() ? cluster_.workers : 1),
+        parameter_.row_bytes(), true);
+}
+
+void ShardedTable::step(RowStep step) {
+    if (dense_gradient_) {
+        backend_.vectors().fill(dense_gradient_.flat(), 0);
+        backend_.embeddings().scatter_rows(merged_.sums, merged_.rows, dense_gradient_);
+        merged_ = {{}, dense_gradient_};
+    }
+    step.rows = merged_.rows;
+    step.gradients = merged_.sums;
+    step.counts = merged_.counts;
+    parameter_.step(step);
 }
 
 void ShardedTable::count_transfer(std::size_t rows, std::size_t row_bytes, bool returns) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/models/embedding/shard_report.h"
+#include "core/models/metrics.h"
 #include "core/round/tables/row_exchange.h"
 
 namespace gradwire {
@@ -8,7 +8,7 @@ namespace gradwire {
 /// One table's part of a round:
 ///
 ///     route the touches → pull the rows → (local work) → push the gradients → merge → step
-class ShardedTable {
+class ShardedTable : Immovable {
 public:
     struct Context {
         const Settings& settings;
@@ -17,17 +17,16 @@ public:
         Rows<std::uint64_t> overflows;
         Ledger& ledger;
         RunMemory& memory;
+        Courier& courier;
     };
 
     ShardedTable(const TableShape& shape, std::size_t number, const Context& context);
-    ShardedTable(const ShardedTable&) = delete;
-    ShardedTable& operator=(const ShardedTable&) = delete;
-    ~ShardedTable() = default;
 
     void route(const Touches& touches, bool pulls);
     void pull(Batch into);
-    /// `step` has only its numbers.
-    void push(ConstBatch gradients, RowStep step);
+    void push(ConstBatch gradients);
+    /// With what was pushed. `step` has only its numbers.
+    void step(RowStep step);
 
     [[nodiscard]] Parameter& parameter() { return parameter_; }
     [[nodiscard]] RowExchange& exchange() const { return *exchange_; }
@@ -52,6 +51,7 @@ private:
     Route route_;
     std::unique_ptr<RowExchange> exchange_;
     Batch dense_gradient_;  ///< For a dense optimizer behind a sparse exchange.
+    Merged merged_;
     std::vector<ShardLoad> loads_;
 };
 

@@ -2,37 +2,34 @@
 
 #include <deque>
 
-#include "core/methods/optimizers/schedule.h"
+#include "core/round/flows/flow.h"
 #include "core/round/tables/sharded_table.h"
 
 namespace gradwire {
 
-/// The embedding round, which training and replay share.
-class Tables {
+/// The flow of embedding tables, whose rows go to the workers and whose gradients go to the owners. It also holds the
+/// dense weights, which take the same optimizer's steps.
+class Tables final : public Flow {
 public:
-    Tables(const Settings& settings, std::span<const Lookup> lookups, std::size_t rounds, RunMemory& memory);
-    Tables(const Tables&) = delete;
-    Tables& operator=(const Tables&) = delete;
-    ~Tables() = default;
+    explicit Tables(const RoundContext& run);
 
     /// Routes the touches, and gives each its row.
-    void pull(bool measured);
-    /// Sends the gradients to the owners, who take the step of this round. `earlier_rounds` came before the run.
-    void push(std::size_t round, std::size_t earlier_rounds);
-    /// Notes the rows and the recovery error of the last push(), and returns the error.
-    double measure_push();
+    void open(const Turn& turn) override;
+    void reduce(const Turn& turn) override;
+    void step(const Turn& turn) override;
+    void measure(const Turn& turn) override;
+    void step_dense(const Turn& turn, ConstBatch gradient);
 
     /// Bytes, errors, loads, memory and modelled time, after a measured round.
-    Metrics metrics(std::size_t round);
+    [[nodiscard]] Metrics metrics() const;
     [[nodiscard]] std::vector<ShardReport> shard_reports() const;
-    [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
 
-    [[nodiscard]] Parameter& parameter(std::size_t table) { return tables_[table].parameter(); }
+    /// The tables, and then the dense tensors.
+    [[nodiscard]] const std::vector<Parameter*>& parameters() const { return parameters_; }
+    /// Each tensor as one row.
+    [[nodiscard]] std::span<const ConstBatch> dense_weights() const { return dense_weights_; }
     [[nodiscard]] Ledger& ledger() { return ledger_; }
     [[nodiscard]] const RowOptimizer& optimizer() const { return optimizer_; }
-    /// The step of this round, with the schedule's rate times `factor`.
-    [[nodiscard]] RowStep step_of(const RowOptimizer& optimizer, std::size_t round, std::size_t earlier_rounds,
-                                  double factor = 1) const;
 
 private:
     /// Kept in checkpoints, because a run may stop between a round and its evaluation.
@@ -42,18 +39,24 @@ private:
         double rows_touched = 0;
     };
 
+    /// With the schedule's rate times `factor`.
+    [[nodiscard]] RowStep step_of(const RowOptimizer& optimizer, const Turn& turn, double factor = 1) const;
+    [[nodiscard]] double of_all_ranks(ErrorSquares errors) const;
     [[nodiscard]] double shard_imbalance() const;
 
-    const RunMemory& memory_;
+    const RoundContext& run_;
     std::span<const Lookup> lookups_;
     Cluster cluster_;
     RowOptimizer optimizer_;
-    Schedule schedule_;
     Ledger ledger_;
     Rows<std::uint64_t> lost_;  ///< [1, 2]: underflows and overflows.
     std::deque<ShardedTable> tables_;
+    std::deque<Parameter> dense_;
+    std::vector<Parameter*> parameters_;
+    std::vector<ConstBatch> dense_weights_;
+    double dense_factor_ = 1;
+    ErrorSquares pull_errors_;
     Measured measured_;
-    std::vector<std::string> notes_;
 };
 
 }  // namespace gradwire

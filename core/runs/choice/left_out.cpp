@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/base/support/lists.h"
 #include "core/base/support/text.h"
 
 namespace gradwire {
@@ -24,12 +25,9 @@ void LeftOut::add(const std::string& label, const std::string& reason) {
 }
 
 std::vector<std::string> LeftOut::sentences() const {
-    std::vector<std::string> lines;
-    lines.reserve(labels_.size());
-    for (const auto& [reason, labels] : labels_) {
-        lines.push_back(fmt::format("Left out, as {}: {}.", reason, labels_text(labels)));
-    }
-    return lines;
+    return transformed(labels_, [](const auto& entry) {
+        return fmt::format("Left out, as {}: {}.", entry.first, labels_text(entry.second));
+    });
 }
 
 }  // namespace gradwire

@@ -1,6 +1,8 @@
 #include "core/runs/choice/quality.h"
 
 #include <algorithm>
+#include <cmath>
+#include <numeric>
 
 #include "core/runs/experiment/keys.h"
 
@@ -44,6 +46,23 @@ std::vector<std::string> quality_metrics(const std::vector<RunRecord>& runs) {
         return std::ranges::none_of(runs, [&](const RunRecord& run) { return quality_metric(run.settings) == metric; });
     });
     return metrics;
+}
+
+Spread Spread::of(const std::vector<double>& values) {
+    if (values.empty()) {
+        return {};
+    }
+    const auto count = static_cast<double>(values.size());
+    const double mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
+    const double squares = std::accumulate(values.begin(), values.end(), 0.0, [&](double sum, double value) {
+        return sum + ((value - mean) * (value - mean));
+    });
+    return {mean, values.size() > 1 ? std::sqrt(squares / (count - 1)) : 0, values.size()};
+}
+
+bool Spread::ties_with(const Spread& other, Unit unit) const {
+    return std::abs(mean - other.mean) <= deviation + other.deviation ||
+           metric_text(mean, unit) == metric_text(other.mean, unit);
 }
 
 }  // namespace gradwire

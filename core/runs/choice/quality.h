@@ -1,7 +1,9 @@
 #pragma once
 
 #include <set>
+#include <vector>
 
+#include "core/models/metrics.h"
 #include "core/runs/store/run_record.h"
 
 namespace gradwire {
@@ -20,5 +22,17 @@ std::vector<std::string> quality_metrics(const std::vector<RunRecord>& runs);
 
 /// What decides how hard a run's task is, as labels: its data with their split, or else its objective.
 std::set<std::string> task_of(const Settings& settings);
+
+/// A quantity over the finished seeds of a group.
+struct Spread {
+    double mean = 0;
+    double deviation = 0;  ///< The sample's; 0 for one seed.
+    std::size_t seeds = 0;
+
+    static Spread of(const std::vector<double>& values);
+
+    /// Whether the two ranges of mean ± deviation meet, or a table would show the same mean for both.
+    [[nodiscard]] bool ties_with(const Spread& other, Unit unit) const;
+};
 
 }  // namespace gradwire

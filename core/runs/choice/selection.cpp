@@ -2,12 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <numeric>
 #include <set>
 #include <tuple>
 
 #include "core/backend/device_profile.h"
+#include "core/base/support/lists.h"
 #include "core/base/support/text.h"
 #include "core/runs/choice/trials.h"
 #include "core/runs/experiment/keys.h"
@@ -78,7 +77,7 @@ std::map<std::string, std::vector<std::string>> parse_conditions(const std::vect
 std::vector<std::string> differing_keys(const std::vector<RunGroup*>& groups) {
     std::map<std::string, std::vector<std::string>> values;
     for (const RunGroup* group : groups) {
-        for (const auto& [key, value] : group->runs.front().settings.values()) {
+        for (const auto& [key, value] : group->settings().values()) {
             values[key].push_back(value.toml());
         }
     }
@@ -132,7 +131,7 @@ void tell_apart(const std::vector<RunGroup*>& namesakes) {
     const std::vector<std::string> keys = differing_keys(namesakes);
     std::map<std::string, std::size_t> uses;
     for (RunGroup* group : namesakes) {
-        const Settings& settings = group->runs.front().settings;
+        const Settings& settings = group->settings();
         for (const std::string& key : label_keys(*group, keys)) {
             if (settings.has(key)) {
                 group->label += ", " + setting_label(key, settings.value(key));
@@ -229,26 +228,22 @@ std::vector<std::string> differing_settings(const std::vector<RunRecord>& runs) 
 }
 
 std::vector<RunRecord> first_runs(const std::vector<RunGroup>& groups) {
-    std::vector<RunRecord> runs;
-    std::ranges::transform(groups, std::back_inserter(runs), [](const RunGroup& group) { return group.runs.front(); });
-    return runs;
+    return transformed(groups, [](const RunGroup& group) { return group.runs.front(); });
 }
 
 std::vector<std::size_t> pen_numbers(const Store& store, const std::vector<RunGroup>& groups) {
-    std::vector<std::size_t> pens(groups.size());
-    std::iota(pens.begin(), pens.end(), 0);
     const auto experiment_of = [](const RunGroup& group) { return group.runs.front().experiment; };
     // Runs that were timed on different backends share an identity.
     const bool are_alike =
         std::ranges::adjacent_find(groups, std::not_equal_to{}, experiment_of) == groups.end() &&
         std::ranges::all_of(groups, [](const RunGroup& group) { return timed_on(group.runs.front()).empty(); });
-    if (are_alike && !groups.empty()) {
-        const std::vector<std::string> all = store.identities(experiment_of(groups.front()));
-        std::ranges::transform(groups, pens.begin(), [&](const RunGroup& group) {
-            return static_cast<std::size_t>(std::ranges::find(all, group.runs.front().identity) - all.begin());
-        });
+    if (!are_alike || groups.empty()) {
+        return indices_below(groups.size());
     }
-    return pens;
+    const std::vector<std::string> all = store.identities(experiment_of(groups.front()));
+    return transformed(groups, [&](const RunGroup& group) {
+        return static_cast<std::size_t>(std::ranges::find(all, group.runs.front().identity) - all.begin());
+    });
 }
 
 std::map<RunId, std::string> run_labels(const std::vector<RunRecord>& runs) {

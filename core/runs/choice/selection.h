@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,12 @@ bool names_runs(const std::vector<std::string>& conditions);
 struct RunGroup {
     std::string label;  ///< The variant's name, whatever else tells it from the other groups, and its tuned values.
     std::vector<RunRecord> runs;
+
+    [[nodiscard]] const Settings& settings() const { return runs.front().settings; }
+    /// How many of the seeds did.
+    [[nodiscard]] std::ptrdiff_t diverged() const {
+        return std::ranges::count(runs, Status::diverged, &RunRecord::status);
+    }
 };
 
 /// In the order of their first runs.

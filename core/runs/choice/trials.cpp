@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/base/support/lists.h"
 #include "core/base/support/text.h"
 #include "core/runs/choice/selection.h"
 #include "core/runs/experiment/tuning.h"
@@ -93,8 +94,7 @@ bool has_won(const RunRecord& run) { return std::ranges::any_of(run.candidacies,
 
 std::vector<RunRecord> beaten_by(const std::vector<RunRecord>& runs, std::vector<RunRecord> trials) {
     const std::set<std::string> decided = selections_won(runs);
-    std::erase_if(trials, [&](const RunRecord& trial) { return !has_lost(trial, decided); });
-    return trials;
+    return filtered(std::move(trials), [&](const RunRecord& trial) { return has_lost(trial, decided); });
 }
 
 SiftedRuns SiftedRuns::of(std::vector<RunRecord> all) {

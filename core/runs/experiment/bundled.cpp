@@ -1,4 +1,4 @@
-#include "core/runs/experiment/bundled.h"
+#include "core/runs/experiment/experiment.h"
 
 #include "core/base/support/text.h"
 
@@ -7,12 +7,10 @@ namespace gradwire {
 std::vector<Path> bundled_experiment_files() { return files_ending_in(shared_folder() / "experiments", ".toml"); }
 
 Path find_experiment(const std::string& name) {
-    std::error_code ignored;
-    if (name.empty() || name.find_first_of("/.") != std::string::npos ||
-        (exists(Path(name), ignored) && !is_directory(Path(name), ignored))) {
+    if (name.empty() || name.find_first_of("/.") != std::string::npos || (is_there(name) && !is_folder(name))) {
         return name;
     }
-    if (exists(Path(name + ".toml"), ignored)) {
+    if (is_there(name + ".toml")) {
         return name + ".toml";
     }
     std::vector<std::string> names;
@@ -21,13 +19,13 @@ Path find_experiment(const std::string& name) {
             return file;
         }
     }
-    if (names.empty() || exists(Path(name), ignored)) {
+    if (names.empty() || is_there(name)) {
         return name;
     }
     throw InputError(Place{one_line(name)},
                      "there is no such file, nor a bundled experiment. Those are " + alternatives(names, "and") + '.');
 }
 
-bool names_an_experiment(const Path& file) { return lower_case(file.extension().string()) == ".toml"; }
+bool names_an_experiment(const Path& file) { return ending_of(file) == ".toml"; }
 
 }  // namespace gradwire

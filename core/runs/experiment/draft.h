@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "core/base/support/files.h"
 #include "core/runs/experiment/draft_text.h"
 

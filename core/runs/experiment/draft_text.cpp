@@ -6,6 +6,7 @@
 #include <span>
 #include <tuple>
 
+#include "core/base/support/lists.h"
 #include "core/base/support/text.h"
 
 namespace gradwire {
@@ -59,18 +60,14 @@ std::string key_toml(const std::string& key, bool may_have_dots) {
 
 /// Unlike Value::toml(), this quotes the keys that need it.
 std::string value_toml(const Value& value) {
-    std::vector<std::string> items;
     if (const auto* list = value.as<Value::List>()) {
-        std::ranges::transform(*list, std::back_inserter(items), value_toml);
-        return '[' + join(items, ", ") + ']';
+        return '[' + join(transformed(*list, value_toml), ", ") + ']';
     }
-    if (const auto* table = value.as<Value::Table>()) {
-        for (const Entry& entry : *table) {
-            items.push_back(key_toml(entry.key, false) + " = " + value_toml(entry.value));
-        }
-        return "{ " + join(items, ", ") + " }";
-    }
-    return value.toml();
+    const auto pair_toml = [](const Entry& entry) {
+        return key_toml(entry.key, false) + " = " + value_toml(entry.value);
+    };
+    const auto* table = value.as<Value::Table>();
+    return table != nullptr ? "{ " + join(transformed(*table, pair_toml), ", ") + " }" : value.toml();
 }
 
 /// "key = value", as it would stand in `table`.
@@ -83,10 +80,7 @@ std::string assignment_toml(const std::string& key, const Value& value, const st
 
 /// In the order written; new keys have no place yet, and come last.
 Value::Table in_written_order(const Settings::Map& layer) {
-    Value::Table entries;
-    for (const auto& [key, value] : layer) {
-        entries.push_back({key, value});
-    }
+    Value::Table entries = transformed(layer, [](const auto& entry) { return Entry{entry.first, entry.second}; });
     std::ranges::sort(entries, {}, [](const Entry& entry) {
         const Place& place = entry.value.place;
         return std::tuple(entry.key != "name", place.line == 0, place.line, place.column, entry.key);

@@ -91,7 +91,7 @@ std::vector<Option> embedding_options() {
                 Option::choice(
                     "embedding.exchange", {"auto", "all-to-all", "shared-memory", "all-reduce"},
                     "Touched rows go to their owners, or to one shared table; or whole gradients are summed. auto is "
-                    "all-to-all on a GPU, and shared memory elsewhere."),
+                    "all-to-all on a GPU and on ranks, and shared memory elsewhere."),
                 {{"nccl", "all-to-all"}, {"dense", "all-reduce"}})
                 .only(embedding),
             Option::choice("embedding.partition", {"remainder", "range"},

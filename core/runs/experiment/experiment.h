@@ -49,4 +49,15 @@ InputError in_variant(const InputError& error, const std::string& variant);
 std::string single_run_toml(const std::string& name, const std::string& variant, std::uint64_t seed,
                             const Settings& settings);
 
+// bundled.cpp
+/// The experiments that are installed with the program, by name.
+std::vector<Path> bundled_experiment_files();
+
+/// What a user means by `name`. A bare word that is no file stands for WORD.toml here, or else for a bundled
+/// experiment.
+Path find_experiment(const std::string& name);
+
+/// By its ending, in any letter case.
+bool names_an_experiment(const Path& file);
+
 }  // namespace gradwire

@@ -30,11 +30,12 @@ bool feeds_back_unbiased(const Settings& settings) {
     const bool is_unbiased =
         settings.flag("compression.unbiased") || settings.is("compression.compressor", "dithering");
     return is_unbiased &&
-           (!settings.is("compression.error_feedback", "none") || settings.is("federated.algorithm", "scaffold"));
+           ((settings.has("compression.error_feedback") && !settings.is("compression.error_feedback", "none")) ||
+            settings.is("federated.algorithm", "scaffold"));
 }
 
 bool has_residual_under_schedule(const Settings& settings) {
-    return settings.is("compression.error_feedback", "vanilla") && !settings.is("federated.algorithm", "fedsgd") &&
+    return settings.is("compression.error_feedback", "vanilla") &&
            (!settings.is("optimizer.schedule.kind", "constant") || settings.count("optimizer.schedule.warmup") > 0);
 }
 
@@ -56,15 +57,14 @@ std::vector<Option> feedback_options() {
         Option::flag("compression.rescale_residual", true,
                      "A residual stands for a weight change that keeps its size when the rate moves. Without this, it "
                      "stands for gradients, which count at the rate of the round that sends them.")
-            .only({has_residual_under_schedule, R"(with "vanilla" feedback and a schedule, and not with "fedsgd")"})
+            .only({has_residual_under_schedule, R"(with "vanilla" feedback and a schedule)"})
             .but({rate_nears_zero, "if the rate ends below a tenth of itself"}, {false}),
     };
 }
 
 std::vector<std::string> device_names() {
-    std::vector<std::string> names;
-    std::ranges::transform(device_profiles, std::back_inserter(names),
-                           [](const DeviceProfile& profile) { return std::string(profile.name); });
+    std::vector<std::string> names =
+        transformed(device_profiles, [](const DeviceProfile& profile) { return std::string(profile.name); });
     names.emplace_back(measured_device);
     return names;
 }
@@ -230,11 +230,11 @@ std::vector<Option> general_options() {
         Option::integer("network.servers", 1, Range::between(1, most_workers), "Servers that share the tensors evenly.")
             .only({has_server, "with a parameter server"}),
         Option::integer("network.workers_per_node", 1, Range::between(1, most_workers),
-                        "Workers that average their gradients inside one machine, which then acts as one worker."),
+                        "Workers that average their updates inside one machine, which then acts as one worker."),
         Option::quantity("network.intra_bandwidth", Dimension::bandwidth, "100 Gbit/s", "Inside a machine.")
             .only({[](const Settings& settings) { return shares_machines(settings) || has_tables(settings); },
                    "with several workers per node, and in embedding mode"}),
-        Option::choice("network.intra_compressor", {"none", "fp16"}, "How gradients travel inside a machine.")
+        Option::choice("network.intra_compressor", {"none", "fp16"}, "How updates travel inside a machine.")
             .only(on_shared_machines),
         Option::choice("network.device", device_names(), "Where compute and codec time come from."),
         Option::quantity(

@@ -5,12 +5,14 @@
 #include <vector>
 
 #include "core/base/settings/catalog.h"
+#include "core/base/support/text_table.h"
 #include "core/models/tasks/batching.h"
 
 namespace gradwire {
 
-/// The families from which each run picks one method.
-inline constexpr std::array run_families{&models, &optimizers, &schedules, &compressors, &value_coders};
+/// The families from which a run picks one method each.
+inline constexpr std::array run_families{&models,       &optimizers, &schedules,    &compressors,
+                                         &value_coders, &algorithms, &named_methods};
 
 /// The keys that belong to no single method, by their full names.
 const std::vector<Option>& common_options();
@@ -32,5 +34,14 @@ std::string setting_label(const std::string& key, const Value& value);
 
 /// Such as data.path and data.test_path.
 bool is_data_path(std::string_view key);
+
+// reference.cpp
+/// A table of what gradwire knows, made from the descriptions that validation uses.
+struct ReferenceTopic {
+    std::string name;
+    TextTable table;
+};
+
+std::vector<ReferenceTopic> reference_topics();
 
 }  // namespace gradwire

@@ -1,4 +1,3 @@
-#include "core/runs/experiment/reference.h"
 
 #include <fmt/core.h>
 
@@ -6,6 +5,7 @@
 
 #include "core/backend/device_profile.h"
 #include "core/base/support/text.h"
+#include "core/methods/part.h"
 #include "core/models/metrics.h"
 #include "core/runs/experiment/keys.h"
 #include "core/runs/experiment/tuning.h"
@@ -37,6 +37,7 @@ TextTable family_table(const Family& family) {
     TextTable table{{{std::string(family.noun)}, {"option"}, {"default"}, {"meaning"}}};
     for (const auto& [name, method] : methods_of(family)) {
         table.rows.push_back({name, "", "", method.help + (method.source.empty() ? "" : " (" + method.source + ')')});
+        table.rows.back().back() += method.parts.empty() ? "" : " Its parts: " + join(method.parts, ", ") + '.';
         for (const Option& option : method.options) {
             std::vector<std::string>& row = table.rows.emplace_back(option_cells(option));
             row.emplace(row.begin());
@@ -71,9 +72,11 @@ TextTable metric_table() {
 
 std::vector<ReferenceTopic> reference_topics() {
     std::vector<ReferenceTopic> topics{{"keys", key_table()}};
-    for (const Family* family : {&models, &layer_types, &optimizers, &schedules, &compressors}) {
+    for (const Family* family :
+         {&models, &layer_types, &optimizers, &schedules, &compressors, &algorithms, &named_methods}) {
         topics.push_back({std::string(family->noun) + 's', family_table(*family)});
     }
+    topics.push_back({"parts", part_table()});
     topics.push_back({"devices", device_table()});
     topics.push_back({"metrics", metric_table()});
     return topics;

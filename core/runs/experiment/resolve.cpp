@@ -8,7 +8,7 @@
 #include <filesystem>
 
 #include "core/base/support/text.h"
-#include "core/runs/experiment/combinations.h"
+#include "core/methods/part.h"
 #include "core/runs/experiment/keys.h"
 
 namespace gradwire {
@@ -89,6 +89,29 @@ std::string absolute_path(const std::filesystem::path& folder, const std::string
     return std::filesystem::absolute(folder / path).lexically_normal().string();
 }
 
+bool is_embedding_model(const Settings& settings) {
+    return methods_of(models).at(settings.text("model.name")).presets.contains("training.mode");
+}
+
+/// Tables are trained in the embedding mode, and nothing else is.
+void check_mode(const Settings& settings) {
+    if (has_tables(settings) && !is_embedding_model(settings)) {
+        settings.refuse(
+            "model.name",
+            R"(which has no tables. The embedding mode trains "rgcn", "complex", "distmult" or "factorization".)");
+    }
+    if (!has_tables(settings) && is_embedding_model(settings)) {
+        settings.refuse("training.mode",
+                        fmt::format(R"(but "{}" trains tables. Use "embedding".)", settings.text("model.name")));
+    }
+    const bool is_sparse = settings.has("optimizer.state_dtype");
+    if (!has_tables(settings) &&
+        (is_sparse || settings.is("data.name", "wordnet") || settings.is("data.name", "synthetic-ratings"))) {
+        settings.refuse(is_sparse ? "optimizer.name" : "data.name",
+                        R"(which is for the tables of training.mode = "embedding".)");
+    }
+}
+
 /// The embedding mode has a default model and optimizer of its own.
 Settings::Map with_mode_defaults(Settings::Map given, const Place& file) {
     const Settings written(given, file);
@@ -108,18 +131,18 @@ public:
     [[nodiscard]] const std::vector<Option>& applied() const { return applied_; }
 
     Resolved run() {
-        for (const Family* family : run_families) {
-            take_method(*family);
-        }
+        take_methods(false);
         for (const Option& option : common_options()) {
             take_common(option);
+            if (option.key == modes.key(modes.selector)) {
+                take_methods(true);
+            }
         }
         for (const auto& [key, value] : given_) {
             if (!result_.settings.has(key) && !result_.unused.contains(key)) {
-                std::vector<std::string> owners;
-                std::ranges::transform(meanings_of(key), std::back_inserter(owners), &Meaning::method);
+                const std::vector<std::string> owners = transformed(meanings_of(key), &Meaning::method);
                 result_.unused[key] = "it is an option of " + alternatives(owners, "and");
-                if (key.starts_with(value_coders.table) && chosen_.back()->reach != Method::Reach::chosen_values) {
+                if (key.starts_with(value_coders.table) && !chooses_values()) {
                     result_.unused[key] = "only a compressor that chooses values has a coder for them";
                 }
             }
@@ -128,8 +151,26 @@ public:
     }
 
 private:
+    [[nodiscard]] bool chooses_values() const {
+        return std::ranges::count(chosen_, Method::Reach::chosen_values, &Method::reach) != 0;
+    }
+
+    /// The families of one mode must wait until that is known.
+    void take_methods(bool of_one_mode) {
+        for (const Family* family : run_families) {
+            if (family->mode.empty() == of_one_mode) {
+                continue;
+            }
+            if (!of_one_mode || result_.settings.is("training.mode", std::string(family->mode))) {
+                take_method(*family);
+            } else {
+                leave_out(family->key(family->selector), fmt::format("it applies only in {} mode", family->mode));
+            }
+        }
+    }
+
     void take_method(const Family& family) {
-        if (family.codes_values && chosen_.back()->reach != Method::Reach::chosen_values) {
+        if (family.codes_values && !chooses_values()) {
             return;
         }
         const Option selector = selector_of(family);
@@ -271,7 +312,8 @@ Resolved resolve(const Settings::Map& given, const Place& file) {
         Settings(given, file)
             .refuse("training.epochs", "but this model has no data to pass over. Give training.rounds.");
     }
-    check_combinations(resolved.settings);
+    check_mode(resolved.settings);
+    check_recipe(resolved.settings);
     return resolved;
 }
 

@@ -1,13 +1,12 @@
 #include <fmt/core.h>
 
 #include "core/base/support/text.h"
-#include "core/round/pipeline.h"
-#include "core/runs/running/recording.h"
+#include "core/runs/running/replay.h"
 
 namespace gradwire {
 namespace {
 
-Pipeline::Size size_of_recording(const NpyReader& gradients) {
+Workload workload_of(const NpyReader& gradients) {
     const Shape& shape = gradients.shape();
     if (shape.size() < 3 || element_count(shape) == 0) {
         gradients.refuse(
@@ -20,7 +19,7 @@ Pipeline::Size size_of_recording(const NpyReader& gradients) {
         gradients.refuse(fmt::format("its shape is {}, but the limits are 65536 workers and {} values a tensor.",
                                      shape_text(shape), most_parameters));
     }
-    return {{tensor}, shape[1], shape[0]};
+    return Workload::recorded({tensor}, shape[1], shape[0]);
 }
 
 std::vector<float> read_initial(const Path& path, const Tensor& tensor) {
@@ -45,8 +44,8 @@ class DenseRecording final : public Recording {
 public:
     explicit DenseRecording(const ReplayFiles& files)
         : gradients_(files.gradients),
-          size_(size_of_recording(gradients_)),
-          initial_(read_initial(files.initial, size_.tensors.front())) {}
+          workload_(workload_of(gradients_)),
+          initial_(read_initial(files.initial, workload_.facts.weights.front())) {}
 
     void check(const Settings& settings, RunMemory& memory) const override {
         if (!settings.is("training.mode", "data-parallel")) {
@@ -55,33 +54,26 @@ public:
                                 ? "so replay needs --touches, which says whose row each gradient is for."
                                 : "but replay sends recorded gradients through data-parallel rounds.");
         }
-        const Pipeline pipeline(settings, size_, 0, memory);
+        const Round round(settings, workload_, 0, memory);
     }
 
     bool run(const Settings& settings, RunMemory& memory, const StopFlag& stop, ReplayResult& result) const override {
         Backend& backend = memory.backend();
-        Pipeline pipeline(settings, size_, result.seed, memory);
-        result.notes = pipeline.notes();
-        result.workers = size_.workers;
-        backend.upload(initial_, pipeline.weights());
+        Round rounds(settings, workload_, result.seed, memory);
+        result.workers = gradients_.shape()[1];
+        backend.upload(initial_, rounds.weights());
         make_folder(result.folder);
         OutputFile aggregates(result.folder / "aggregate.npy");
-        aggregates.write(npy_header({size_.rounds, initial_.size()}));
-        PhaseSeconds timed;
-        for (std::size_t round = 1; round <= size_.rounds; ++round) {
-            if (stop) {
-                return false;
-            }
-            load_round(round, backend, pipeline.exchange().gradients());
-            result.seconds += pipeline.replay(round);
-            pipeline.exchange().clock().collect(timed);
-            result.metrics = pipeline.metrics(round, 0, timed);
-            result.recovery_errors.push_back(result.metrics.at("recovery_error"));
-            write_values(aggregates, backend, pipeline.exchange().aggregate());
+        aggregates.write(npy_header({workload_.rounds, initial_.size()}));
+        if (!play(
+                rounds, workload_.rounds, stop, result,
+                [&](std::size_t round) { load_round(round, backend, rounds.gradients()); },
+                [&] { write_values(aggregates, backend, rounds.flow().aggregate()); })) {
+            return false;
         }
         OutputFile parameters(result.folder / "parameters.npy");
         parameters.write(npy_header({initial_.size()}));
-        write_values(parameters, backend, pipeline.weights());
+        write_values(parameters, backend, rounds.weights());
         aggregates.commit();
         parameters.commit();
         return true;
@@ -90,15 +82,15 @@ public:
 private:
     void load_round(std::size_t round, Backend& backend, Batch into) const {
         std::vector<float> values(initial_.size());
-        for (std::size_t worker = 0; worker < size_.workers; ++worker) {
-            read_finite(gradients_, (((round - 1) * size_.workers) + worker) * values.size(), values,
+        for (std::size_t worker = 0; worker < gradients_.shape()[1]; ++worker) {
+            read_finite(gradients_, (((round - 1) * gradients_.shape()[1]) + worker) * values.size(), values,
                         fmt::format("in the gradient [{}, {}], ", round - 1, worker));
             backend.upload(values, into.row(worker));
         }
     }
 
     NpyReader gradients_;
-    Pipeline::Size size_;
+    Workload workload_;
     std::vector<float> initial_;
 };
 

@@ -1,13 +1,13 @@
-#include "core/runs/running/extension.h"
+#include "core/runs/running/runner.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 
 #include "core/base/support/text.h"
 #include "core/methods/optimizers/schedule.h"
 #include "core/runs/store/format_1.h"
-#include "core/runs/store/identity.h"
+#include "core/runs/store/run_record.h"
 
 namespace gradwire {
 namespace {
@@ -102,12 +102,10 @@ void explain_changed_defaults(const std::vector<PlannedRun>& planned, const std:
         }
     }
     for (const auto& [flags, ids] : by_flags) {
-        std::vector<std::string> numbers;
-        std::ranges::transform(ids, std::back_inserter(numbers), [](RunId id) { return std::to_string(id); });
         listener.on_warning(fmt::format(
             "Defaults have changed since run{} {} went into the store, so training starts anew. To go on with what is "
             "stored, add {}",
-            ids.size() == 1 ? "" : "s", join(numbers, ", "), flags));
+            ids.size() == 1 ? "" : "s", fmt::join(ids, ", "), flags));
     }
 }
 

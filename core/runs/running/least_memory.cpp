@@ -1,7 +1,6 @@
-#include "core/runs/running/least_memory.h"
 
 #include "core/models/tasks/batching.h"
-#include "core/round/trainer.h"
+#include "core/round/training/trainer.h"
 #include "core/runs/experiment/keys.h"
 #include "core/runs/running/plan.h"
 

@@ -15,11 +15,7 @@ void save_checkpoint(RunKeeper& keeper, const Trainer& trainer, Lead& lead, cons
 }
 
 RunEnd finish(RunKeeper& keeper, Trainer& trainer, Lead& lead, const RunMemory& memory) {
-    std::size_t state_bytes = 0;
-    for (const RunMemory::State& state : memory.states()) {
-        state_bytes += state.bytes;
-    }
-    if (keeper.wants_last_state(state_bytes, trainer.position().wall_seconds)) {
+    if (keeper.wants_last_state(sum_of(memory.states(), &RunMemory::State::bytes), trainer.position().wall_seconds)) {
         save_checkpoint(keeper, trainer, lead, memory);
     }
     RunEnd end{Status::finished, "", trainer.position()};

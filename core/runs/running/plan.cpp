@@ -3,11 +3,9 @@
 #include <fmt/core.h>
 
 #include "core/base/support/text.h"
-#include "core/round/trainer.h"
-#include "core/runs/running/least_memory.h"
+#include "core/round/training/trainer.h"
 #include "core/runs/running/winners.h"
 #include "core/runs/store/format_1.h"
-#include "core/runs/store/identity.h"
 
 namespace gradwire {
 namespace {

@@ -51,4 +51,8 @@ void require_memory(const RunMemory& memory, const Place& place, std::string_vie
 /// For a job of `bytes` that should have fitted, as when another program has taken memory since.
 std::string out_of_memory_text(std::size_t bytes, const OutOfMemory& failure, const Backend& backend);
 
+// least_memory.cpp
+/// Refuses a setup that would not fit into memory even with the least data that it could be given. It reads no file.
+void require_least_memory(const Setup& setup, Backend& backend);
+
 }  // namespace gradwire

@@ -5,7 +5,7 @@
 
 #include "core/base/support/text.h"
 #include "core/runs/running/plan.h"
-#include "core/runs/running/recording.h"
+#include "core/runs/running/replay.h"
 
 namespace gradwire {
 namespace {
@@ -26,9 +26,7 @@ std::string summary_json(const ReplayResult& result, const Backend& backend) {
         summary.push_back(
             {name, is_count ? Value::whole(static_cast<std::uint64_t>(std::round(value))) : Value{value}});
     }
-    Value::List errors;
-    std::ranges::transform(result.recovery_errors, std::back_inserter(errors),
-                           [](double error) { return Value{error}; });
+    Value::List errors = transformed(result.recovery_errors, [](double error) { return Value{error}; });
     summary.push_back({"recovery_error_by_round", {std::move(errors)}});
     return to_json({std::move(summary)}, true) + '\n';
 }
@@ -46,6 +44,21 @@ std::size_t check_replay(const Recording& recording, const Setup& setup, Backend
 }
 
 }  // namespace
+
+bool play(Round& rounds, std::size_t count, const StopFlag& stop, ReplayResult& result,
+          FunctionRef<void(std::size_t)> load, FunctionRef<void()> keep) {
+    result.notes = rounds.notes();
+    PhaseSeconds timed;
+    for (std::size_t round = 1; round <= count && !stop; ++round) {
+        load(round);
+        result.seconds += rounds.run_timed(round);
+        rounds.collect_times(timed);
+        result.metrics = rounds.metrics({round, timed});
+        result.recovery_errors.push_back(result.metrics.at("recovery_error"));
+        keep();
+    }
+    return result.recovery_errors.size() == count;
+}
 
 void read_finite(const NpyReader& file, std::size_t first, std::span<float> into, const std::string& where) {
     file.read(first, into);

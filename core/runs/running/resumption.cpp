@@ -1,8 +1,8 @@
-#include "core/runs/running/resumption.h"
+#include "core/runs/running/runner.h"
 
 #include <fmt/core.h>
 
-#include "core/round/trainer.h"
+#include "core/round/training/trainer.h"
 #include "core/runs/choice/selection.h"
 
 namespace gradwire {

@@ -62,4 +62,28 @@ struct RunOutcome {
 RunOutcome run_plan(Plan& plan, Store& store, Backend& backend, const RunOptions& options, RunListener& listener,
                     const StopFlag& stop);
 
+// extension.cpp
+/// Says which queued runs format 1 has stored under defaults that have changed since, and how to go on with those.
+void explain_changed_defaults(const std::vector<PlannedRun>& planned, const std::vector<RunRecord>& records,
+                              const Store& store, RunListener& listener);
+
+/// Lets each queued run go on from a finished one that differs only in being shorter, or says why it cannot. `records`
+/// are the planned runs as stored. None of them extends another, so results do not depend on which finishes first.
+void extend_shorter_runs(const std::vector<PlannedRun>& planned, std::vector<RunRecord>& records, Store& store,
+                         RunListener& listener, const StopFlag& stop);
+
+// resumption.cpp
+/// Stored runs, planned from the settings that they were begun with. Today's defaults and files play no part.
+struct Resumption {
+    Plan plan;
+    std::vector<std::string> refusals;  ///< Of the runs that cannot go on here, as when their data has changed.
+};
+
+/// `store` is where the runs lie.
+Resumption plan_resumption(const std::vector<RunRecord>& runs, const Path& store, Backend& backend);
+
+/// What is needed beside a run's weights to apply them, as JSON; empty if nothing is. Format 1 did not keep it, so for
+/// its runs it is made from the data. Throws an InputError if that has gone or changed.
+std::string description_of(const Store& store, const RunRecord& run);
+
 }  // namespace gradwire

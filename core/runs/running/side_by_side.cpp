@@ -1,9 +1,10 @@
-#include "core/runs/running/side_by_side.h"
+#include "core/runs/running/one_run.h"
 
 #include <future>
 #include <mutex>
 
 #include "core/backend/device_profile.h"
+#include "core/base/support/lists.h"
 
 namespace gradwire {
 namespace {
@@ -83,11 +84,9 @@ void run_side_by_side(std::vector<std::unique_ptr<Backend>> backends, const RunJ
             throw;
         }
     };
-    std::vector<std::future<void>> lanes;
-    lanes.reserve(backends.size());
-    for (std::unique_ptr<Backend>& backend : backends) {
-        lanes.push_back(std::async(std::launch::async, train_on, std::move(backend)));
-    }
+    std::vector<std::future<void>> lanes = transformed(backends, [&](std::unique_ptr<Backend>& backend) {
+        return std::async(std::launch::async, train_on, std::move(backend));
+    });
     std::ranges::for_each(lanes, &std::future<void>::get);
 }
 

@@ -1,10 +1,9 @@
 #include <fmt/core.h>
 
-#include "core/base/support/stopwatch.h"
 #include "core/base/support/text.h"
+#include "core/models/tasks/batching.h"
 #include "core/round/tables/tables.h"
-#include "core/runs/experiment/keys.h"
-#include "core/runs/running/recording.h"
+#include "core/runs/running/replay.h"
 
 namespace gradwire {
 namespace {
@@ -96,31 +95,24 @@ public:
                                         last.number, touches_file_.string(), last.worker));
         }
         const Lookup lookup = lookup_on(memory);
-        const Tables tables(settings, {&lookup, 1}, rounds(), memory);
+        const Round round(settings, Workload::recorded({}, settings.count("training.workers"), rounds(), {&lookup, 1}),
+                          0, memory);
     }
 
     bool run(const Settings& settings, RunMemory& memory, const StopFlag& stop, ReplayResult& result) const override {
         Backend& backend = memory.backend();
         Lookup lookup = lookup_on(memory);
-        Tables tables(as_recorded(settings), {&lookup, 1}, rounds(), memory);
-        result.notes = tables.notes();
         result.workers = settings.count("training.workers");
-        load_table(tables.parameter(0));
-        for (std::size_t round = 1; round <= rounds(); ++round) {
-            if (stop) {
-                return false;
-            }
-            load_round(touches_of(round), result.workers, backend, lookup);
-            const Stopwatch stopwatch;
-            tables.pull(false);
-            tables.push(round, 0);
-            backend.synchronize();
-            result.seconds += stopwatch.seconds();
-            result.recovery_errors.push_back(tables.measure_push());
+        Round replay(as_recorded(settings), Workload::recorded({}, result.workers, rounds(), {&lookup, 1}), result.seed,
+                     memory);
+        Parameter& table = *replay.tables().parameters().front();
+        load_table(table);
+        const auto load = [&](std::size_t round) { load_round(touches_of(round), result.workers, backend, lookup); };
+        if (!play(replay, rounds(), stop, result, load, [] {})) {
+            return false;
         }
-        result.metrics = tables.metrics(rounds());
         make_folder(result.folder);
-        write_table(tables.parameter(0), result.folder / "parameters.npy");
+        write_table(table, result.folder / "parameters.npy");
         return true;
     }
 

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "core/base/support/text.h"
-#include "core/round/pipeline.h"
+#include "core/round/round.h"
 
 namespace gradwire {
 namespace {

@@ -3,15 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 
+#include "core/base/support/lists.h"
 #include "core/base/support/text.h"
 #include "core/runs/choice/left_out.h"
 #include "core/runs/choice/quality.h"
-#include "core/runs/choice/spread.h"
 #include "core/runs/choice/trials.h"
 #include "core/runs/experiment/keys.h"
-#include "core/runs/store/identity.h"
+#include "core/runs/store/run_record.h"
 
 namespace gradwire {
 namespace {
@@ -43,8 +42,7 @@ std::string contest_title(const Tuning& tuning, const PlannedRun& run) {
 }
 
 std::vector<PlannedRun> trials_among(std::vector<PlannedRun> runs) {
-    std::erase_if(runs, [](const PlannedRun& run) { return run.only_if_winner; });
-    return runs;
+    return filtered(std::move(runs), [](const PlannedRun& run) { return !run.only_if_winner; });
 }
 
 std::vector<Contest> contests_among(const Tuning& tuning, const std::vector<PlannedRun>& trials) {
@@ -237,9 +235,7 @@ RunOutcome run_and_select(const Plan& plan, Store& store, RunListener& listener,
                           FunctionRef<RunOutcome(const std::vector<PlannedRun>&)> run) {
     const Tuning tuning = plan.tuning.value_or(Tuning{});
     const std::vector<PlannedRun> trials = trials_among(plan.runs);
-    std::vector<RunRecord> records;
-    std::ranges::transform(trials, std::back_inserter(records), &PlannedRun::record);
-    records = store.enqueue(records);
+    const std::vector<RunRecord> records = store.enqueue(transformed(trials, &PlannedRun::record));
     std::vector<Contest> contests = contests_among(tuning, trials);
     if (std::ranges::all_of(contests, [](const Contest& contest) { return contest.tuned.empty(); })) {
         listener.on_warning(
@@ -270,8 +266,7 @@ RunOutcome run_and_select(const Plan& plan, Store& store, RunListener& listener,
     }
     const std::vector<std::string> selections = announce(contests, listener);
 
-    std::vector<PlannedRun> further;
-    std::ranges::copy_if(plan.runs, std::back_inserter(further), [&](const PlannedRun& planned) {
+    const std::vector<PlannedRun> further = filtered(plan.runs, [&](const PlannedRun& planned) {
         return planned.only_if_winner && won.contains(planned.record.identity);
     });
     RunOutcome outcome = run(further);

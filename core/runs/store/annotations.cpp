@@ -47,15 +47,11 @@ void Store::remove(const std::vector<RunId>& ids) {
 }
 
 std::vector<std::string> Store::identities(const std::string& experiment) const {
-    std::vector<std::string> all;
-    Statement row = database_.query(
+    Statement rows = database_.query(
         "SELECT identity FROM (SELECT id, experiment, identity FROM run UNION ALL SELECT * FROM deleted_run) "
         "WHERE id > 0 AND experiment = ? GROUP BY identity ORDER BY min(id)",
         experiment);
-    while (row.next()) {
-        all.push_back(row.text(0));
-    }
-    return all;
+    return rows.all([](const Statement& row) { return row.text(0); });
 }
 
 }  // namespace gradwire

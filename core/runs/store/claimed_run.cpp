@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/base/support/lists.h"
 #include "core/base/support/version.h"
 #include "core/runs/store/lease.h"
 #include "core/runs/store/schema.h"
@@ -148,11 +149,7 @@ void Store::save_checkpoint(RunId id, const Position& position, const RunMemory&
 }
 
 void Store::release(RunId id, Status status, const std::string& message, const std::vector<NamedArray>& weights) {
-    conclude(id, status, message, [&] {
-        for (const NamedArray& array : weights) {
-            write_weights(row_to_write(id), ArraySource::of(array));
-        }
-    });
+    conclude(id, status, message, [&] { save_weights(id, transformed(weights, ArraySource::of)); });
 }
 
 void Store::conclude(RunId id, Status status, const std::string& message, FunctionRef<void()> save_results) {
@@ -181,8 +178,13 @@ void Store::conclude(RunId id, Status status, const std::string& message, Functi
 
 void Store::save_weights(RunId id, const std::vector<ArraySource>& weights) {
     Transaction transaction(database_);
-    const RunId row = row_to_write(id);
-    std::ranges::for_each(weights, [&](const ArraySource& array) { write_weights(row, array); });
+    const TensorTable table(database_, row_to_write(id), "weights");
+    for (const ArraySource& array : weights) {
+        const auto give = [&](std::size_t offset, std::span<std::byte> chunk) {
+            array.read(offset / sizeof(float), {reinterpret_cast<float*>(chunk.data()), chunk.size() / sizeof(float)});
+        };
+        table.write(array.name, array.shape, element_count(array.shape) * sizeof(float), give);
+    }
     transaction.commit();
 }
 
@@ -190,15 +192,6 @@ void Store::save_description(RunId id, const std::string& json) {
     Transaction transaction(database_);
     database_.execute("INSERT OR REPLACE INTO description VALUES (?, ?)", row_to_write(id), json);
     transaction.commit();
-}
-
-void Store::write_weights(RunId id, const ArraySource& array) {
-    TensorTable(database_, id, "weights")
-        .write(array.name, array.shape, element_count(array.shape) * sizeof(float),
-               [&](std::size_t offset, std::span<std::byte> chunk) {
-                   array.read(offset / sizeof(float),
-                              {reinterpret_cast<float*>(chunk.data()), chunk.size() / sizeof(float)});
-               });
 }
 
 void Store::drop_checkpoint(RunId id) {

@@ -26,6 +26,12 @@ Path real_path_of(const Path& path) {
 
 }  // namespace
 
+DamagedStore::DamagedStore(const Path& file, const std::string& finding)
+    : InputError(
+          Place{file.string()},
+          fmt::format("the store is damaged: {}. Was it copied whole, and while no run was writing to it?", finding)),
+      store(file) {}
+
 Connection::Connection(Path path, bool create)
     : path_(std::move(path)), file_(real_path_of(path_)), file_system_(file_system_of(file_)) {
     if (create) {

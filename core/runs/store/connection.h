@@ -1,24 +1,36 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "core/runs/store/file_system.h"
 #include "core/runs/store/journal.h"
-#include "core/runs/store/sqlite.h"
 
 namespace gradwire {
+
+class DamagedStore : public InputError {
+public:
+    DamagedStore(const Path& file, const std::string& finding);
+
+    Path store;
+};
+
+class LockedStore : public std::runtime_error {
+    using std::runtime_error::runtime_error;
+};
+
+/// Says whether to go on waiting for another program's lock, after so many seconds.
+using Patience = std::function<bool(double seconds)>;
+inline constexpr double usual_seconds_of_patience = 60;
 
 /// Opens a database in the way that is safe where it lies, waits for its locks, and puts SQLite's codes into words.
 ///
 /// SQLite reads a file with a log only through two files beside it. One who may not write cannot make them, or would
 /// lock the owner out with them, and on a network they do not work. While the log is closed, such a reader therefore
 /// takes the file "as it lies": as immutable, but under a reader's lock, and opened anew whenever it has changed.
-class Connection {
+class Connection : Immovable {
 public:
     Connection(Path path, bool create);
-    Connection(const Connection&) = delete;
-    Connection& operator=(const Connection&) = delete;
-    ~Connection() = default;
 
     [[nodiscard]] const Path& path() const { return path_; }
     /// Absolute, and free of links.

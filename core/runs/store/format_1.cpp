@@ -4,7 +4,7 @@
 
 #include "core/base/support/text.h"
 #include "core/runs/experiment/keys.h"
-#include "core/runs/store/identity.h"
+#include "core/runs/store/run_record.h"
 
 namespace gradwire::format_1 {
 namespace {

@@ -9,13 +9,11 @@ struct sqlite3;
 namespace gradwire {
 
 /// SQLite's connection as it comes: it returns SQLite's codes and waits for nothing.
-class Handle {
+class Handle : Immovable {
 public:
     enum class Open : std::uint8_t { existing, or_create, immutable };
 
     Handle(const Path& file, Open how);
-    Handle(const Handle&) = delete;
-    Handle& operator=(const Handle&) = delete;
     ~Handle();
 
     [[nodiscard]] int status_of_opening() const { return status_of_opening_; }

@@ -1,4 +1,4 @@
-#include "core/runs/store/identity.h"
+#include "core/runs/store/run_record.h"
 
 #include "core/base/support/hash.h"
 

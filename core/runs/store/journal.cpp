@@ -26,9 +26,8 @@ FileState::FileState(const Path& file, const OpenFile& opened) : size_and_time(s
         header = {};
     }
     std::error_code absent;
-    std::error_code ignored;
     const std::uintmax_t log_bytes = std::filesystem::file_size(file.string() + "-wal", absent);
-    has_open_log = !absent && (log_bytes != 0 || std::filesystem::exists(file.string() + "-shm", ignored));
+    has_open_log = !absent && (log_bytes != 0 || is_there(file.string() + "-shm"));
     has_hot_journal = std::ifstream(file.string() + "-journal", std::ios::binary).get() > 0;
 }
 

@@ -11,7 +11,6 @@ namespace gradwire {
 
 /// What a look at a database's files shows, without SQLite.
 struct FileState {
-    FileState() = default;
     FileState(const Path& file, const OpenFile& opened);
 
     std::array<unsigned char, 100> header{};
@@ -34,11 +33,9 @@ int empty_log_alone(const Path& file, bool for_good);
 /// Those let another connection commit meanwhile. If that commit starts the log over, SQLite before 3.51.3 may count
 /// the new log's pages as moved and lose them: the WAL-reset bug. So a second connection holds the write lock here.
 /// SQLite's FULL checkpoint would not do, since it goes on without that lock when it cannot get it.
-class LogMover {
+class LogMover : Immovable {
 public:
     LogMover(Path file, Handle& handle);
-    LogMover(const LogMover&) = delete;
-    LogMover& operator=(const LogMover&) = delete;
     ~LogMover();
 
 private:

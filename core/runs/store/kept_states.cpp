@@ -1,6 +1,6 @@
 #include "core/runs/store/format_1.h"
-#include "core/runs/store/identity.h"
 #include "core/runs/store/run_copy.h"
+#include "core/runs/store/run_record.h"
 #include "core/runs/store/store.h"
 
 namespace gradwire {
@@ -50,28 +50,22 @@ void Store::displace_states() {
     if (unpinned_bytes(database_) <= room_for_states) {
         return;
     }
-    std::vector<RunId> displaced;
-    Statement row = database_.query(
+    Statement displaced = database_.query(
         "SELECT run FROM (SELECT run, sum(bytes) OVER (ORDER BY wall_seconds / bytes DESC, run) AS taken "
         "FROM kept_state JOIN checkpoint USING (run) WHERE NOT pinned) WHERE taken > ?",
         room_for_states);
-    while (row.next()) {
-        displaced.push_back(row.integer(0));
+    for (const RunId other : displaced.all([](const Statement& row) { return row.integer(0); })) {
+        drop_checkpoint(other);
     }
-    std::ranges::for_each(displaced, [&](RunId other) { drop_checkpoint(other); });
 }
 
 std::vector<RunRecord> Store::shorter_runs(const RunRecord& run, const std::string& lineage) const {
-    std::vector<RunRecord> shorter;
-    Statement row = database_.query(
+    Statement shorter = database_.query(
         "SELECT id FROM kept_state CROSS JOIN run ON id = kept_state.run WHERE lineage IN (?, ?) AND experiment = ? "
         "AND seed = ? AND rounds < ? AND status = 'finished' ORDER BY rounds DESC",
         lineage, format_1::identity_of(without_length(run.settings), run.inputs.value_or("")), run.experiment, run.seed,
         run.rounds);
-    while (row.next()) {
-        shorter.push_back(this->run(row.integer(0)));
-    }
-    return shorter;
+    return shorter.all([&](const Statement& row) { return this->run(row.integer(0)); });
 }
 
 bool Store::extend(RunId shorter, RunId id) {

@@ -5,23 +5,43 @@
 
 #include <array>
 #include <condition_variable>
+#include <fstream>
+#include <iterator>
 #include <optional>
 #include <random>
+#include <sstream>
+#include <vector>
 
 #include "core/base/support/hash.h"
-#include "core/runs/store/owner.h"
 
 namespace gradwire {
 namespace {
 
-std::string new_owner() {
+std::string host_name() {
     std::array<char, 256> host{};
     gethostname(host.data(), host.size() - 1);
+    return host.data();
+}
+
+std::string new_owner() {
     std::random_device random;
-    return fmt::format("{} {} {:08x}{:08x}", host.data(), getpid(), random(), random());
+    return fmt::format("{} {} {:08x}{:08x}", host_name(), getpid(), random(), random());
 }
 
 std::uint64_t mark_of(const std::string& owner) { return std::stoull(fingerprint(owner).substr(0, 16), nullptr, 16); }
+
+/// Empty if there is no such process, or it has ended and only waits to be reaped.
+std::string describe_process(long id) {
+    std::string line;
+    std::getline(std::ifstream(fmt::format("/proc/{}/stat", id)), line);
+    std::istringstream after_name(line.substr(line.rfind(')') + 1));
+    const std::vector<std::string> fields{std::istream_iterator<std::string>(after_name), {}};
+    constexpr std::size_t start_time = 19;
+    if (fields.size() <= start_time || fields.front() == "Z") {
+        return "";
+    }
+    return fmt::format("{} {} {}", id, fields[start_time], host_name());
+}
 
 }  // namespace
 
@@ -66,6 +86,12 @@ bool Lease::is_held(const Database& database, const std::string& owner) {
     const bool is_in_term =
         database.query("SELECT 1 FROM lease WHERE owner = ? AND julianday('now') < expires", owner).next();
     return database.file().is_marked(mark_of(owner), is_in_term) || is_alive(owner);
+}
+
+bool is_alive(const std::string& process) {
+    long id = 0;
+    std::istringstream(process) >> id;
+    return !process.empty() && describe_process(id) == process;
 }
 
 }  // namespace gradwire

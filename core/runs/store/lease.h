@@ -1,9 +1,9 @@
 #pragma once
 
 #include <atomic>
+#include <string>
 #include <thread>
 
-#include "core/runs/store/open_file.h"
 #include "core/runs/store/sqlite.h"
 
 namespace gradwire {
@@ -12,11 +12,9 @@ namespace gradwire {
 ///
 /// gradwire goes by a mark on the file, which lasts exactly as long as the process does, on any machine and however
 /// long it is suspended. SQL cannot see that, so the `runs` view goes by a time that a thread keeps pushing ahead.
-class Lease {
+class Lease : Immovable {
 public:
     explicit Lease(const Database& database);
-    Lease(const Lease&) = delete;
-    Lease& operator=(const Lease&) = delete;
     ~Lease();
 
     /// Unlike that of any other lease.
@@ -38,5 +36,8 @@ private:
     std::atomic<bool> is_needed_ = false;
     std::jthread thread_;
 };
+
+/// Whether a process that format 1 named as a run's owner, by its id, start time and host, still exists on this host.
+bool is_alive(const std::string& process);
 
 }  // namespace gradwire

@@ -4,25 +4,36 @@
 
 namespace gradwire {
 
+TensorTrial Trial::total() const {
+    TensorTrial sum;
+    for (const TensorTrial& one : tensors) {
+        sum.bytes += one.bytes;
+        sum.reply_bytes += one.reply_bytes;
+        sum.encode_seconds += one.encode_seconds;
+        sum.decode_seconds += one.decode_seconds;
+        sum.add_seconds += one.add_seconds;
+        sum.step_errors += one.step_errors;
+        sum.accumulated += one.accumulated;
+    }
+    return sum;
+}
+
 std::vector<TensorTrial> Store::replayed(const std::string& identity) const {
-    std::vector<TensorTrial> tensors;
-    Statement row = database_.query(
-        "SELECT name, bytes, reply_bytes, encode_seconds, decode_seconds, add_seconds, missing * missing, exact * "
-        "exact, "
-        "missing_sum * missing_sum, exact_sum * exact_sum FROM replay JOIN replay_tensor ON replay = id "
+    Statement rows = database_.query(
+        "SELECT name, bytes, reply_bytes, encode_seconds, decode_seconds, add_seconds, missing * missing, "
+        "exact * exact, missing_sum * missing_sum, exact_sum * exact_sum FROM replay JOIN replay_tensor ON replay = id "
         "WHERE identity = ? ORDER BY number",
         identity);
-    while (row.next()) {
-        tensors.push_back({{row.text(0)},
-                           row.real(1),
-                           row.real(2),
-                           row.real(3),
-                           row.real(4),
-                           row.real(5),
-                           {row.real(6), row.real(7)},
-                           {row.real(8), row.real(9)}});
-    }
-    return tensors;
+    return rows.all([](const Statement& row) {
+        return TensorTrial{.tensor = {row.text(0)},
+                           .bytes = row.real(1),
+                           .reply_bytes = row.real(2),
+                           .encode_seconds = row.real(3),
+                           .decode_seconds = row.real(4),
+                           .add_seconds = row.real(5),
+                           .step_errors = {row.real(6), row.real(7)},
+                           .accumulated = {row.real(8), row.real(9)}};
+    });
 }
 
 void Store::save_replay(const Trial& trial) {
@@ -33,9 +44,8 @@ void Store::save_replay(const Trial& trial) {
                       trial.experiment, trial.label, trial.seed, trial.steps, trial.workers, trial.device,
                       to_json(trial.settings.nested(), false));
     const std::int64_t id = database_.integer("SELECT last_insert_rowid()");
-    const auto norm = [](double squares) {
-        return std::isnan(squares) ? HUGE_VAL : std::sqrt(squares);
-    };  // SQLite has no NaN.
+    // SQLite has no NaN.
+    const auto norm = [](double squares) { return std::isnan(squares) ? HUGE_VAL : std::sqrt(squares); };
     Statement add(database_, "INSERT INTO replay_tensor VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
     for (std::size_t number = 0; const TensorTrial& one : trial.tensors) {
         add.with(id, number++, one.tensor.name, shape_text(one.tensor.shape), one.bytes, one.reply_bytes,

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "core/runs/store/run_copy.h"
 #include "core/runs/store/schema.h"
 #include "core/runs/store/store.h"
@@ -13,7 +15,13 @@ void Store::requeue(const std::vector<RunRecord>& runs) {
         if (const RunId id = id_of(record); has(id) && !is_being_run(id)) {
             database_.execute("DELETE FROM run WHERE id = ?", rerun_of(id));
             if (run(id).status != Status::queued) {
-                add_rerun(id);
+                database_.execute(
+                    "INSERT INTO run (id, experiment, variant, seed, identity, config, rounds, backend, version, "
+                    "inputs) "
+                    "SELECT ?, experiment, variant, seed, 'rerun of ' || id, config, rounds, backend, version, inputs "
+                    "FROM run "
+                    "WHERE id = ?",
+                    rerun_of(id), id);
             }
         }
     }
@@ -24,17 +32,15 @@ bool Store::is_being_run(RunId id) const {
     return run(id).status == Status::running || (awaits_rerun(id) && run(rerun_of(id)).status == Status::running);
 }
 
-void Store::add_rerun(RunId id) {
-    database_.execute(
-        "INSERT INTO run (id, experiment, variant, seed, identity, config, rounds, backend, version, inputs) "
-        "SELECT ?, experiment, variant, seed, 'rerun of ' || id, config, rounds, backend, version, inputs FROM run "
-        "WHERE id = ?",
-        rerun_of(id), id);
-}
-
 void Store::replace_by_rerun(RunId id) {
     drop_results(database_, id);
-    move_results(database_, rerun_of(id), id);
+    database_.script("PRAGMA defer_foreign_keys = ON");  // Until the commit.
+    const auto move = [&](const char* table) {
+        database_.execute(fmt::format("UPDATE {} SET run = ? WHERE run = ?", table), id, rerun_of(id));
+    };
+    std::ranges::for_each(result_tables, move);
+    move("tensor");
+    move("digest");
     database_.execute(
         "UPDATE run SET (status, backend, device, version, message, owner) = "
         "(SELECT status, backend, device, version, message, owner FROM run WHERE id = ?) WHERE id = ?",

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "core/base/support/text.h"
 #include "core/runs/store/tensor_table.h"
 
@@ -15,16 +13,6 @@ void drop_results(const Database& database, RunId id) {
     }
     TensorTable(database, id, "weights").clear();
     TensorTable(database, id, "checkpoint").clear();
-}
-
-void move_results(const Database& database, RunId from, RunId to) {
-    database.script("PRAGMA defer_foreign_keys = ON");  // Until the commit.
-    const auto move = [&](const char* table) {
-        database.execute(fmt::format("UPDATE {} SET run = ? WHERE run = ?", table), to, from);
-    };
-    std::ranges::for_each(result_tables, move);
-    move("tensor");
-    move("digest");
 }
 
 void RunCopy::rows(const std::string& table) const {

@@ -12,8 +12,6 @@ inline constexpr std::array result_tables{"metric",       "checkpoint", "kept_st
                                           "client_label", "shard",      "description"};
 
 void drop_results(const Database& database, RunId id);
-/// To a run that has none.
-void move_results(const Database& database, RunId from, RunId to);
 
 /// Copies rows of one run to another, inside a transaction of `target`. Each connection reports its own file's faults.
 struct RunCopy {

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/runs/store/format_1.h"
-#include "core/runs/store/owner.h"
+#include "core/runs/store/lease.h"
 #include "core/runs/store/run_record.h"
 #include "core/runs/store/tensor_table.h"
 

@@ -5,8 +5,6 @@
 
 #include <cerrno>
 
-#include "core/runs/store/connection.h"
-
 namespace gradwire {
 namespace {
 
@@ -19,24 +17,6 @@ void roll_back(const Connection& connection) {
 }
 
 }  // namespace
-
-DamagedStore::DamagedStore(const Path& file, const std::string& finding)
-    : InputError(
-          Place{file.string()},
-          fmt::format("the store is damaged: {}. Was it copied whole, and while no run was writing to it?", finding)),
-      store(file) {}
-
-Database::Database(Path path, bool create) : connection_(std::make_unique<Connection>(std::move(path), create)) {}
-Database::Database(Database&&) noexcept = default;
-Database& Database::operator=(Database&&) noexcept = default;
-Database::~Database() = default;
-
-const Path& Database::path() const { return connection_->path(); }
-const Path& Database::real_path() const { return connection_->file(); }
-const OpenFile& Database::file() const { return connection_->handle().file(); }
-bool Database::commits_quickly() const { return connection_->uses_log(); }
-bool Database::ran_out_of_room() const { return connection_->ran_out_of_room(); }
-void Database::report_lack_of_room() const { connection_->report_lack_of_room(); }
 
 ConnectionInUse Database::use() const {
     connection_->begin_use();
@@ -52,8 +32,6 @@ void Database::after_reopening(void (*restore)(const Database&)) const {
     restore_ = restore;
     restored_opening_ = connection_->times_opened();
 }
-
-void Database::prepare_for_writing() const { connection_->prepare_for_writing(); }
 
 void Database::script(const std::string& sql) const {
     const ConnectionInUse connection = use();
@@ -122,11 +100,6 @@ Snapshot::~Snapshot() {
         roll_back(*connection_);
     }
 }
-
-Waiting::Waiting(const Database& database, Patience patience)
-    : connection_(*database.connection_), before_(connection_.exchange_patience(std::move(patience))) {}
-
-Waiting::~Waiting() { connection_.exchange_patience(std::move(before_)); }
 
 Statement::Statement(const Database& database, std::string_view sql)
     : connection_(database.use()), statement_(nullptr, sqlite3_finalize) {

@@ -1,35 +1,16 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <span>
 #include <string>
 
-#include "core/base/support/files.h"
+#include "core/runs/store/connection.h"
 
 struct sqlite3_stmt;
 
 namespace gradwire {
-
-class Connection;
 class Database;
-class OpenFile;
-
-class DamagedStore : public InputError {
-public:
-    DamagedStore(const Path& file, const std::string& finding);
-
-    Path store;
-};
-
-class LockedStore : public std::runtime_error {
-    using std::runtime_error::runtime_error;
-};
-
-/// Says whether to go on waiting for another program's lock, after so many seconds.
-using Patience = std::function<bool(double seconds)>;
-inline constexpr double usual_seconds_of_patience = 60;
 
 using ConnectionInUse = std::unique_ptr<Connection, void (*)(Connection*)>;
 
@@ -51,6 +32,15 @@ public:
 
     /// Runs to the next row; false at the end.
     bool next();
+    /// What `read` makes of each of the remaining rows.
+    template <class Read>
+    auto all(const Read& read) {
+        std::vector<decltype(read(*this))> rows;
+        while (next()) {
+            rows.push_back(read(*this));
+        }
+        return rows;
+    }
 
     [[nodiscard]] std::int64_t integer(int column) const;
     [[nodiscard]] std::size_t size(int column) const { return static_cast<std::size_t>(integer(column)); }
@@ -76,15 +66,12 @@ private:
 /// One connection's SQL. Its errors name the file.
 class Database {
 public:
-    Database(Path path, bool create);
-    Database(Database&&) noexcept;
-    Database& operator=(Database&&) noexcept;
-    ~Database();
+    Database(Path path, bool create) : connection_(std::make_unique<Connection>(std::move(path), create)) {}
 
-    [[nodiscard]] const Path& path() const;
+    [[nodiscard]] const Path& path() const { return connection_->path(); }
     /// Absolute, and free of links.
-    [[nodiscard]] const Path& real_path() const;
-    [[nodiscard]] const OpenFile& file() const;
+    [[nodiscard]] const Path& real_path() const { return connection_->file(); }
+    [[nodiscard]] const OpenFile& file() const { return connection_->handle().file(); }
 
     template <class... Values>
     [[nodiscard]] Statement query(std::string_view sql, const Values&... values) const {
@@ -106,15 +93,15 @@ public:
     /// A connection may be opened anew between two queries, and then has lost its temporary tables.
     void after_reopening(void (*restore)(const Database&)) const;
     /// Chooses the journal, or refuses. A Transaction does it too.
-    void prepare_for_writing() const;
+    void prepare_for_writing() const { connection_->prepare_for_writing(); }
     /// Once prepared: whether a commit is cheap, as it is on a local disk.
-    [[nodiscard]] bool commits_quickly() const;
+    [[nodiscard]] bool commits_quickly() const { return connection_->uses_log(); }
     /// Throws if the file ends inside a page. SQLite would fill that up with zeros.
     void check_length() const;
 
     /// Whether a write has ever failed for lack of room.
-    [[nodiscard]] bool ran_out_of_room() const;
-    [[noreturn]] void report_lack_of_room() const;
+    [[nodiscard]] bool ran_out_of_room() const { return connection_->ran_out_of_room(); }
+    [[noreturn]] void report_lack_of_room() const { connection_->report_lack_of_room(); }
 
 private:
     friend class Snapshot;
@@ -131,11 +118,9 @@ private:
 };
 
 /// Takes the write lock at once, and rolls back unless committed. One inside another is a part of that one.
-class Transaction {
+class Transaction : Immovable {
 public:
     explicit Transaction(const Database& database);
-    Transaction(const Transaction&) = delete;
-    Transaction& operator=(const Transaction&) = delete;
     ~Transaction();
 
     void commit();
@@ -146,11 +131,9 @@ private:
 };
 
 /// While it lives, all queries see the database as the first of them did.
-class Snapshot {
+class Snapshot : Immovable {
 public:
     explicit Snapshot(const Database& database);
-    Snapshot(const Snapshot&) = delete;
-    Snapshot& operator=(const Snapshot&) = delete;
     ~Snapshot();
 
 private:
@@ -159,12 +142,11 @@ private:
 };
 
 /// While it lives, the database waits for locks with this patience.
-class Waiting {
+class Waiting : Immovable {
 public:
-    Waiting(const Database& database, Patience patience);
-    Waiting(const Waiting&) = delete;
-    Waiting& operator=(const Waiting&) = delete;
-    ~Waiting();
+    Waiting(const Database& database, Patience patience)
+        : connection_(*database.connection_), before_(connection_.exchange_patience(std::move(patience))) {}
+    ~Waiting() { connection_.exchange_patience(std::move(before_)); }
 
 private:
     Connection& connection_;

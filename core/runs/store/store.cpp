@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "core/base/support/files.h"
 #include "core/base/support/text.h"
 #include "core/base/support/version.h"
-#include "core/base/support/xdg.h"
 #include "core/runs/store/format_1.h"
 #include "core/runs/store/lease.h"
 #include "core/runs/store/schema.h"
@@ -22,13 +22,12 @@ std::string select_runs(std::string_view rest) {
 }
 
 Path prepared(const Path& path, Store::Open how) {
-    std::error_code ignored;
-    if (path.empty() || is_directory(path, ignored)) {
+    if (path.empty() || is_folder(path)) {
         throw InputError(Place{path.string()}, "a store must be a file, such as results.sqlite.");
     }
     if (how == Store::Open::or_create) {
         make_folder(path.parent_path());
-    } else if (!exists(path, ignored)) {
+    } else if (!is_there(path)) {
         throw InputError(Place{path.string()}, "there is no such store. `gradwire run` makes one, and --db names it.");
     }
     return path;
@@ -84,10 +83,8 @@ RunRecord Store::read_run(const Statement& row) const {
 std::vector<RunRecord> Store::runs() const {
     follow_migration(database_);
     const Snapshot snapshot(database_);
-    std::vector<RunRecord> all;
-    for (Statement rows = database_.query(select_runs("WHERE id > 0 ORDER BY id")); rows.next();) {
-        all.push_back(read_run(rows));
-    }
+    Statement rows = database_.query(select_runs("WHERE id > 0 ORDER BY id"));
+    std::vector<RunRecord> all = rows.all([&](const Statement& row) { return read_run(row); });
     read_annotations(all);
     read_candidacies(all);
     return all;

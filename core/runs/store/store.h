@@ -6,10 +6,9 @@
 
 #include "core/backend/run_memory.h"
 #include "core/base/support/array_source.h"
-#include "core/models/embedding/shard_report.h"
 #include "core/models/metrics.h"
 #include "core/models/tasks/client_report.h"
-#include "core/round/position.h"
+#include "core/round/training/position.h"
 #include "core/runs/store/run_record.h"
 #include "core/runs/store/sqlite.h"
 #include "core/runs/store/trial.h"
@@ -140,7 +139,6 @@ private:
 
     static RunId rerun_of(RunId id) { return -id; }
     [[nodiscard]] bool is_being_run(RunId id) const;
-    void add_rerun(RunId id);
     void replace_by_rerun(RunId id);
     [[nodiscard]] bool has_lost_claim(RunId id) const;
     /// Inside a transaction: where a run's results go. Writes its waiting metrics, or throws if its claim was lost.
@@ -161,7 +159,6 @@ private:
     void drop_checkpoint(RunId id);
     /// Drops the kept states for which there is no room.
     void displace_states();
-    void write_weights(RunId id, const ArraySource& array);
 
     Database database_;
     std::shared_ptr<Lease> lease_;

@@ -6,21 +6,18 @@
 #include <sstream>
 
 #include "core/base/support/hash.h"
+#include "core/base/support/lists.h"
 #include "core/base/support/text.h"
 
 namespace gradwire {
 namespace {
 
 /// SQLite notices no damage inside a value.
-class TensorDigest {
-public:
-    TensorDigest(const std::string& name, const Shape& shape) : text_(fingerprint(name + shape_text(shape))) {}
+struct TensorDigest {
+    TensorDigest(const std::string& name, const Shape& shape) : text(fingerprint(name + shape_text(shape))) {}
+    void add(std::span<const std::byte> chunk) { text = fingerprint(text + fingerprint(chunk)); }
 
-    void add(std::span<const std::byte> chunk) { text_ = fingerprint(text_ + fingerprint(chunk)); }
-    [[nodiscard]] const std::string& text() const { return text_; }
-
-private:
-    std::string text_;
+    std::string text;
 };
 
 }  // namespace
@@ -62,10 +59,10 @@ std::string TensorTable::read(const Stored& tensor, Take take) const {
         digest.add(chunks.blob(0));
         take(offset, chunks.blob(0));
     }
-    if (!tensor.digest.empty() && digest.text() != tensor.digest) {
+    if (!tensor.digest.empty() && digest.text != tensor.digest) {
         report_damage(tensor.name);
     }
-    return digest.text();
+    return digest.text;
 }
 
 void TensorTable::report_damage(const std::string& name) const {
@@ -95,7 +92,7 @@ void TensorTable::write(const std::string& name, const Shape& shape, std::size_t
         digest.add(chunk);
         insert.with(id, offset, std::span<const std::byte>(chunk)).next();
     }
-    seal(name, digest.text());
+    seal(name, digest.text);
 }
 
 void TensorTable::copy_to(const TensorTable& other) const {
@@ -109,11 +106,8 @@ void TensorTable::copy_to(const TensorTable& other) const {
 }
 
 std::vector<std::string> TensorTable::digests() const {
-    std::vector<std::string> all;
-    for (const Stored& tensor : list()) {
-        all.push_back(read(tensor, [](std::size_t /*offset*/, std::span<const std::byte> /*chunk*/) {}));
-    }
-    return all;
+    const auto skip = [](std::size_t /*offset*/, std::span<const std::byte> /*chunk*/) {};
+    return transformed(list(), [&](const Stored& tensor) { return read(tensor, skip); });
 }
 
 void TensorTable::add_digests() const {

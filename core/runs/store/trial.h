@@ -4,7 +4,7 @@
 
 #include "core/base/settings/settings.h"
 #include "core/base/support/tensor.h"
-#include "core/round/exchange/error_squares.h"
+#include "core/round/meters/meters.h"
 
 namespace gradwire {
 

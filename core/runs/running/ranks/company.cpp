@@ -11,7 +11,6 @@
 #include "core/base/support/hash.h"
 #include "core/base/support/version.h"
 #include "core/runs/running/ranks/lockstep.h"
-#include "core/runs/running/ranks/orders.h"
 #include "core/runs/running/ranks/remote_keeper.h"
 
 namespace gradwire {

@@ -4,8 +4,6 @@
 
 #include "core/base/support/text.h"
 #include "core/models/tasks/batching.h"
-#include "core/runs/experiment/keys.h"
-#include "core/runs/running/ranks/orders.h"
 
 namespace gradwire {
 namespace {
@@ -25,7 +23,7 @@ void advance_timed(Trainer& trainer, Courier& courier, std::size_t rounds) {
 std::string layout_note(const PlannedRun& run, std::size_t ranks) {
     const Settings& settings = run.record.settings;
     const bool has_server = settings.has("network.servers");
-    const std::size_t machines = run.workers / settings.count("network.workers_per_node");
+    const std::size_t machines = run.workers / settings.count_or("network.workers_per_node", 1);
     const std::size_t fitting = machines + (has_server ? 1 : 0);
     const std::string modelled = counted(machines, is_federated(settings) ? "client" : "machine") +
                                  (has_server ? " and " + counted(settings.count("network.servers"), "server") : "");
@@ -118,10 +116,10 @@ void take_part(Message& order, Plan& plan, Backend& backend, Ranks& ranks) {
 void check_for_ranks(Plan& plan, std::size_t ranks) {
     for (const PlannedRun& run : plan.runs) {
         const Settings& settings = run.record.settings;
-        if (has_tables(settings)) {
+        if (settings.is("embedding.exchange", "shared-memory") || settings.is("embedding.exchange", "all-reduce")) {
             settings.refuse(
-                "training.mode",
-                "but --distribute workers is for data-parallel and federated rounds. Use --distribute runs.");
+                "embedding.exchange",
+                R"(but between ranks, rows travel to their owners. Use "all-to-all", or --distribute runs.)");
         }
         if (settings.is("network.device", measured_device)) {
             settings.refuse("network.device",

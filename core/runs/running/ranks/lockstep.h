@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/round/trainer.h"
+#include "core/round/training/trainer.h"
 #include "core/runs/running/plan.h"
 
 /// `--distribute workers`: every rank runs the same trainer, and the leader says when.
@@ -37,5 +37,15 @@ void take_part(Message& order, Plan& plan, Backend& backend, Ranks& ranks);
 /// Refuses a plan with a run whose workers cannot be dealt over ranks, and notes where the ranks are laid out otherwise
 /// than the modelled machines.
 void check_for_ranks(Plan& plan, std::size_t ranks);
+
+/// What a message from the leader to a waiting rank begins with.
+enum class Order : std::uint8_t {
+    go_home,    ///< Then the exit status.
+    do_alone,   ///< Then a run's index in the plan, and the seconds between its checkpoints.
+    take_part,  ///< Then a run's index and its position. Until `leave`, the next two may follow.
+    advance,    ///< Then a number of rounds.
+    collect,
+    leave,
+};
 
 }  // namespace gradwire

@@ -38,9 +38,7 @@ public:
             const auto bytes = request.take<std::size_t>();
             const auto may_be_absent = request.take<bool>();
             memory_.keep_on_host(name, with_values ? request.next(bytes) : std::span(blocks_.emplace_back(bytes)));
-            if (may_be_absent) {
-                memory_.allow_absence();
-            }
+            memory_.states_after(memory_.states().size() - 1).front().may_be_absent = may_be_absent;
         }
     }
 

@@ -1,0 +1,106 @@
+#include "core/methods/link/channel.h"
+
+#include <fnmatch.h>
+
+#include <limits>
+
+#include "core/methods/masks/schemes.h"
+
+namespace gradwire {
+namespace {
+
+void make_room(Channel& channel, std::size_t number, RunMemory& memory, std::size_t senders) {
+    channel.packets = memory.packets(senders, channel.traits.capacity, number, channel.length);
+    channel.packets.rule = channel.traits.rule;
+    channel.packets.rule.fills_its_room = !channel.traits.varies;
+    if (const std::size_t bytes = 4 * channel.traits.proposal_floats; bytes != 0) {
+        channel.proposals = memory.packets(senders, bytes, number, channel.length);
+        channel.joined = memory.packets(1, std::max(bytes, channel.traits.linear ? channel.traits.capacity : 0), number,
+                                        channel.length);
+    }
+}
+
+}  // namespace
+
+std::size_t Channel::bytes_of(Backend& backend, std::size_t sender) const {
+    PacketHeader header{.payload_bytes = static_cast<std::uint32_t>(traits.capacity)};
+    if (traits.varies) {
+        backend.download_bytes(packets.bytes[sender], std::as_writable_bytes(std::span(&header, 1)));
+    }
+    return (proposes() ? sizeof header + (4 * traits.proposal_floats) : 0) + sizeof header + header.payload_bytes;
+}
+
+Settings with_plain_codec(const Settings& options, const std::string& compressor) {
+    Settings plain({{"compressor", {compressor}}}, {});
+    if (options.has("granularity")) {
+        plain.set("granularity", options.value("granularity"));
+    }
+    return plain;
+}
+
+bool fits_rule(const Value& rule, const std::string& tensor) {
+    return fnmatch(rule.find("match")->text().c_str(), tensor.c_str(), 0) == 0;
+}
+
+Settings options_for(const Settings& options, const std::string& tensor) {
+    const Value::List rules = options.list("rules");
+    const auto rule = std::ranges::find_if(rules, [&](const Value& one) { return fits_rule(one, tensor); });
+    Settings own = rule == rules.end() ? options : Settings(Settings::flatten(*rule), rule->place);
+    // Only the table's own codec has a key for this.
+    const bool feeds_back = options.has("contract")
+                                ? options.flag("contract")
+                                : options.has("error_feedback") && !options.is("error_feedback", "none");
+    own.set("feeds_back", {feeds_back});
+    if (rule != rules.end()) {
+        own.set("contract", {feeds_back});
+        own.set("two_way", {options.flag("two_way")});
+        own.set("replies", {options.flag("replies")});
+    }
+    return own;
+}
+
+std::vector<Channel> make_channels(const Settings& options, const std::vector<Tensor>& tensors, RunMemory& memory,
+                                   std::size_t senders, const std::string& prefix) {
+    const std::vector<Tensor> whole_model{{"model", {total_length(tensors)}, 0}};
+    const bool is_whole = options.is("granularity", "model");
+    std::vector<Channel> channels;
+    for (const Tensor& tensor : is_whole ? whole_model : tensors) {
+        Channel channel{{is_whole ? tensor.name : prefix + tensor.name, tensor.shape, tensor.offset}, tensor.length()};
+        if (channel.length != 0 && 4 * channel.length >= options.count_or("min_bytes", 0)) {
+            const Settings own = options_for(options, tensor.name);
+            channel.codec = RegisteredCodec::factory(own.text("compressor"))(
+                {own, channel.tensor, memory, memory.backend().slot_count(senders), std::max(senders, timed_packets)});
+        }
+        channel.compressed = channel.codec != nullptr;
+        if (!channel.compressed) {
+            channel.codec = make_uncompressed(channel.length);
+        }
+        channel.traits = channel.codec->traits();
+        make_room(channel, channels.size(), memory, senders);
+        channels.push_back(std::move(channel));
+    }
+    return channels;
+}
+
+std::vector<Channel> make_sender_channels(const Settings& settings, const std::vector<Tensor>& tensors,
+                                          RunMemory& memory, std::size_t senders, const std::string& prefix) {
+    const Settings options = settings.section("aggregation");
+    if (!is_masked(settings)) {
+        return make_channels(settings.section("compression"), tensors, memory, senders, prefix);
+    }
+    std::vector<Channel> channels(1);
+    Channel& channel = channels.front();
+    channel.length = total_length(tensors);
+    channel.tensor = {prefix + tensors.front().name, {channel.length}, 0};
+    const CodecContext context{options, channel.tensor, memory, memory.backend().slot_count(senders)};
+    channel.codec = (options.is("scheme", "secure") ? make_secure_aggregation : make_matrix_mask)(context, senders);
+    channel.compressed = true;
+    channel.traits = channel.codec->traits();
+    if (channel.traits.capacity > std::numeric_limits<std::uint32_t>::max()) {
+        options.refuse("scheme", "whose packet for this model would be longer than 4 GiB, the limit.");
+    }
+    make_room(channel, 0, memory, senders);
+    return channels;
+}
+
+}  // namespace gradwire

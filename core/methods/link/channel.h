@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "core/methods/codecs/codec.h"
+
+namespace gradwire {
+
+/// One tensor's way from its senders: its codec, and room for their packets.
+struct Channel {
+    Tensor tensor;
+    std::size_t length = 0;
+    std::unique_ptr<Codec> codec;
+    CodecTraits traits;
+    bool compressed = false;  ///< Or masked: what arrives may differ from what was sent.
+    Packets packets;
+    Packets proposals;  ///< Empty unless the codec has a first exchange.
+    Packets joined;     ///< What the receiver makes of those. Later in the round it may hold the mean packet.
+
+    [[nodiscard]] bool proposes() const { return traits.proposal_floats != 0; }
+    /// Hides that its packets could be added without being decoded.
+    void keep_apart() {
+        traits.summable = false;
+        traits.linear.reset();
+        traits.bytes_per_value = 0;
+    }
+    /// Of one sender's packets in this round, with any proposal. This makes a GPU wait if their lengths vary.
+    [[nodiscard]] std::size_t bytes_of(Backend& backend, std::size_t sender) const;
+
+    /// The tensor's part of vectors that hold the whole model.
+    template <class T>
+    [[nodiscard]] Rows<T> part(Rows<T> whole) const {
+        return whole.columns(tensor.offset, length);
+    }
+};
+
+/// A channel per tensor, or one for the whole model, as the [compression] table `options` says. Codecs name their state
+/// after the tensor, with `prefix` before it.
+std::vector<Channel> make_channels(const Settings& options, const std::vector<Tensor>& tensors, RunMemory& memory,
+                                   std::size_t senders, const std::string& prefix = "");
+
+/// The same tensors, each with that codec at its defaults.
+Settings with_plain_codec(const Settings& options, const std::string& compressor = "none");
+
+bool fits_rule(const Value& rule, const std::string& tensor);
+
+/// The options of one tensor's codec: the table's own, or those of the first rule that fits.
+Settings options_for(const Settings& options, const std::string& tensor);
+
+/// The channels on which senders reach the server: as [compression] says, or one masked channel for the whole vector.
+std::vector<Channel> make_sender_channels(const Settings& settings, const std::vector<Tensor>& tensors,
+                                          RunMemory& memory, std::size_t senders, const std::string& prefix = "");
+
+}  // namespace gradwire

@@ -1,0 +1,148 @@
+#include "core/methods/link/link.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace gradwire {
+
+Link::Link(const Setup& setup, std::size_t senders, RunMemory& memory)
+    : backend_(memory.backend()),
+      seed_(setup.seed),
+      receiver_(setup.receiver),
+      start_round_(setup.compresses ? setup.settings.count_or("compression.start_round", 1) : 1),
+      senders_(setup.compresses ? setup.stages : Recipe{},
+               {setup.settings, setup.name, memory, senders, total_length(setup.tensors), setup.holding}),
+      overflows_(setup.keeps_overflows
+                     ? memory.state<std::uint64_t>(setup.prefix + "overflows", std::max(senders, setup.overflow_rows),
+                                                   1, Holding::tally)
+                     : memory.scratch<std::uint64_t>(senders, 1)) {
+    const auto plain_channels = [&] {
+        return make_channels(with_plain_codec(setup.settings.section("compression")), setup.tensors, memory, senders);
+    };
+    channels_ = setup.compresses ? make_sender_channels(setup.settings, setup.tensors, memory, senders, setup.prefix)
+                                 : plain_channels();
+    if (start_round_ > 1) {
+        early_channels_ = plain_channels();
+    }
+    if (setup.keeps_apart) {
+        if (proposes()) {
+            setup.settings.refuse("compression.compressor",
+                                  "whose senders agree on a mean before they encode, but this reducer takes no mean.");
+        }
+        std::ranges::for_each(channels_, &Channel::keep_apart);
+        std::ranges::for_each(early_channels_, &Channel::keep_apart);
+    }
+}
+
+void Link::prepare(std::size_t round, std::span<const float> weights) {
+    round_ = round;
+    is_early_ = round < start_round_ && !early_channels_.empty();
+    std::ranges::for_each(channels(),
+                          [&](const Channel& channel) { channel.codec->before_round(step(channel), weights); });
+}
+
+void Link::open() const {
+    std::ranges::for_each(channels(), [&](const Channel& channel) { channel.codec->begin_round(step(channel)); });
+}
+
+bool Link::is_lossy() const { return std::ranges::any_of(channels(), &Channel::compressed); }
+
+bool Link::proposes() const { return std::ranges::any_of(channels(), &Channel::proposes); }
+
+Step Link::step(const Channel& channel, Group senders) const {
+    const RandomStream random{seed_, Purpose::codec, static_cast<std::uint32_t>(round_),
+                              static_cast<std::uint32_t>(senders.first), channel.packets.tensor};
+    return {backend_, senders, random, senders.own(overflows_)};
+}
+
+void Link::send(Group group, const Senders::Input& input) const {
+    for (const Channel& channel : channels()) {
+        if (const std::size_t floats = channel.traits.proposal_floats; floats != 0) {
+            const Packets own = group.own(channel.proposals);
+            senders_.propose(step(channel, group), channel, input, own.floats(0, floats));
+            backend_.codecs().write_headers(own, Format::float32, 4 * floats);
+        } else {
+            senders_.send(step(channel, group), channel, input, group.own(channel.packets));
+        }
+    }
+}
+
+void Link::join_proposals(std::span<const Reporter> reporters, Averaging average) const {
+    for (const Channel& channel : channels()) {
+        if (const std::size_t floats = channel.traits.proposal_floats; floats != 0) {
+            if (!channel.codec->join_proposals(step(channel), channel.proposals.floats(0, floats), reporters,
+                                               channel.joined.floats(0, floats))) {
+                average(channel.proposals, {0, floats}, channel.joined);
+            }
+            backend_.codecs().write_headers(channel.joined, Format::float32, 4 * floats);
+        }
+    }
+}
+
+void Link::agree() const {
+    for (const Channel& channel : channels()) {
+        if (channel.proposes()) {
+            channel.codec->agree(step(channel), channel.joined.floats(0, channel.traits.proposal_floats));
+        }
+    }
+}
+
+void Link::conclude(Group group, const Senders::Input& input) const {
+    for (const Channel& channel : channels()) {
+        if (channel.proposes()) {
+            senders_.conclude(step(channel, group), channel, input, group.own(channel.packets));
+        }
+    }
+}
+
+void Link::reveal(std::size_t row, Batch into) const {
+    for (const Channel& channel : channels()) {
+        if (const Batch estimates = senders_.traits().estimates; channel.compressed && estimates) {
+            backend_.vectors().copy(channel.part(estimates.row(row)), channel.part(into));
+        } else {
+            channel.codec->peek(step(channel), channel.packets.rows(row, 1), channel.part(into));
+        }
+    }
+}
+
+std::vector<Packets> Link::sent_packets() const {
+    return transformed(channels(),
+                       [](const Channel& channel) { return channel.proposes() ? channel.proposals : channel.packets; });
+}
+
+std::vector<Packets> Link::first_exchange(Packets Channel::* kind) const {
+    std::vector<Packets> all;
+    for (const Channel& channel : channels()) {
+        if (channel.proposes()) {
+            all.push_back(channel.*kind);
+        }
+    }
+    return all;
+}
+
+std::vector<double> Link::bytes(std::size_t count) const {
+    std::vector<double> lengths(count);
+    for (const Channel& channel : channels()) {
+        for (std::size_t sender = 0; sender < count; ++sender) {
+            lengths[sender] += static_cast<double>(channel.bytes_of(backend_, sender));
+        }
+    }
+    return lengths;
+}
+
+Work Link::encode_work() const {
+    return sum_of(channels(), [&](const Channel& channel) { return senders_.work(channel); });
+}
+
+Work Link::decode_work() const {
+    return sum_of(channels(), [&](const Channel& channel) { return channel.traits.decode; });
+}
+
+void Link::report_overflows(std::map<std::string, double>& metrics) const {
+    const std::vector<std::uint64_t> counts = backend_.download(overflows_);
+    if (const std::uint64_t overflows = std::reduce(counts.begin(), counts.end()); overflows != 0) {
+        metrics["overflows"] += static_cast<double>(overflows);
+    }
+}
+
+}  // namespace gradwire

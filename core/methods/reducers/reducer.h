@@ -1,0 +1,30 @@
+#pragma once
+
+#include "core/methods/link/link.h"
+
+namespace gradwire {
+
+/// How the updates that have arrived become one.
+class Reducer {
+public:
+    using Kind = Reducer;
+    static constexpr Role role = Role::reducer;
+
+    struct Context {
+        const Settings& settings;
+        RunMemory& memory;
+        std::size_t senders;  ///< In one round, at most.
+        std::size_t length;
+    };
+
+    virtual ~Reducer() = default;
+
+    /// Link::reveal() gives a reporter's update.
+    virtual void reduce(const Link& link, std::span<const Reporter> reporters, Batch aggregate) const = 0;
+    /// Of a sender that holds so many examples.
+    [[nodiscard]] virtual float weight(std::size_t /*examples*/) const { return 1; }
+    /// Given if the result is this multiple of the sum when all report. A wire may then add packets on the way.
+    [[nodiscard]] virtual std::optional<float> factor() const { return std::nullopt; }
+};
+
+}  // namespace gradwire

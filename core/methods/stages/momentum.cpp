@@ -1,0 +1,71 @@
+#include <fmt/core.h>
+#include "core/methods/stages/stage.h"
+
+namespace gradwire {
+namespace {
+
+class CoupledDecay final : public Stage {
+public:
+    explicit CoupledDecay(const Context& context) : decay_(context.settings.single("optimizer.weight_decay")) {}
+
+    [[nodiscard]] Traits traits() const override { return {.is_fused = true}; }
+    void shape(const Sending& sending, Update& update) const override {
+        update.weights = sending.channel.part(sending.weights).repeated(sending.step.senders.count);
+        update.decay = decay_;
+    }
+
+private:
+    float decay_;
+};
+
+const RegisteredPart<Stage> decay_stage{{.name = "weight-decay",
+                                         .help = "Adds λx to the gradient.",
+                                         .picked =
+                                             [](const Settings& s) {
+                                                 return s.is("optimizer.weight_decay_mode", "coupled") &&
+                                                        s.is("training.mode", "data-parallel");
+                                             },
+                                         .rank = -2},
+                                        make_part<CoupledDecay>};
+
+class Momentum final : public Stage {
+public:
+    explicit Momentum(const Context& context)
+        : momentum_(context.settings.single("optimizer.momentum")),
+          nesterov_(context.settings.flag("optimizer.nesterov")),
+          velocities_(momentum_ > 0 ? context.state("velocity") : Batch{}) {}
+
+    [[nodiscard]] Traits traits() const override { return {.is_fused = true}; }
+    void shape(const Sending& sending, Update& update) const override {
+        update.velocity = sending.own(velocities_);
+        update.momentum = momentum_;
+        update.nesterov = nesterov_;
+    }
+
+private:
+    float momentum_;
+    bool nesterov_;
+    Batch velocities_;
+};
+
+void require_momentum(const Settings& settings) {
+    if (!settings.has("optimizer.momentum")) {
+        settings.refuse("optimizer.momentum_at",
+                        fmt::format("but {} has no momentum that workers could apply before compressing. "
+                                    R"(Use momentum_at = "server", or "sgd".)",
+                                    settings.text("optimizer.name")));
+    }
+}
+
+const RegisteredPart<Stage> worker_momentum{
+    {.name = "momentum",
+     .help = "Each sender applies the momentum to its own gradients.",
+     .key = "optimizer.momentum_at",
+     .picked = [](const Settings& s) { return s.is("optimizer.momentum_at", "worker"); },
+     .needs = {{Asset::same_senders, "a sender's momentum must follow every round"}},
+     .check = require_momentum,
+     .rank = -1},
+    make_part<Momentum>};
+
+}  // namespace
+}  // namespace gradwire

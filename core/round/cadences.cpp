@@ -1,0 +1,69 @@
+#include <fmt/core.h>
+#include "core/base/support/text.h"
+#include "core/round/parts.h"
+
+namespace gradwire {
+namespace {
+
+const RegisteredPart<Cadence> every_step{{.name = "every-step", .help = "Every worker takes part in every round."},
+                                         [](const RoundContext& /*run*/) { return std::make_unique<Cadence>(); }};
+
+class SampledClients final : public Cadence {
+public:
+    explicit SampledClients(const RoundContext& run)
+        : roster_(run.roster), dropout_(run.settings.real("federated.dropout")), seed_(run.seed) {
+        std::size_t idle = 0;
+        for (std::size_t worker = 0; worker < roster_.workers(); ++worker) {
+            idle += roster_.is_idle(worker) ? 1U : 0U;
+        }
+        if (idle != 0) {
+            run.notes.push_back(fmt::format(
+                "{} of {} have {} with seed {}, and sit out every round", idle, counted(roster_.workers(), "client"),
+                run.workload.facts.smallest_batch == 1 ? "no examples" : "too few examples for batch norm", seed_));
+        }
+    }
+
+    /// A machine with nothing to train on is in no list. The largest share comes first, so that equal batches lie
+    /// together.
+    void draw(Turn& turn) const override {
+        const Permutation order(roster_.machines(),
+                                RandomStream{seed_, Purpose::sampling, position(turn.number)}.digest());
+        const RandomStream absence{seed_, Purpose::absence, position(turn.number)};
+        turn.members = turn.dropouts = turn.workers = {};
+        for (std::size_t place = 0; place < roster_.seats(); ++place) {
+            if (const std::uint32_t machine = order[place]; roster_.machine_share(machine) != 0) {
+                (absence.uniform(machine) < dropout_ ? turn.dropouts : turn.members).push_back(machine);
+            }
+        }
+        std::ranges::sort(turn.members, {},
+                          [&](std::uint32_t machine) { return std::pair(~roster_.machine_share(machine), machine); });
+        for (std::size_t place = 0, each = roster_.per_machine(); place < turn.members.size() * each; ++place) {
+            turn.workers.push_back(position((turn.members[place / each] * each) + (place % each)));
+        }
+    }
+
+private:
+    const Roster& roster_;
+    double dropout_;
+    std::uint64_t seed_;
+};
+
+void refuse_epochs(const Settings& settings) {
+    if (settings.has("training.epochs")) {
+        settings.refuse(
+            "training.epochs",
+            "but a federated run's length is training.rounds. Passes within a round are federated.local_epochs.");
+    }
+}
+
+const RegisteredPart<Cadence> sampled_clients{
+    {.name = "sampled-clients",
+     .help = "Each round has a sample of the clients, of whom some may drop out.",
+     .needs = {{Asset::server, "federated rounds need a server"}},
+     .lacks = {{Asset::same_senders,
+                R"(sampled clients miss rounds. Here momentum is the clients' own, or with "fedsgd" the server's.)"}},
+     .check = refuse_epochs},
+    make_part<SampledClients>};
+
+}  // namespace
+}  // namespace gradwire

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "core/round/context.h"
+
+namespace gradwire {
+
+/// The way of one thing that workers report on, such as the weights or the tables. A round calls these in order.
+class Flow {
+public:
+    virtual ~Flow() = default;
+
+    /// Whether a later phase waits for the backend, so that a round cannot be one graph.
+    [[nodiscard]] virtual bool waits() const { return true; }
+
+    /// The way down, and whatever else must come before a graph.
+    virtual void open(const Turn& turn) = 0;
+    virtual void begin(const Turn& /*turn*/) {}
+    /// After the machines have sent: their packets go to other ranks.
+    virtual void carry(const Turn& /*turn*/) {}
+    /// These two only if anyone reports.
+    virtual void reduce(const Turn& turn) = 0;
+    virtual void step(const Turn& turn) = 0;
+    /// In a measured round, the leader has collected every sender's state by now.
+    virtual void measure(const Turn& /*turn*/) {}
+};
+
+}  // namespace gradwire

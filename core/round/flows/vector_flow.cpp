@@ -1,0 +1,96 @@
+#include "core/round/flows/vector_flow.h"
+
+namespace gradwire {
+namespace {
+
+Link::Setup before(const Reducer& reducer, Link::Setup link) {
+    link.keeps_apart = link.holding == Holding::by_sender && !reducer.factor();
+    return link;
+}
+
+}  // namespace
+
+VectorFlow::VectorFlow(const RoundContext& context, const Setup& setup, Link::Setup link, bool holds_all,
+                       bool is_metered)
+    : run_(context),
+      has_server_(setup.settings.has("network.servers")),
+      shared_(setup.shared),
+      aggregate_(run_.memory.scratch(1, total_length(setup.tensors))),
+      reducer_(RegisteredPart<Reducer>::make(setup.parts,
+                                             {setup.settings, run_.memory, run_.roster.seats(), aggregate_.length})),
+      decay_(final_decay(setup.settings)),
+      link_(before(*reducer_, std::move(link)), run_.roster.seats(), run_.memory),
+      outbox_(run_, link_, setup.tensors, holds_all || link_.proposes()) {
+    if (is_metered) {
+        leakage_.emplace(aggregate_.length, run_.memory);
+    }
+    if (shared_.length != 0 && std::ranges::count(setup.parts, Role::optimizer, &Part::role) != 0) {
+        const auto state = [&](const std::string& name) { return run_.memory.state(name, 1, shared_.length); };
+        optimizer_ = RegisteredPart<Optimizer>::make(setup.parts, {setup.settings, state});
+    }
+}
+
+void VectorFlow::send(const Turn& turn, Group machines) const {
+    outbox_.gather(turn, *reducer_, machines);
+    link_.send(machines, input_of(machines));
+}
+
+void VectorFlow::carry(const Turn& turn) {
+    if (run_.courier.is_real() && has_server_) {
+        run_.courier.send_up(link_.sent_packets(), turn.members);
+    }
+}
+
+void VectorFlow::join_proposals(std::span<const Reporter> reporters) const {
+    if (run_.courier.leads()) {
+        link_.join_proposals(reporters, [&](const auto&... packets) { average(reporters, packets...); });
+    }
+    if (run_.courier.is_real()) {
+        run_.courier.send_down(link_.first_exchange(&Channel::joined));
+    }
+}
+
+void VectorFlow::agree(const Turn& turn, std::span<const Reporter> reporters) const {
+    if (!link_.proposes()) {
+        return;
+    }
+    run_.clock.time(&PhaseSeconds::decode, 0, 1, [&] {
+        join_proposals(reporters);
+        link_.agree();
+    });
+    outbox_.for_each(turn, [&](Group machines) {
+        run_.clock.time(&PhaseSeconds::encode, machines.slot, run_.roster.machines(),
+                        [&] { link_.conclude(machines, input_of(machines)); });
+    });
+    if (run_.courier.is_real() && has_server_) {
+        run_.courier.send_up(link_.first_exchange(&Channel::packets), turn.members);
+    }
+}
+
+OptimizerStep VectorFlow::step_on(const Turn& turn, Batch weights) const {
+    return optimizer_->step_for({aggregate_, weights, turn.rate, decay_}, turn.update);
+}
+
+void VectorFlow::add_decoded(std::size_t place, Batch into) const {
+    for (const Channel& channel : link_.channels()) {
+        channel.codec->add_sent(link_.step(channel, {place}), channel.packets.rows(place, 1),
+                                channel.part(outbox_.all().row(place)), channel.part(into));
+    }
+}
+
+void VectorFlow::report(Metrics& metrics) const {
+    if (leakage_) {
+        recovery().report(metrics);
+        leakage_->report(metrics);
+    }
+    std::ranges::for_each(link_.channels(false), [&](const Channel& channel) { channel.codec->report(metrics); });
+    link_.report_overflows(metrics);
+}
+
+void VectorFlow::inspect(Inspection& inspection) const {
+    if (leakage_ && watched_) {
+        leakage_->inspect(link_, outbox_.all().row(*watched_), *watched_, inspection);
+    }
+}
+
+}  // namespace gradwire

@@ -1,0 +1,73 @@
+#pragma once
+
+#include "core/methods/optimizers/optimizer.h"
+#include "core/round/flows/flow.h"
+#include "core/round/flows/outbox.h"
+#include "core/round/meters/meters.h"
+
+namespace gradwire {
+
+/// A dense vector's way up, in any mode: outbox → stages → codec → reducer. Its kinds differ in the way back.
+class VectorFlow : public Flow {
+public:
+    struct Setup {
+        std::string name;
+        std::vector<Tensor> tensors;
+        Batch shared;  ///< [1, length]: what the aggregate moves. Empty if that lies elsewhere.
+        Settings settings;
+        Recipe parts;  ///< Its stages and reducer, and an optimizer unless the local work moves it.
+        Recipe reply_stages = feedback_stages(parts);
+    };
+
+    void begin(const Turn& /*turn*/) override { link_.open(); }
+    virtual void send(const Turn& turn, Group machines) const;
+    void carry(const Turn& turn) override;
+
+    /// [1, length]: what the workers start from.
+    [[nodiscard]] virtual ConstBatch received() const { return shared_; }
+    /// [1, length], after reduce().
+    [[nodiscard]] ConstBatch aggregate() const { return aggregate_; }
+    /// Has `move` change the vector, by about `rate` times the aggregate.
+    virtual void update(const Turn& /*turn*/, float /*rate*/, FunctionRef<void(Batch)> move) { move(shared_); }
+    /// Adds what one member's packets decode to.
+    void add_decoded(std::size_t place, Batch into) const;
+
+    [[nodiscard]] const Link& link() const { return link_; }
+    [[nodiscard]] const Outbox& outbox() const { return outbox_; }
+    [[nodiscard]] virtual Recovery recovery() const = 0;
+    /// Adds its errors, leakage and overflows, and the codecs' own metrics.
+    virtual void report(Metrics& metrics) const;
+    /// After a measured round.
+    void inspect(Inspection& inspection) const;
+
+protected:
+    VectorFlow(const RoundContext& context, const Setup& setup, Link::Setup link, bool holds_all, bool is_metered);
+
+    /// For a codec with a first exchange: the proposals are joined, and the machines then write their packets.
+    void agree(const Turn& turn, std::span<const Reporter> reporters) const;
+    virtual void join_proposals(std::span<const Reporter> reporters) const;
+    /// Makes one packet from the floats in the reporters'.
+    virtual void average(std::span<const Reporter> reporters, const Packets& packets, const CodecTraits::Linear& linear,
+                         const Packets& mean) const = 0;
+    [[nodiscard]] OptimizerStep step_on(const Turn& turn, Batch weights) const;
+
+    const RoundContext& run_;
+    bool has_server_;
+    Batch shared_;
+    Batch aggregate_;
+    std::unique_ptr<Reducer> reducer_;
+    std::unique_ptr<Optimizer> optimizer_;
+    float decay_;
+    Link link_;
+    Outbox outbox_;
+    Senders::Input input_;  ///< Of this round, without the gradients.
+    std::optional<LeakageMeter> leakage_;
+    std::optional<std::size_t> watched_;  ///< The place whose leakage is measured.
+
+private:
+    [[nodiscard]] Senders::Input input_of(Group machines) const {
+        return {outbox_.of_machines(machines), input_.weights, input_.carry, input_.keep};
+    }
+};
+
+}  // namespace gradwire

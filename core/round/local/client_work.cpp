@@ -1,0 +1,97 @@
+#include "core/round/local/client_work.h"
+#include <numeric>
+#include <utility>
+#include "core/methods/masks/schemes.h"
+
+namespace gradwire {
+
+ClientWork::ClientWork(const Context& context)
+    : run_(context.run),
+      task_(*run_.workload.task),
+      weights_(*context.wire.weights()),
+      wire_(context.wire),
+      cohort_(run_.memory.scratch<std::uint32_t>(1, run_.roster.seated_workers())),
+      totals_(run_.memory.state<double>("local.totals", cohort_.length, 2, Holding::tally)) {
+    if (const std::vector<Tensor>& statistics = run_.workload.facts.statistics; !statistics.empty()) {
+        statistics_ = &context.wire.add({"statistics",
+                                         {{"all", {total_length(statistics)}, 0}},
+                                         task_.kept_statistics(),
+                                         statistics_settings(run_.settings),
+                                         {&known_parts().at("weighted-mean")}});
+    }
+    run_.memory.keep_on_host("evaluated_examples", std::span(&evaluated_examples_, 1));
+}
+
+void ClientWork::choose(Turn& turn) {
+    if (!turn.workers.empty()) {
+        run_.backend.upload(turn.workers, cohort_.columns(0, turn.workers.size()));
+    }
+}
+
+/// The group moves in step, and those with fewer batches stop earlier.
+void ClientWork::for_each_batch(const Turn& turn, Group workers, FunctionRef<void(LocalBatch&)> work) const {
+    const Roster& roster = run_.roster;
+    const Batching& batching = roster.batching();
+    const auto statistics_of = [&](Group group) {
+        return statistics_ == nullptr ? Batch{} : statistics_->outbox().of_workers(group);
+    };
+    if (statistics_ != nullptr) {
+        run_.backend.vectors().copy(statistics_->received().repeated(workers.count), statistics_of(workers));
+    }
+    std::size_t steps = 0;
+    for (const std::uint32_t worker : std::span(turn.workers).subspan(workers.first, workers.count)) {
+        steps = std::max(steps, roster.steps_per_epoch(worker));
+    }
+    const std::uint64_t seed = RandomStream{run_.seed, Purpose::local_step, position(turn.number)}.digest();
+    for (std::size_t epoch = 0; epoch < roster.epochs(); ++epoch) {
+        for (std::size_t step = 0; step < steps; ++step) {
+            const auto size_of = [&](std::size_t place) {
+                return batching.examples(roster.share(turn.workers[place]), step * batching.batch_size);
+            };
+            const auto take_batch = [&](Group alike, std::size_t examples) {
+                LocalBatch batch{.group = alike,
+                                 .cohort = turn.workers,
+                                 .cohort_on_backend = cohort_,
+                                 .examples = examples,
+                                 .epoch = epoch,
+                                 .offset = step * (batching.by_epochs ? batching.batch_size : examples),
+                                 .seed = seed,
+                                 .statistics = statistics_of(alike),
+                                 .totals = alike.own(totals_)};
+                work(batch);
+            };
+            run_.backend.run_round([&] { for_each_size(workers, size_of, take_batch); });
+        }
+    }
+}
+
+void ClientWork::finish(const Turn& turn) {
+    if (statistics_ != nullptr) {
+        statistics_->update(turn, 1, [&](Batch all) { run_.backend.vectors().copy(statistics_->aggregate(), all); });
+    }
+}
+
+void ClientWork::gather_statistics(std::size_t /*round*/) {
+    if (statistics_ != nullptr) {
+        run_.backend.vectors().copy(task_.kept_statistics(), task_.mean_statistics());
+    }
+}
+
+void ClientWork::report(Tally& tally) {
+    const std::vector<double> totals = run_.backend.download(totals_);
+    run_.backend.upload(std::vector<double>(totals.size()), totals_);
+    const std::uint64_t examples = wire_.examples() - std::exchange(evaluated_examples_, wire_.examples());
+    if (const TaskFacts& facts = run_.workload.facts; facts.epochs_per_round > 0) {
+        tally.metrics["epoch"] = static_cast<double>(wire_.examples()) /
+                                 static_cast<double>(std::reduce(facts.share_sizes.begin(), facts.share_sizes.end()));
+        double loss = 0;
+        for (std::size_t place = 0; place < totals_.count; ++place) {
+            loss += totals[2 * place];
+        }
+        if (examples != 0) {
+            tally.metrics["train_loss"] = loss / static_cast<double>(examples);
+        }
+    }
+}
+
+}  // namespace gradwire

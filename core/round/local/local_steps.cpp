@@ -1,0 +1,67 @@
+#include "core/round/local/local_steps.h"
+
+namespace gradwire {
+namespace {
+
+void refuse_decay_momentum(const Settings& settings) {
+    if (settings.is("optimizer.weight_decay_mode", "momentum")) {
+        settings.refuse("optimizer.weight_decay_mode",
+                        R"(whose momentum would start again every round on the clients. Use "coupled" or "plain".)");
+    }
+}
+
+const RegisteredPart<Local> local_steps{
+    LocalSteps::part("local-steps", "Steps from the server's weights x to w, and sends w − x."), make_part<LocalSteps>};
+
+}  // namespace
+
+Part LocalSteps::part(const std::string& name, const std::string& help) {
+    return {.name = name, .help = help, .check = refuse_decay_momentum, .family = &optimizers};
+}
+
+LocalSteps::LocalSteps(const Context& context, float pull)
+    : ClientWork(context),
+      pull_(pull),
+      coupled_decay_(coupled_decay(run_.settings) + pull),
+      plain_decay_(final_decay(run_.settings)),
+      gradients_(run_.memory.scratch(run_.backend.slot_count(run_.roster.seated_workers()), run_.weights.length)),
+      optimizer_(make_optimizer({run_.settings,
+                                 [&](const std::string& /*name*/) {
+                                     return states_.emplace_back(
+                                         run_.memory.scratch(gradients_.count, gradients_.length));
+                                 }})),
+      steps_taken_(run_.roster.seated_workers()) {}
+
+void LocalSteps::take_step(const Turn& turn, LocalBatch& batch) const {
+    VectorOps& vectors = run_.backend.vectors();
+    const Group workers = batch.group;
+    const Batch w = weights_.outbox().of_workers(workers);
+    batch.weights = w;
+    batch.gradients = workers.borrow(gradients_);
+    // The task may take a plain step itself. On a GPU the rate would be an argument of a cuBLAS call, and each change
+    // of it would need a new graph.
+    const bool is_plain = optimizer_->is_plain() && coupled_decay_ + plain_decay_ == 0 && !run_.backend.is_gpu();
+    batch.step = {is_plain ? w : Batch{}, turn.rate};
+    if (!task_.local_gradients(batch)) {
+        if (pull_ > 0) {  // The μ·w follows with the decay.
+            vectors.combine(1, batch.gradients, -pull_, weights_.received().repeated(workers.count), batch.gradients);
+        }
+        const std::span<std::size_t> counts = std::span(steps_taken_).subspan(workers.first, workers.count);
+        std::ranges::for_each(counts, [](std::size_t& count) { ++count; });
+        optimizer_->step_own(vectors, {workers, batch.gradients, w, turn.rate, coupled_decay_, plain_decay_, counts});
+    }
+    correct(turn, workers, w);
+}
+
+void LocalSteps::work(const Turn& turn, Group workers) const {
+    VectorOps& vectors = run_.backend.vectors();
+    const ConstBatch x = weights_.received().repeated(workers.count);
+    const Batch sent = weights_.outbox().of_workers(workers);
+    vectors.copy(x, sent);
+    std::ranges::for_each(states_, [&](Batch state) { vectors.fill(workers.borrow(state), 0); });
+    std::ranges::fill(std::span(steps_taken_).subspan(workers.first, workers.count), 0);
+    for_each_batch(turn, workers, [&](LocalBatch& batch) { take_step(turn, batch); });
+    vectors.combine(1, sent, -1, x, sent);
+}
+
+}  // namespace gradwire

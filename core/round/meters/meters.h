@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cmath>
+#include <numeric>
+#include "core/backend/backend.h"
+#include "core/methods/link/link.h"
+#include "core/models/metrics.h"
+
+namespace gradwire {
+
+/// ‖applied − exact‖² and ‖exact‖². Unlike their quotient, they add up over tensors and steps.
+struct ErrorSquares {
+    double missing = 0;
+    double exact = 0;
+
+    [[nodiscard]] double relative() const { return missing == 0 ? 0 : std::sqrt(missing / exact); }
+    ErrorSquares& operator+=(const ErrorSquares& more) { return *this = {missing + more.missing, exact + more.exact}; }
+};
+
+/// The two of some values. It overwrites `exact`, and `squares` is [2, 1].
+inline void compare(VectorOps& vectors, ConstBatch applied, Batch exact, Rows<double> squares) {
+    vectors.sum_squares(exact, squares.row(1));
+    vectors.combine(1, applied, -1, exact, exact);
+    vectors.sum_squares(exact, squares.row(0));
+}
+
+/// Reads the pair that begins at this row.
+inline ErrorSquares read_squares(Backend& backend, Rows<double> squares, std::size_t row = 0) {
+    const std::vector<double> pair = backend.download(squares.rows(row, 2));
+    return {pair[0], pair[1]};
+}
+
+/// How far the aggregate is from the exact mean of what the senders wanted to send. All is 0 if nothing is compressed.
+struct Recovery {
+    ErrorSquares round;                    ///< In the last measured round.
+    ErrorSquares accumulated;              ///< Of the sums over all rounds.
+    std::vector<double> residual_squares;  ///< Per sender.
+
+    void report(Metrics& metrics) const {
+        const double all = std::accumulate(residual_squares.begin(), residual_squares.end(), 0.0);
+        metrics["recovery_error"] = round.relative();
+        metrics["accumulated_error"] = accumulated.relative();
+        metrics["residual_norm"] = all == 0 ? 0 : std::sqrt(all / static_cast<double>(residual_squares.size()));
+    }
+};
+
+// leakage_meter.cpp
+/// What the server can see: the cosine between one sender's true update and what the server's own decoder makes of
+/// that sender's packets alone.
+class LeakageMeter {
+public:
+    LeakageMeter(std::size_t length, RunMemory& memory);
+
+    /// At the sender in `row`, whose packets of this round are still in the link.
+    void measure(const Link& link, ConstBatch wanted, std::size_t row) const;
+    /// In its place, where the sender is another rank's.
+    void forget() const { backend_.upload(std::vector<double>(squares_.count), squares_); }
+
+    /// Adds "leakage", unless an update was 0 and so has no direction.
+    void report(std::map<std::string, double>& metrics) const;
+
+    /// After measure(), with the same arguments: the whole of what it looked at.
+    void inspect(const Link& link, ConstBatch wanted, std::size_t row, Inspection& inspection) const;
+
+private:
+    Backend& backend_;
+    Batch seen_;
+    Rows<double> squares_;  // Of the true update, the seen one, and their difference.
+};
+
+}  // namespace gradwire

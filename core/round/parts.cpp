@@ -1,0 +1,39 @@
+#include "core/round/parts.h"
+
+namespace gradwire {
+
+VectorFlow& Wire::add(const VectorFlow::Setup& setup) {
+    throw std::logic_error("this wire cannot carry the " + setup.name + '.');
+}
+
+void Wire::for_each_machine(const Turn& turn, FunctionRef<void(Group)> work, FunctionRef<void(Group)> send) const {
+    if (vectors_.empty()) {
+        return;
+    }
+    const auto timed_work = [&](Group workers) {
+        run.clock.time(&PhaseSeconds::compute, workers.slot, run.roster.workers(), [&] { work(workers); });
+    };
+    const bool shares_machines = run.roster.per_machine() > 1;
+    if (shares_machines) {
+        run.courier.for_each_own(run.backend, turn.members, run.roster.per_machine(), [&](Group workers) {
+            timed_work(workers);
+            run.clock.time(&PhaseSeconds::encode, workers.slot, run.roster.workers(), [&] {
+                std::ranges::for_each(vectors_, [&](const VectorFlow* flow) { flow->outbox().hand_in(workers); });
+            });
+        });
+    }
+    weights()->outbox().for_each(turn, [&](Group machines) {
+        if (!shares_machines) {
+            timed_work(machines);
+        }
+        run.clock.time(&PhaseSeconds::encode, machines.slot, run.roster.machines(), [&] { send(machines); });
+    });
+}
+
+void refuse_measured_time(const Settings& settings, const std::string& reason) {
+    if (settings.is("network.device", measured_device)) {
+        settings.refuse("network.device", "but " + reason + ". Name a profile, or set network.compute_time.");
+    }
+}
+
+}  // namespace gradwire

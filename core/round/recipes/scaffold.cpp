@@ -1,0 +1,78 @@
+#include "core/round/local/local_steps.h"
+
+namespace gradwire {
+namespace {
+
+/// The server has a variate c, and each machine its cᵢ. A second flow carries their changes.
+class Scaffold final : public LocalSteps {
+public:
+    explicit Scaffold(const Context& context) : Scaffold(context, add_control(context)) {}
+
+    void work(const Turn& turn, Group workers) const override {
+        VectorOps& vectors = run_.backend.vectors();
+        const ConstBatch c = control_.received();
+        const Batch sent = control_.outbox().of_workers(workers);
+        for (std::size_t row = 0; row < workers.count; ++row) {  // Until the steps are done, it holds c − cᵢ.
+            vectors.combine(1, c, -1, own_.row(turn.members[(workers.first + row) / run_.roster.per_machine()]),
+                            sent.row(row));
+        }
+        LocalSteps::work(turn, workers);
+        for (std::size_t row = 0; row < workers.count; ++row) {  // Δcᵢ = −c + (x − w)/(Kη)
+            const auto steps =
+                static_cast<float>(std::max<std::size_t>(run_.roster.steps(turn.workers[workers.first + row]), 1));
+            vectors.combine(-1, c, -1 / (steps * turn.rate), weights_.outbox().of_workers(workers).row(row),
+                            sent.row(row));
+        }
+    }
+
+    /// cᵢ moves only by what its packets decode to, which is an error feedback of its own. c += ΣΔcᵢ/N.
+    void finish(const Turn& turn) override {
+        LocalSteps::finish(turn);
+        for (const Reporter& reporter : turn.reporters) {
+            if (run_.courier.owns(reporter.client)) {
+                control_.add_decoded(reporter.place, own_.row(reporter.client));
+            }
+        }
+        const float share = static_cast<float>(turn.reporters.size()) / static_cast<float>(own_.count);
+        control_.update(turn, share,
+                        [&](Batch c) { run_.backend.vectors().combine(1, c, share, control_.aggregate(), c); });
+    }
+
+private:
+    Scaffold(const Context& context, VectorFlow& control)
+        : LocalSteps(context),
+          control_(control),
+          own_(run_.memory.state("local.controls", run_.roster.machines(), run_.weights.length, Holding::by_sender)) {}
+
+    /// Whatever a reply lost of c would never be made up for, so the server always keeps a residual.
+    static VectorFlow& add_control(const Context& context) {
+        const RoundContext& run = context.run;
+        return context.wire.add({"control",
+                                 run.workload.facts.weights,
+                                 run.memory.state("control", 1, run.weights.length),
+                                 run.settings,
+                                 {&known_parts().at("mean")},
+                                 {&known_parts().at("error-feedback")}});
+    }
+
+    /// Outside momentum, where the variates could blow up.
+    void correct(const Turn& turn, Group workers, Batch w) const override {
+        run_.backend.vectors().combine(1, w, -turn.rate, control_.outbox().of_workers(workers), w);
+    }
+
+    VectorFlow& control_;
+    Batch own_;  // [machines, length]
+};
+
+const RegisteredPart<Local> corrected_steps{
+    LocalSteps::part("corrected-steps", "Local steps, each followed by w −= η(c − cᵢ). It also sends Δcᵢ."),
+    make_part<Scaffold>};
+
+const bool scaffold =
+    add_method(algorithms, {.name = "scaffold",
+                            .help = "Corrects each client's drift by control variates, at twice the traffic.",
+                            .source = "Karimireddy et al. 2020",
+                            .parts = {"corrected-steps", "mean"}});
+
+}  // namespace
+}  // namespace gradwire

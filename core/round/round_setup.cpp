@@ -1,0 +1,105 @@
+#include <fmt/core.h>
+#include <cmath>
+#include "core/base/support/text.h"
+#include "core/round/round.h"
+
+namespace gradwire {
+namespace {
+
+/// Stands in for the recipe's local work.
+class Recorded final : public Local {
+public:
+    explicit Recorded(const Context& context) : work_(context.run.workload.work), flow_(context.wire.weights()) {}
+
+    void work_together(const Turn& turn) override {
+        if (work_ && flow_ == nullptr) {
+            work_(turn, {0, turn.workers.size()}, {});
+        }
+    }
+    void work(const Turn& turn, Group workers) const override {
+        if (work_) {
+            work_(turn, workers, flow_->outbox().of_workers(workers));
+        }
+    }
+
+private:
+    const std::function<void(const Turn&, Group, Batch)>& work_;
+    const VectorFlow* flow_;
+};
+
+/// The settings that have no effect on a run of this size.
+std::vector<std::string> setting_notes(const RoundContext& run, bool is_lossless) {
+    const Settings& settings = run.settings;
+    const std::vector<Tensor>& tensors = run.workload.facts.weights;
+    const std::size_t rounds = run.workload.rounds;
+    std::vector<std::string> notes;
+    const auto note_if = [&](bool applies, const char* note) {
+        if (applies) {
+            notes.emplace_back(note);
+        }
+    };
+    const auto comes_late = [&](const Value& round) { return round.number() >= static_cast<double>(rounds); };
+    note_if(is_lossless && !settings.is("compression.compressor", "none"),
+            "nothing is compressed: every tensor is below min_bytes, or would not shrink");
+    note_if(settings.count_or("compression.start_round", 1) > rounds,
+            "nothing is compressed: start_round lies after the last round");
+    note_if(settings.count("optimizer.schedule.warmup") > rounds, "the warm-up outlasts the run");
+    note_if(std::ranges::any_of(settings.list("optimizer.schedule.rounds"), comes_late),
+            "the run ends before a step of its schedule");
+    for (const Value& rule : settings.list("compression.rules")) {
+        if (std::ranges::none_of(tensors, [&](const Tensor& tensor) { return fits_rule(rule, tensor.name); })) {
+            notes.push_back(fmt::format(R"(no tensor fits the rule {}; their names are like "{}")",
+                                        rule.find("match")->toml(), tensors.front().name));
+        }
+    }
+    return notes;
+}
+
+}  // namespace
+
+Round::Round(const Settings& settings, Workload workload, std::uint64_t seed, RunMemory& memory, Courier& courier)
+    : run_{settings, std::move(workload), seed, memory, courier},
+      cadence_(RegisteredPart<Cadence>::make(run_.recipe, run_)),
+      wire_(RegisteredPart<Wire>::make(run_.recipe, run_)),
+      local_(run_.workload.task == nullptr && run_.workload.model == nullptr
+                 ? make_part<Recorded>({run_, *wire_})
+                 : RegisteredPart<Local>::make(run_.recipe, {run_, *wire_})),
+      turn_{.members = indices_below<std::uint32_t>(run_.roster.machines()),
+            .workers = indices_below<std::uint32_t>(run_.roster.workers()),
+            .reporters = equal_reporters(run_.roster.machines())},
+      weight_squares_(memory.scratch<double>(run_.weights.count, 1)) {
+    wire_->complete();
+    const std::vector<std::string> notes =
+        setting_notes(run_, wire_->weights() == nullptr || !flow().link().is_lossy());
+    run_.notes.insert(run_.notes.begin(), notes.begin(), notes.end());
+}
+
+Metrics Round::metrics(Tally tally) {
+    local_->report(tally);
+    wire_->report(tally);
+    tally.metrics["learning_rate"] = run_.schedule.rate(tally.round);
+    if (run_.weights) {
+        run_.backend.vectors().sum_squares(run_.weights, weight_squares_);
+        tally.metrics["weight_norm"] = std::sqrt(run_.backend.download(weight_squares_).front());
+    }
+    return std::move(tally.metrics);
+}
+
+std::string overflow_warning(const Metrics& metrics) {
+    if (metrics.contains("clipped") && metrics.at("clipped") != 0) {
+        return counted(static_cast<std::size_t>(metrics.at("clipped")), "value") +
+               " lay beyond aggregation.bound and had to be clipped";
+    }
+    if (metrics.contains("underflows") && (metrics.at("underflows") != 0 || metrics.contains("overflows"))) {
+        return fmt::format(
+            "float16 turned {:.0f} squares into 0 and {:.0f} values into infinity. If training suffers, use float32",
+            metrics.at("underflows"), metrics.contains("overflows") ? metrics.at("overflows") : 0);
+    }
+    if (!metrics.contains("overflows")) {
+        return "";
+    }
+    return counted(static_cast<std::size_t>(metrics.at("overflows")), "value") +
+           " overflowed 16 bits and became infinite (fp16 ends at 65,504; bf16 at 3.4e38)";
+}
+
+}  // namespace gradwire
