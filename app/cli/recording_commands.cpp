@@ -69,6 +69,7 @@ ExitStatus replay_into_store(const Arguments& arguments, const Experiment& exper
     if (!arguments.out.empty()) {
         write_file(Path(arguments.out) / "tensors.csv", tensor_csv(*trials));
     }
+    std::ranges::for_each(*trials, [&](const Trial& trial) { print_notes(trial_notes(model, trial)); });
     TextTable table = trial_table(*trials);
     table.notes.push_back(
         fmt::format("The figures per tensor are in the view replay_tensors of {}.", store.path().string()));

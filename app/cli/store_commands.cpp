@@ -12,7 +12,6 @@
 #include "core/runs/experiment/experiment.h"
 #include "core/runs/experiment/keys.h"
 #include "core/runs/running/runner.h"
-#include "core/runs/running/winners.h"
 
 namespace gradwire::cli {
 namespace {

@@ -1,19 +1,18 @@
 #include <fmt/core.h>
 
-#include <set>
-
 #include <algorithm>
+#include <set>
 
 #include "app/cli/commands.h"
 #include "app/cli/terminal.h"
 
 #include "core/analysis/results/comparison.h"
+#include "core/backend/choice.h"
 #include "core/base/support/text.h"
 #include "core/methods/part.h"
 #include "core/runs/running/ranks/company.h"
 #include "core/runs/running/ranks/lockstep.h"
 #include "core/runs/running/runner.h"
-#include "core/runs/running/winners.h"
 
 namespace gradwire::cli {
 namespace {
@@ -60,7 +59,12 @@ struct Preparation {
         const bool leads = ranks.rank() == 0;
         arguments.threads = arguments.threads == 0 ? threads_per_rank(ranks) : arguments.threads;
         experiment = leads ? load_noting(arguments) : load_experiment(arguments.experiment, arguments.assignments);
-        backend = leads ? open_backend(arguments) : make_backend(arguments.backend, arguments.threads);
+        backend = leads ? open_backend(arguments) : choose_backend(arguments.backend, arguments.threads).backend;
+        for (Setup& setup : experiment.setups) {  // Its bytes and times differ, so it is a run of its own.
+            if (arguments.distribute == "workers" && setup.settings.is("embedding.exchange", "auto")) {
+                setup.settings.set("embedding.exchange", {std::string("all-to-all")});
+            }
+        }
         plan = make_plan(experiment, *backend);
         if (ranks.size() == 1) {
             plan.notes.emplace_back("there is only one rank. Start several with mpirun -n 4, or with srun --mpi=pmix.");

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "app/desktop/page.h"
-#include "core/analysis/lessons/lesson_run.h"
+#include "core/analysis/lessons/lesson.h"
 #include "core/analysis/results/report.h"
 #include "widgets/worker.h"
 

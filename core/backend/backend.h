@@ -131,7 +131,4 @@ std::unique_ptr<Backend> make_reference_backend();
 /// `threads` = 0 uses every core that the process may run on.
 std::unique_ptr<Backend> make_cpu_backend(std::size_t threads);
 
-/// The backend for a --backend flag; see choose_backend().
-std::unique_ptr<Backend> make_backend(const std::string& name, std::size_t threads);
-
 }  // namespace gradwire

@@ -51,8 +51,4 @@ BackendChoice choose_backend(const std::string& name, std::size_t threads) {
     }
 }
 
-std::unique_ptr<Backend> make_backend(const std::string& name, std::size_t threads) {
-    return choose_backend(name, threads).backend;
-}
-
 }  // namespace gradwire

@@ -4,7 +4,7 @@
 
 #include "core/base/settings/settings.h"
 #include "core/data/dataset.h"
-#include "core/data/formats/safetensors.h"
+#include "core/data/formats/array_file.h"
 #include "core/data/graph/graph.h"
 
 namespace gradwire {

@@ -116,6 +116,13 @@ TextTable recipe_table(const Settings& settings) {
                 (part.help.empty() ? "" : part.name + ": ") + with_options(*part.family, *method, settings);
             table.rows[row][2] = part.help.empty() ? method->help : part.help;
         }
+        for (const Value& rule : part.key == "compression.rules" ? settings.list(part.key) : Value::List{}) {
+            table.rows[row][1] +=
+                fmt::format(" ({}: {})", one_line(rule.find("match")->text()), rule.find("compressor")->text());
+        }
+        if (part.role == Role::local && settings.has("network.intra_compressor")) {
+            table.rows[row][1] += fmt::format(" (mean of {} a machine)", settings.count("network.workers_per_node"));
+        }
     }
     return table;
 }

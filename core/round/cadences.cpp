@@ -12,10 +12,8 @@ class SampledClients final : public Cadence {
 public:
     explicit SampledClients(const RoundContext& run)
         : roster_(run.roster), dropout_(run.settings.real("federated.dropout")), seed_(run.seed) {
-        std::size_t idle = 0;
-        for (std::size_t worker = 0; worker < roster_.workers(); ++worker) {
-            idle += roster_.is_idle(worker) ? 1U : 0U;
-        }
+        const std::size_t idle = sum_of(indices_below(roster_.workers()),
+                                        [&](std::size_t worker) { return std::size_t{roster_.is_idle(worker)}; });
         if (idle != 0) {
             run.notes.push_back(fmt::format(
                 "{} of {} have {} with seed {}, and sit out every round", idle, counted(roster_.workers(), "client"),
@@ -49,11 +47,9 @@ private:
 };
 
 void refuse_epochs(const Settings& settings) {
-    if (settings.has("training.epochs")) {
-        settings.refuse(
-            "training.epochs",
-            "but a federated run's length is training.rounds. Passes within a round are federated.local_epochs.");
-    }
+    settings.refuse_if(
+        settings.has("training.epochs"), "training.epochs",
+        "but a federated run's length is training.rounds. Passes within a round are federated.local_epochs.");
 }
 
 const RegisteredPart<Cadence> sampled_clients{

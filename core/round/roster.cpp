@@ -27,12 +27,14 @@ Roster::Roster(const Settings& settings, std::vector<std::size_t> share_sizes, s
     }
 }
 
+std::size_t Roster::machine_workers(std::size_t machine) const {
+    return sum_of(std::span(shares_).subspan(machine * per_machine_, per_machine_),
+                  [&](std::size_t share) { return std::min<std::size_t>(batching_.examples(share), 1); });
+}
+
 std::size_t Roster::machine_share(std::size_t machine) const {
-    std::size_t examples = 0;
-    for (std::size_t worker = machine * per_machine_; worker < (machine + 1) * per_machine_; ++worker) {
-        examples += is_idle(worker) ? 0 : shares_[worker];
-    }
-    return examples;
+    return sum_of(std::span(shares_).subspan(machine * per_machine_, per_machine_),
+                  [&](std::size_t share) { return batching_.examples(share) == 0 ? 0 : share; });
 }
 
 std::size_t Roster::steps_per_epoch(std::size_t worker) const {

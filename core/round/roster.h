@@ -19,7 +19,8 @@ public:
 
     [[nodiscard]] std::size_t share(std::size_t worker) const { return shares_[worker]; }
     [[nodiscard]] bool is_idle(std::size_t worker) const { return batching_.examples(shares_[worker]) == 0; }
-    /// Of its workers that are not idle.
+    /// These two count its workers that are not idle.
+    [[nodiscard]] std::size_t machine_workers(std::size_t machine) const;
     [[nodiscard]] std::size_t machine_share(std::size_t machine) const;
 
     [[nodiscard]] const Batching& batching() const { return batching_; }

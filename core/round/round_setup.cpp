@@ -30,28 +30,21 @@ private:
 /// The settings that have no effect on a run of this size.
 std::vector<std::string> setting_notes(const RoundContext& run, bool is_lossless) {
     const Settings& settings = run.settings;
-    const std::vector<Tensor>& tensors = run.workload.facts.weights;
     const std::size_t rounds = run.workload.rounds;
-    std::vector<std::string> notes;
+    std::vector<std::string> notes = codec_notes(settings, run.workload.facts.weights);
     const auto note_if = [&](bool applies, const char* note) {
         if (applies) {
             notes.emplace_back(note);
         }
     };
     const auto comes_late = [&](const Value& round) { return round.number() >= static_cast<double>(rounds); };
-    note_if(is_lossless && !settings.is("compression.compressor", "none"),
+    note_if(is_lossless && compresses(settings),
             "nothing is compressed: every tensor is below min_bytes, or would not shrink");
     note_if(settings.count_or("compression.start_round", 1) > rounds,
             "nothing is compressed: start_round lies after the last round");
     note_if(settings.count("optimizer.schedule.warmup") > rounds, "the warm-up outlasts the run");
     note_if(std::ranges::any_of(settings.list("optimizer.schedule.rounds"), comes_late),
             "the run ends before a step of its schedule");
-    for (const Value& rule : settings.list("compression.rules")) {
-        if (std::ranges::none_of(tensors, [&](const Tensor& tensor) { return fits_rule(rule, tensor.name); })) {
-            notes.push_back(fmt::format(R"(no tensor fits the rule {}; their names are like "{}")",
-                                        rule.find("match")->toml(), tensors.front().name));
-        }
-    }
     return notes;
 }
 

@@ -6,8 +6,8 @@
 #include <QProcess>
 #include <csignal>
 
+#include "core/data/formats/array_file.h"
 #include "core/data/formats/npy.h"
-#include "core/data/formats/safetensors.h"
 #include "tests/support/support.h"
 
 using namespace gradwire;

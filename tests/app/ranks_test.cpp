@@ -80,6 +80,9 @@ constexpr const char* for_federated = R"(
 federated = { deadline = "30 ms" }
 network.client_bandwidths = ["1 Gbit/s", "1 Mbit/s"]
 compression = { compressor = "topk", error_feedback = "vanilla" }
+)";
+
+constexpr const char* for_shared_machines = R"(
 [[variant]]
 training.workers = 6
 network.workers_per_node = 2
@@ -91,7 +94,6 @@ constexpr const char* for_tables = R"(
 name = "tables"
 training = { workers = 5, batch_size = 4, rounds = 12, evaluate_every = 5 }
 model = { dimension = 6, deviation = 0.5 }
-embedding.exchange = "all-to-all"
 [sweep]
 "optimizer.name" = ["sparse-adam", "adagrad"]
 [[variant]]
@@ -220,6 +222,7 @@ private slots:
         QTest::newRow("ring") << QString(for_any_topology) + for_data_parallel << " --set network.topology=ring" << 3
                               << "workers";
         QTest::newRow("federated") << all + for_federated << as_federated << 3 << "workers";
+        QTest::newRow("clients on shared machines") << for_shared_machines << as_federated << 3 << "workers";
         QTest::newRow("whole runs") << all << as_federated << 3 << "runs";
     }
 
@@ -240,7 +243,7 @@ private slots:
     void sharded_tables_on_ranks_give_the_simulations_bits() {
         small_embedding_runs(folder_);
         folder_.write("e.toml", for_tables);
-        QCOMPARE(launch(0, "run e.toml --db simulated.sqlite").status, 0);
+        QCOMPARE(launch(0, "run e.toml --db simulated.sqlite --set embedding.exchange=all-to-all").status, 0);
         const Launched real = launch(3, "run e.toml --db real.sqlite --distribute workers");
         QVERIFY2(real.status == 0, real.said.c_str());
         VERIFY_NO_COMPLAINT(difference("real.sqlite", "simulated.sqlite"));

@@ -291,6 +291,8 @@ private slots:
         VERIFY_CONTAINS(python_for({"compression.compressor=powersgd", "compression.rank=3"}, {{"bucket-mb", "50"}}),
                         "matrix_approximation_rank=3, min_compression_rate=1, use_error_feedback=True");
         QCOMPARE(python_for({"compression.compressor=onebit"}), "");
+        QCOMPARE(python_for({"compression.compressor=powersgd", "method.name=diana"}), "");
+        QCOMPARE(python_for({"compression.rules=[{match='*', compressor='int'}]"}), "");
         QCOMPARE(python_for({"compression.compressor=fp16", "compression.error_feedback=vanilla"}), "");
 
         const Typed servers{{"topology", "parameter-server"}};

@@ -79,6 +79,13 @@ private slots:
         QCOMPARE(sent.payload_bytes, 4 * 8);
     }
 
+    void tiles_that_are_too_small_for_k_get_a_note() {
+        const Plan plan = make_plan(
+            experiment_of({"model.hidden=[67]", "training.workers=2", "compression={compressor='topk', tile=8}"}),
+            *make_cpu_backend(1));
+        VERIFY_CONTAINS(join(plan.notes, " "), "the tiles of 1.weight are only 1 × 8");
+    }
+
     void the_first_rule_that_fits_gives_a_tensor_its_codec() {
         const Words ruled{"model.hidden=[4]", "training={workers=2, batch_size=4, rounds=1}",
                           "compression={compressor='topk', k=5}",
@@ -89,7 +96,7 @@ private slots:
         const Plan plan =
             make_plan(experiment_of(ruled + Words{"compression.rules=[{match='bias', compressor='none'}]"}),
                       *make_cpu_backend(1));
-        VERIFY_CONTAINS(join(plan.notes, " "), R"(no tensor fits the rule "bias"; their names are like "1.weight")");
+        VERIFY_CONTAINS(join(plan.notes, " "), R"(no tensor gets the rule "bias"; their names are like "1.weight")");
     }
 
     void chains_give_the_same_bits_on_any_number_of_threads_in_both_modes() {
@@ -112,8 +119,10 @@ private slots:
             return refusal([&] { settings_of({"compression.compressor=topk", word}); });
         };
         VERIFY_CONTAINS(fault("compression.values.compressor=powersgd"), R"(but must be "bf16")");
+        VERIFY_CONTAINS(fault("compression.rules={match='*', compressor='int'}"), "is a list");
         VERIFY_CONTAINS(fault("compression.rules=[{compressor='none'}]"), "a rule needs match");
-        VERIFY_CONTAINS(fault("compression.rules=[{match='*', compressor='int', bit=4}]"), "Did you mean bits?");
+        VERIFY_CONTAINS(fault("compression.rules=[{match='*', compressor='int', bit=4}]"),
+                        "It takes match, bits and block");
         VERIFY_CONTAINS(fault("compression.rules=[{match='*', compressor='int', values={compressor='fp16'}}]"),
                         "has no option values");
     }

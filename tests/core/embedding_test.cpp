@@ -2,7 +2,7 @@
 #include <set>
 
 #include "core/analysis/results/report.h"
-#include "core/data/formats/safetensors.h"
+#include "core/data/formats/array_file.h"
 #include "core/models/embedding/model.h"
 #include "core/models/embedding/neighbour_sampler.h"
 #include "tests/support/table_rig.h"

@@ -217,6 +217,18 @@ private slots:
         QVERIFY(distance(paired.weights(), alone.weights()) < 1e-6);
     }
 
+    // Batch norm cannot train on one example, so the last client is idle. Its variances lie beyond float16's range.
+    void a_machine_counts_only_its_working_clients_and_keeps_their_statistics_whole() {
+        const Dataset data = clients_with({{900, -800, 100}, {500, -2000}, {-3000, 100}, {4}});
+        const Words words = natural + Words{"model.layers=[{type='batch-norm'}, {type='linear', units=2}]",
+                                            "data.standardize=false", "federated.local_steps=3"};
+        Stepped alone(words, data);
+        Stepped paired(words + Words{"network={workers_per_node=2, intra_compressor='fp16'}"}, data);
+        alone.advance(3);
+        QCOMPARE(paired.advance(3).at("clients_reporting"), 3);
+        QVERIFY(distance(paired.weights(), alone.weights()) < 1e-5 * norm(alone.weights()));
+    }
+
     void fedsgd_on_equal_full_shares_is_data_parallel_training() {
         const Words words{"model.name=logistic", "training={workers=4, batch_size='full', rounds=5}",
                           "optimizer={name='adam', epsilon=1e-3, weight_decay=0.1}"};

@@ -1,6 +1,6 @@
+#include "core/data/formats/array_file.h"
 #include "core/data/formats/idx.h"
 #include "core/data/formats/npy.h"
-#include "core/data/formats/safetensors.h"
 #include "tests/support/array_files.h"
 #include "tests/support/caches.h"
 

@@ -1,7 +1,6 @@
 #include <cmath>
 
 #include "core/analysis/lessons/lesson.h"
-#include "core/analysis/lessons/lesson_run.h"
 #include "tests/support/support.h"
 
 using namespace gradwire;
@@ -17,7 +16,7 @@ class LessonTest : public QObject {
     /// Lessons count from 1. `moved` are the values of the controls that are not at their start.
     LessonResult computed(std::size_t number, const std::map<std::size_t, std::string>& moved = {}) {
         const Lesson lesson(lesson_files().at(number - 1));
-        Lesson::Choices choices = lesson.first_choices();
+        Lesson::Choices choices = transformed(lesson.controls, &Lesson::Control::start);
         for (const auto& [control, value] : moved) {
             const Value::List& values = lesson.controls.at(control).values;
             choices.at(control) =
@@ -44,7 +43,7 @@ private slots:
             QVERIFY(lesson.controls.size() == 2 || lesson.controls.size() == 3);
             QVERIFY(lesson.text.find("## Questions") != std::string::npos && lesson.text.ends_with("?\n"));
             for (std::size_t control = 0; control < lesson.controls.size(); ++control) {
-                Lesson::Choices choices = lesson.first_choices();
+                Lesson::Choices choices = transformed(lesson.controls, &Lesson::Control::start);
                 for (choices[control] = 0; choices[control] < lesson.controls[control].values.size();
                      ++choices[control]) {
                     QVERIFY(lesson.experiment(choices).setups.size() >= 2);
@@ -114,7 +113,9 @@ private slots:
         const Path file = own_lesson_folder() / "mine.md";
         const auto refused = [&](const std::string& text) {
             write_file(file, text);
-            return refusal([&] { static_cast<void>(Lesson(file).experiment(Lesson(file).first_choices())); });
+            return refusal([&] {
+                static_cast<void>(Lesson(file).experiment(transformed(Lesson(file).controls, &Lesson::Control::start)));
+            });
         };
         write_file(own_lesson_folder() / "mine.toml", "model.name = 'quadratic'");
         QCOMPARE(refused("\xEF\xBB\xBF+++\r\nTitle = 'Mine'\r\n+++\r\nText"), "no error");

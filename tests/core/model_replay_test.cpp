@@ -1,10 +1,10 @@
-#include "core/analysis/advice/model_replay.h"
+#include "core/analysis/advice/recorded_model.h"
 
 #include <fmt/core.h>
 
 #include "core/analysis/results/run_sheet.h"
 #include "core/base/support/text.h"
-#include "core/data/formats/safetensors.h"
+#include "core/data/formats/array_file.h"
 #include "core/runs/store/sqlite.h"
 #include "tests/support/array_files.h"
 
@@ -171,6 +171,31 @@ private slots:
         const Trial whole = only_trial({{step}}, top_1 + Words{"compression.granularity=model"});
         QCOMPARE(whole.tensors.size(), 1U);
         VERIFY_NEAR(whole.total().accumulated.relative(), 5.0 / 13, 1e-6);
+    }
+
+    // A packet has 16 bytes, 2 packed indices in a word, a scale, and 2 values of 4 bits in a word.
+    void chains_and_rules_go_by_each_tensors_name() {
+        const Words words{"compression={compressor='topk', k=2, indices='packed', values={compressor='int', bits=4}}",
+                          "compression.rules=[{match='b', compressor='none'}]"};
+        const Path step = step_file("g.safetensors", {{"a", {4}, {7, 1, -3, 0}}, {"b", {4}, {7, 1, -3, 0}}});
+        VERIFY_NEAR(only_trial({{step}}, words).total().accumulated.relative(), 1 / std::sqrt(2 * 59.0), 1e-6);
+        for (const Path& file : {step, folder_->write("shapes.json", R"({"a": [4], "b": [4]})")}) {
+            const Trial trial = only_trial({{file}}, words);
+            QCOMPARE(trial.tensors.at(0).bytes, 16.0 + 4 + 4 + 4);
+            QCOMPARE(trial.tensors.at(1).bytes, 16.0 + 16);
+        }
+    }
+
+    // Top-1 of (3, 4) sends (0, 4). The shift is then (0, 4α), and with α = 1 the second aggregate is exact.
+    void a_replay_with_another_method_is_made_again() {
+        const Path step = step_file("g.safetensors", {{"w", {2}, {3, 4}}});
+        Store store(*folder_ / "s.sqlite", Store::Open::or_create);
+        const Words diana{"compression={compressor='topk', k=1}", "method.name=diana"};
+        VERIFY_NEAR(only_trial({{step, step}}, diana + Words{"method.alpha=1"}, &store).total().accumulated.relative(),
+                    0.3, 1e-6);
+        VERIFY_NEAR(
+            only_trial({{step, step}}, diana + Words{"method.alpha=0.1"}, &store).total().accumulated.relative(), 0.6,
+            1e-6);
     }
 
     void replays_are_stored_and_made_again_only_for_other_files() {

@@ -103,9 +103,9 @@ struct Outcome {
     double unweighed_bytes = 0;  ///< Reported, beyond what the senders' packets put on the links.
 };
 
-/// With `stop_after`, a new run takes over the checkpoint of that round.
-Outcome run_parts(const Settings& settings, std::size_t stop_after = 0) {
-    const auto backend = make_reference_backend();
+/// With `stop_after`, a new run takes over the checkpoint of that round. With `threads`, it runs on the CPU backend.
+Outcome run_parts(const Settings& settings, std::size_t stop_after = 0, std::size_t threads = 0) {
+    const auto backend = threads == 0 ? make_reference_backend() : make_cpu_backend(threads);
     Inputs inputs;
     std::array<RunMemory, 2> memories{RunMemory(*backend), RunMemory(*backend)};
     Trainer first(settings, 1, inputs, memories[0]);
@@ -153,7 +153,11 @@ std::string fault_in(const Words& words) {
         !same_bits(resumed.weights, whole.weights) || resumed.metrics != whole.metrics) {
         return "it does not resume to the same bits";
     }
-    const Words uncompressed = words + Words{"compression.compressor=none"};
+    if (!same_bits(run_parts(settings, 0, 3).weights, run_parts(settings, 0, 1).weights)) {
+        return "its bits depend on the threads";
+    }
+    Words uncompressed = words + Words{"compression.compressor=none"};
+    std::erase_if(uncompressed, [](const std::string& word) { return word.find("rules=") != std::string::npos; });
     const Outcome plain = run_weighed(settings_of(uncompressed));
     if (settings.is("compression.compressor", "verbatim") &&
         distance(whole.weights, plain.weights) > 1e-5 * norm(plain.weights)) {
@@ -255,6 +259,38 @@ private slots:
                         R"(network.topology is "ring", but federated rounds need a server, and a ring has none)");
     }
 
+    static void what_would_run_wrongly_is_refused() {
+        const Words scaffold{"training.mode=federated", "federated.algorithm=scaffold"};
+        const std::map<Words, std::string> cases{
+            {{"method.name=diana", "aggregation.scheme=secure"}, "decodes its own packets"},
+            {{"method.name=diana", "aggregation.scheme=matrix-mask"}, "decodes its own packets"},
+            {{"method.name=diana", "compression={compressor='int', two_way=true}"}, "exact mean of the shifts"},
+            {{"compression.rules=[{match='*', compressor='int'}]", "aggregation.scheme=secure"}, "only be added"},
+            {scaffold + Words{"optimizer.name=adam"}, "mean gradient"},
+            {scaffold + Words{"network.workers_per_node=2"}, "a variate for each client"}};
+        for (const auto& one : cases) {
+            VERIFY_CONTAINS(refusal([&] { settings_of(one.first); }), one.second);
+        }
+    }
+
+    // With the defaults that come with it: error feedback, the rate, and the contraction.
+    static void a_rule_for_all_tensors_is_the_same_as_its_compressor() {
+        for (const Words& mode :
+             {Words{}, Words{"compression.error_feedback=vanilla"}, Words{"training.mode=federated"},
+              Words{"training.mode=federated", "federated.algorithm=scaffold", "compression.two_way=true"}}) {
+            for (const std::string codec : {"'powersgd'", "'randomk', k=0.3", "'randomk', k=0.3, unbiased=true",
+                                            "'dithering', levels=1, norm='l2'",
+                                            "'topk', k=0.3, values={compressor='dithering', levels=1, norm='l2'}"}) {
+                const Words words =
+                    Words{"model.name=logistic", "data.train_limit=100", "training={workers=2, rounds=3}"} + mode;
+                const auto weights_with = [&](const std::string& table) { return train(words + Words{table}).weights; };
+                QVERIFY2(same_bits(weights_with("compression={compressor=" + codec + '}'),
+                                   weights_with("compression.rules=[{match='*', compressor=" + codec + "}]")),
+                         codec.c_str());
+            }
+        }
+    }
+
     static void a_reducer_from_outside_gets_every_update_on_either_wire() {
         for (const char* topology : {"network.topology=ring", "network.topology=parameter-server"}) {
             Rig rig({"method.name=median", "compression.compressor=fp16", topology}, {2}, 3);
@@ -281,6 +317,12 @@ private slots:
                           "compression={compressor='randomk', k=0.25, unbiased=true, shared_seed=false}"};
         QVERIFY(train(words).last("distance_to_optimum") > 0.05);
         QVERIFY(train(words + Words{"method.name=diana"}).last("distance_to_optimum") < 1e-4);
+    }
+
+    static void diana_by_name_makes_random_k_unbiased_and_independent() {
+        const Trained run = train(
+            {"model.name=quadratic", "method.name=diana", "compression.compressor=randomk", "training.rounds=5000"});
+        QVERIFY(run.last("distance_to_optimum") < 0.1);
     }
 
     // The dense weights are (2·3 + 1)·6·5 + 5 + 7·5·4 + 4 + 4·3 + 3 = 374 values in 6 tensors, of 3 workers in 10

@@ -6,7 +6,6 @@
 #include "core/base/support/text.h"
 #include "core/runs/choice/trials.h"
 #include "core/runs/running/runner.h"
-#include "core/runs/running/winners.h"
 #include "tests/support/support.h"
 
 using namespace gradwire;

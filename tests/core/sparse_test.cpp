@@ -210,7 +210,7 @@ private slots:
 
     void the_counted_lengths_are_those_in_the_headers() {
         const Cluster cluster(settings_of({"training={mode='embedding', workers=2}", "embedding.exchange=all-to-all"}),
-                              *cpu_, false);
+                              *cpu_);
         Route route(cluster, 10);
         route.plan({{7, 2, 7, 3, 2}, {0, 4, 5}});
         const auto view = [](const List& list) { return Indices{list.data(), 1, list.size()}; };

@@ -1,6 +1,6 @@
 
 #include "core/base/support/version.h"
-#include "core/data/formats/safetensors.h"
+#include "core/data/formats/array_file.h"
 #include "tests/support/support.h"
 
 using namespace gradwire;

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "core/base/support/host_memory.h"
-#include "core/data/formats/safetensors.h"
+#include "core/data/formats/array_file.h"
 #include "core/data/split.h"
 #include "core/round/training/trainer.h"
 #include "tests/support/support.h"

@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
+#include "core/data/formats/array_file.h"
 #include "core/data/formats/idx.h"
 #include "core/data/formats/npy.h"
-#include "core/data/formats/safetensors.h"
 #include "core/data/graph/graph.h"
 #include "core/data/tables/table.h"
 #include "core/methods/link/channel.h"

@@ -8,7 +8,7 @@
 
 #include "app/desktop/design/tones.h"
 #include "core/base/support/text.h"
-#include "core/runs/running/winners.h"
+#include "core/runs/running/runner.h"
 
 namespace gradwire {
 namespace {

@@ -3,7 +3,7 @@
 #include "core/analysis/advice/step_model.h"
 #include "core/analysis/results/figure_data.h"
 #include "core/base/support/text_table.h"
-#include "core/runs/choice/left_out.h"
+#include "core/runs/choice/quality.h"
 
 namespace gradwire {
 

@@ -73,6 +73,7 @@ std::optional<Evidence> try_codecs(RecordedModel model, Experiment codecs, const
     evidence.notes = evidence.model.notes;
     for (const Trial& trial : *trials) {
         Candidate& candidate = evidence.candidates.emplace_back(candidate_of(trial, job.backend));
+        std::ranges::copy(trial_notes(evidence.model, trial), std::back_inserter(evidence.notes));
         candidate.is_baseline = evidence.candidates.size() == 1;
         if (evidence.model.steps != 0) {
             candidate.accumulated_error = candidate.is_baseline ? 0 : trial.total().accumulated.relative();
@@ -180,10 +181,9 @@ std::optional<Evidence> gather_evidence(const GradientFiles& files, const std::o
     Experiment tried = codecs ? *codecs : usual_codecs(question.is_ring());
     const bool is_narrow = model.has_16_bit_gradients();
     std::erase_if(tried.setups, [&](const Setup& setup) {
-        const std::string name =
-            setup.settings.has("compression.compressor") ? setup.settings.text("compression.compressor") : "";
-        return (name == "none" && setup.settings.is("aggregation.scheme", "plain")) ||
-               (is_narrow && (name == "fp16" || name == "bf16"));
+        const Settings& s = setup.settings;
+        return (!compresses(s) && s.is("aggregation.scheme", "plain")) ||
+               (is_narrow && (s.is("compression.compressor", "fp16") || s.is("compression.compressor", "bf16")));
     });
     tried.setups.insert(tried.setups.begin(), baseline_setup(model));
     if (is_narrow) {

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "core/analysis/advice/model_replay.h"
 #include "core/analysis/advice/question.h"
+#include "core/analysis/advice/recorded_model.h"
 #include "core/round/network/route_load.h"
-#include "core/runs/choice/left_out.h"
+#include "core/runs/choice/quality.h"
 
 namespace gradwire {
 

@@ -81,10 +81,12 @@ std::string byteps_trainer(const Settings& settings) {
 }  // namespace
 
 FrameworkCode code_for(const Settings* settings, const Question& question) {
+    const bool is_chain_or_method =
+        settings != nullptr &&
+        (settings->has("method.name") || settings->has("compression.rules") || settings->has("compression.tile") ||
+         settings->has("compression.values.compressor") || settings->is("compression.indices", "packed"));
     const bool is_plain = settings == nullptr || settings->is("compression.compressor", "none");
-    if (!is_plain &&
-        (settings->has("compression.rules") || settings->has("compression.tile") ||
-         settings->has("compression.values.compressor") || settings->is("compression.indices", "packed"))) {
+    if (is_chain_or_method) {
         return {question.is_ring() ? "PyTorch DDP" : "BytePS", ""};
     }
     if (!question.is_ring()) {

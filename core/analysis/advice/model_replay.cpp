@@ -1,4 +1,4 @@
-#include "core/analysis/advice/model_replay.h"
+#include "core/analysis/advice/recorded_model.h"
 
 #include <fmt/core.h>
 
@@ -16,12 +16,10 @@ using GradientReader = std::function<void(std::size_t step, std::size_t worker, 
 
 /// Every recorded worker is a sender, and a server replies. No topology changes the arithmetic.
 Settings settings_for_replay(const Settings& given) {
-    if (!given.is("training.mode", "data-parallel")) {
-        given.refuse("training.mode", "but recorded gradients go through data-parallel rounds.");
-    }
-    if (!given.is("aggregation.scheme", "plain")) {
-        given.refuse("aggregation.scheme", "which masks a whole model at once. Replay one .npy file with --out.");
-    }
+    given.refuse_if(!given.is("training.mode", "data-parallel"), "training.mode",
+                    "but recorded gradients go through data-parallel rounds.");
+    given.refuse_if(!given.is("aggregation.scheme", "plain"), "aggregation.scheme",
+                    "which masks a whole model at once. Replay one .npy file with --out.");
     Settings settings = given;
     settings.set("network.workers_per_node", Value::whole(1));
     settings.set("network.servers", Value::whole(1));
@@ -153,9 +151,11 @@ Trial plan_trial(const RecordedModel& model, const std::string& experiment, cons
     } catch (const InputError& error) {
         throw in_variant(error, setup.variant);
     }
-    trial.identity = fingerprint(fmt::format(
-        "{} {} {} {} {} {} {} {}", model.fingerprint, experiment, seed, trial.device, program_version(), setup.label,
-        trial.settings.section("compression").nested().toml(), trial.settings.section("optimizer").nested().toml()));
+    trial.identity =
+        fingerprint(fmt::format("{} {} {} {} {} {} {} {}", model.fingerprint, experiment, seed, trial.device,
+                                program_version(), setup.label, trial.settings.section("compression").nested().toml(),
+                                trial.settings.section("optimizer").nested().toml()) +
+                    (trial.settings.has("method.name") ? trial.settings.section("method").nested().toml() : ""));
     return trial;
 }
 
@@ -176,8 +176,12 @@ bool replay_part(const RecordedModel& model, Trial& trial, std::size_t part, std
                  const ReplayJob& job) {
     TensorTrial& slot = trial.tensors[part];
     const auto earlier = std::span(trial.tensors).first(model.steps == 0 ? part : 0);
-    const auto twin =
-        std::ranges::find(earlier, slot.tensor.shape, [](const TensorTrial& one) { return one.tensor.shape; });
+    const auto codec_of = [&](const Tensor& tensor) {
+        return options_for(trial.settings.section("compression"), tensor.name).nested().toml();
+    };
+    const auto twin = std::ranges::find_if(earlier, [&](const TensorTrial& one) {
+        return one.tensor.shape == slot.tensor.shape && codec_of(one.tensor) == codec_of(slot.tensor);
+    });
     std::optional<TensorTrial> result;
     if (twin != earlier.end()) {
         result = *twin;
@@ -194,6 +198,12 @@ bool replay_part(const RecordedModel& model, Trial& trial, std::size_t part, std
 }
 
 }  // namespace
+
+std::vector<std::string> trial_notes(const RecordedModel& model, const Trial& trial) {
+    return transformed(codec_notes(trial.settings, model.tensors), [&](const std::string& note) {
+        return one_line(fmt::format(R"(In "{}", {}.)", trial.label, note));
+    });
+}
 
 std::optional<std::vector<Trial>> replay_model(const RecordedModel& model, const Experiment& experiment,
                                                const ReplayJob& job) {

@@ -3,7 +3,10 @@
 #include <functional>
 #include <optional>
 
+#include "core/base/support/stop.h"
 #include "core/data/formats/array_file.h"
+#include "core/runs/experiment/experiment.h"
+#include "core/runs/store/store.h"
 
 namespace gradwire {
 
@@ -57,5 +60,21 @@ void take_gradients_from(const std::vector<Path>& files, std::size_t workers, Re
 std::vector<Path> recorder_manifests(const Path& folder);
 RecordedModel read_recorder_folder(const Path& folder, bool shapes_only);
 RecordedModel read_shape_list(const Path& file);
+
+// model_replay.cpp
+struct ReplayJob {
+    Backend& backend;
+    Store* store = nullptr;  ///< If given, it keeps the results, and those that it has are not made again.
+    bool rerun = false;
+    const StopFlag& stop;
+    std::function<void(const std::string&)> show_progress;
+};
+
+std::vector<std::string> trial_notes(const RecordedModel& model, const Trial& trial);
+
+/// Sends a model's gradients through each of an experiment's runs, one tensor at a time. Where only shapes are known,
+/// normal noise gives the bytes and times, and nothing is stored. Empty if it was stopped.
+std::optional<std::vector<Trial>> replay_model(const RecordedModel& model, const Experiment& experiment,
+                                               const ReplayJob& job);
 
 }  // namespace gradwire

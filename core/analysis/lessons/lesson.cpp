@@ -90,8 +90,6 @@ Lesson::Lesson(const Path& file) : experiment_file(Path(file).replace_extension(
     }
 }
 
-Lesson::Choices Lesson::first_choices() const { return transformed(controls, &Control::start); }
-
 Experiment Lesson::experiment(const Choices& choices) const {
     std::vector<std::string> assignments;
     for (std::size_t i = 0; i < controls.size(); ++i) {

@@ -1,7 +1,11 @@
 #pragma once
 
 #include "core/analysis/results/figure_data.h"
+#include "core/backend/backend.h"
 #include "core/base/support/files.h"
+#include "core/base/support/stop.h"
+#include "core/base/support/text_table.h"
+#include "core/data/inputs.h"
 #include "core/runs/experiment/experiment.h"
 
 namespace gradwire {
@@ -19,7 +23,6 @@ struct Lesson {
 
     explicit Lesson(const Path& file);
 
-    [[nodiscard]] Choices first_choices() const;
     [[nodiscard]] Experiment experiment(const Choices& choices) const;
 
     Path experiment_file;
@@ -47,5 +50,29 @@ Path own_lesson_folder();
 
 /// The bundled lessons' texts by name, and then those in own_lesson_folder().
 std::vector<Path> lesson_files();
+
+// lesson_run.cpp
+struct LessonResult {
+    FigureData figure;
+    TextTable table;
+};
+
+/// Computes lessons. It keeps their data and their runs, so that a setting which comes again takes no time.
+class LessonRunner {
+public:
+    /// `store` is made if need be.
+    LessonRunner(Path store, std::size_t threads) : store_(std::move(store)), backend_(make_cpu_backend(threads)) {}
+
+    /// `so_far` gets the figure a few times a second. Empty if it was stopped.
+    std::optional<LessonResult> run(const Lesson& lesson, const Lesson::Choices& choices, const StopFlag& stop,
+                                    FunctionRef<void(const FigureData&)> so_far);
+
+private:
+    std::optional<LessonResult> rebuild_inputs(const Experiment& experiment, const StopFlag& stop);
+
+    Path store_;
+    std::unique_ptr<Backend> backend_;
+    Inputs inputs_;
+};
 
 }  // namespace gradwire

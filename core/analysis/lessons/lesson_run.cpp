@@ -1,4 +1,4 @@
-#include "core/analysis/lessons/lesson_run.h"
+#include "core/analysis/lessons/lesson.h"
 
 #include <fmt/core.h>
 

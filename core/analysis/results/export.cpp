@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/base/support/text_table.h"
-#include "core/data/formats/safetensors.h"
+#include "core/data/formats/array_file.h"
 #include "core/runs/choice/selection.h"
 #include "core/runs/experiment/experiment.h"
 #include "core/runs/experiment/keys.h"

@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "core/base/support/lists.h"
+#include "core/methods/link/channel.h"
 #include "core/runs/choice/quality.h"
 
 namespace gradwire {
@@ -63,7 +64,8 @@ std::pair<const char*, const char*> telling_metrics(const std::vector<RunGroup>&
     if (departs(groups, "aggregation.scheme", "plain")) {
         return {"recovery_error", "leakage"};
     }
-    if (groups.empty() || departs(groups, "compression.compressor", "none") ||
+    if (groups.empty() ||
+        std::ranges::any_of(groups, [](const RunGroup& group) { return compresses(group.runs.front().settings); }) ||
         departs(groups, "network.intra_compressor", "none")) {
         return {"recovery_error", "accumulated_error"};
     }

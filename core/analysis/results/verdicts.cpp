@@ -7,7 +7,6 @@
 #include "core/backend/device_profile.h"
 #include "core/base/support/text.h"
 #include "core/round/network/network_model.h"
-#include "core/runs/choice/left_out.h"
 #include "core/runs/choice/quality.h"
 #include "core/runs/experiment/keys.h"
 

@@ -8,7 +8,6 @@
 #include "core/base/support/lists.h"
 #include "core/base/support/text.h"
 #include "core/round/network/network_model.h"
-#include "core/runs/choice/left_out.h"
 #include "core/runs/choice/quality.h"
 #include "core/runs/choice/trials.h"
 

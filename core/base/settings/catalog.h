@@ -42,7 +42,7 @@ struct Method {
     std::string help;
     std::string source;  ///< Who published it.
     std::vector<Option> options;
-    Settings::Map presets;                        ///< Its own defaults for common keys.
+    Settings::Map presets;                        ///< Its own defaults for keys that come after it.
     std::vector<std::string> without;             ///< Common keys, or beginnings of them, that mean nothing to it.
     std::map<std::string, std::string> known_as;  ///< Other names for it, with any setting that they imply.
     Reach reach = Reach::each_value;

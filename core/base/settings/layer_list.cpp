@@ -27,9 +27,15 @@ Value::Table checked_method(const Value& table, const Family& family, const std:
     std::ranges::transform(method.options, std::back_inserter(own), &Option::key);
     for (const auto& [key, value] : *table.as<Value::Table>()) {
         if (key != selector && std::ranges::count(own, key) == 0) {
-            throw InputError(value.place,
-                             fmt::format("a {} {} has no option {}. {}", method.name, noun, key,
-                                         own.empty() ? "It takes none." : "Did you mean " + nearest(key, own) + '?'));
+            throw InputError(
+                value.place,
+                fmt::format(
+                    "{} has no option {}. {}",
+                    &family == &layer_types ? "a " + method.name + " layer" : "a " + noun + " with " + method.name, key,
+                    &family == &compressors
+                        ? "It takes " + alternatives(own, "and") + "; all else stands in [compression]."
+                    : own.empty() ? "It takes none."
+                                  : "Did you mean " + nearest(key, own) + '?'));
         }
     }
     Settings so_far;
@@ -71,13 +77,11 @@ Value checked_rule(const Value& rule) {
 }  // namespace
 
 Value checked_rule_list(const Value& rules) {
-    Value::List checked = transformed(std::get<Value::List>(rules.data), checked_rule);
-    return {std::move(checked), rules.place};
+    return {transformed(std::get<Value::List>(rules.data), checked_rule), rules.place};
 }
 
 Value checked_layer_list(const Value& layers) {
-    Value::List checked = transformed(std::get<Value::List>(layers.data), checked_layer);
-    return {std::move(checked), layers.place};
+    return {transformed(std::get<Value::List>(layers.data), checked_layer), layers.place};
 }
 
 }  // namespace gradwire

@@ -61,6 +61,9 @@ public:
     [[nodiscard]] Place place_of(const std::string& key) const;
     /// Throws an InputError at the key's place that begins "KEY is VALUE, " and goes on with `reason`.
     [[noreturn]] void refuse(const std::string& key, const std::string& reason) const;
+    void refuse_if(bool applies, const std::string& key, const char* reason) const {
+        applies ? refuse(key, reason) : void();
+    }
 
 private:
     Map values_;

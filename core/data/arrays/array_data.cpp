@@ -69,9 +69,7 @@ ArrayParts read_array_parts(const Settings& data, const std::string& format) {
     if (parts.training.empty() && !data.has("test_path")) {  // Its name says "test", but it is all there is.
         parts.training = std::exchange(parts.test, {});
     }
-    if (parts.training.empty()) {
-        data.refuse("path", "which holds only test examples. Name the training examples here.");
-    }
+    data.refuse_if(parts.training.empty(), "path", "which holds only test examples. Name the training examples here.");
     return parts;
 }
 
@@ -82,9 +80,8 @@ std::string array_format(const Settings& data) {
         return array_readers.contains(data.text("format")) ? data.text("format") : "";
     }
     const Path path = data.text("path");
-    if (ending_of(path) == ".npy") {
-        data.refuse("path", "but a .npy file has no labels. Save both arrays with numpy.savez(file, x=…, y=…).");
-    }
+    data.refuse_if(ending_of(path) == ".npy", "path",
+                   "but a .npy file has no labels. Save both arrays with numpy.savez(file, x=…, y=…).");
     if (ending_of(path) == ".npz") {
         return "npz";
     }

@@ -31,9 +31,8 @@ LabelledArray read_cifar_file(const Path& path, const Settings& data) {
     }
     const std::size_t label_bytes = cifar_label_bytes(file, lower_case(path.filename().string()));
     const bool is_coarse = data.has("label") && lower_case(data.text("label")) == "coarse";
-    if (data.has("label") && (label_bytes == 1 || (!is_coarse && lower_case(data.text("label")) != "fine"))) {
-        data.refuse("label", R"(but only CIFAR-100 has a choice of labels: "fine" or "coarse".)");
-    }
+    data.refuse_if(data.has("label") && (label_bytes == 1 || (!is_coarse && lower_case(data.text("label")) != "fine")),
+                   "label", R"(but only CIFAR-100 has a choice of labels: "fine" or "coarse".)");
     const std::size_t classes = label_bytes == 1 ? 10 : (is_coarse ? 20 : 100);
     const std::size_t record = label_bytes + cifar_extent.size();
     LabelledArray array{file.place(), cifar_extent,

@@ -54,9 +54,7 @@ LabelledArray read_idx_pair(const Path& image_path, const Path& label_path) {
 }
 
 ArrayParts read_idx_parts(const Path& path, const Settings& data) {
-    if (data.has("label")) {
-        data.refuse("label", "but IDX images have only the labels in the file beside them.");
-    }
+    data.refuse_if(data.has("label"), "label", "but IDX images have only the labels in the file beside them.");
     std::vector<Path> files = files_at(path);
     std::erase_if(files, [&](const Path& file) {  // torchvision keeps each file both gzipped and unpacked.
         return file != path &&

@@ -92,9 +92,7 @@ bool holds_json(const Path& path) {
 }
 
 ArrayParts read_leaf_parts(const Path& path, const Settings& data) {
-    if (data.has("label")) {
-        data.refuse("label", "but LEAF's labels are always in y. Leave the key out.");
-    }
+    data.refuse_if(data.has("label"), "label", "but LEAF's labels are always in y. Leave the key out.");
     ArrayParts parts{.label_source = "y"};
     std::size_t values = 0;
     const auto read_into = [&](std::vector<LabelledArray>& part, const Path& place) {

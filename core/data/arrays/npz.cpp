@@ -6,7 +6,7 @@
 
 #include "core/base/support/text.h"
 #include "core/data/arrays/array_data.h"
-#include "core/data/formats/npz.h"
+#include "core/data/formats/npy.h"
 #include "core/data/formats/text_file.h"
 #include "core/data/tables/limits.h"
 

@@ -2,8 +2,7 @@
 
 #include <optional>
 
-#include "core/data/formats/npz.h"
-#include "core/data/formats/safetensors.h"
+#include "core/data/formats/npy.h"
 
 namespace gradwire {
 namespace {

@@ -4,6 +4,8 @@
 #include "core/base/support/tensor.h"
 #include "core/data/formats/float_type.h"
 
+struct zip;
+
 namespace gradwire {
 
 /// A NumPy array, read piece by piece in C order. One in Fortran order is held in memory from its first read on.
@@ -61,5 +63,22 @@ private:
 
 /// What precedes the float32 values of a .npy file.
 std::string npy_header(const Shape& shape);
+
+// npz.cpp
+/// What numpy.savez and numpy.savez_compressed write: a zip archive of .npy files.
+class NpzFile {
+public:
+    explicit NpzFile(const Path& path);
+
+    /// In the order written, without ".npy".
+    [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
+    /// Reading forward is fast; going back starts the array's unpacking again.
+    [[nodiscard]] NpyReader open(const std::string& name) const;
+
+private:
+    Path path_;
+    std::shared_ptr<zip> archive_;
+    std::vector<std::string> names_;
+};
 
 }  // namespace gradwire

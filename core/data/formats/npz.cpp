@@ -1,4 +1,4 @@
-#include "core/data/formats/npz.h"
+#include "core/data/formats/npy.h"
 
 #include "core/base/support/text.h"
 

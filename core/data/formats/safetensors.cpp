@@ -1,4 +1,4 @@
-#include "core/data/formats/safetensors.h"
+#include "core/data/formats/array_file.h"
 
 #include <fmt/core.h>
 

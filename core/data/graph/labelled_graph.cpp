@@ -42,10 +42,8 @@ void add_reverse_edges(const Settings& data, LabelledGraph& graph) {
 }
 
 NodeLabels graph_of_files(const Settings& data, LabelledGraph& graph) {
-    if (!data.has("labels_path")) {
-        data.refuse("path",
-                    "but its nodes have no classes. Set data.labels_path to a table of nodes and their labels.");
-    }
+    data.refuse_if(!data.has("labels_path"), "path",
+                   "but its nodes have no classes. Set data.labels_path to a table of nodes and their labels.");
     const Path path = file_named_by(data, "path");
     EdgeReader reader;
     graph.edges = reader.read(data, path, graph.notes);
@@ -78,10 +76,8 @@ void check_test_classes(const Settings& data, LabelledGraph& graph) {
     const auto untrained = static_cast<std::size_t>(
         std::ranges::count_if(std::span(graph.labels).last(graph.parts.test),
                               [&](std::int32_t label) { return !is_trained[static_cast<std::size_t>(label)]; }));
-    if (untrained == graph.parts.test && data.has("test_path")) {
-        data.refuse("test_path",
-                    "which shares no class with the training nodes. Spell the labels alike in both files.");
-    }
+    data.refuse_if(untrained == graph.parts.test && data.has("test_path"), "test_path",
+                   "which shares no class with the training nodes. Spell the labels alike in both files.");
     if (untrained > 0) {
         graph.notes.push_back(
             fmt::format("With a class that no training node has: {}.", counted(untrained, "test node")));

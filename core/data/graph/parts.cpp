@@ -22,9 +22,7 @@ Parts planned_parts(const Settings& data, Parts given, std::string_view noun, st
         parts.train -= parts.test;
     }
     parts.train = std::min(parts.train, data.count_or("train_limit", parts.train));
-    if (parts.train == 0) {
-        data.refuse("train_limit", "which leaves nothing to train on. Give 1 or more.");
-    }
+    data.refuse_if(parts.train == 0, "train_limit", "which leaves nothing to train on. Give 1 or more.");
     if (const double share = data.has("validation") ? data.real("validation") : 0; share > 0) {
         parts.validation = static_cast<std::size_t>(std::llround(share * static_cast<double>(parts.train)));
         if (parts.validation == 0 || parts.validation >= parts.train) {

@@ -55,9 +55,8 @@ PartFiles files_named_after_parts(const Settings& data, std::vector<std::string>
         }
         file = path;
     }
-    if (files[0].empty()) {
-        data.refuse("path", "a folder without train.txt, train.tsv or train.csv. Name the file of triples itself.");
-    }
+    data.refuse_if(files[0].empty(), "path",
+                   "a folder without train.txt, train.tsv or train.csv. Name the file of triples itself.");
     return files;
 }
 

@@ -12,19 +12,14 @@ namespace gradwire {
 namespace {
 
 void refuse_table_keys(const Settings& data) {
-    if (data.has("label")) {
-        data.refuse("label", "but recordings have no columns: the word is the label. Remove the key.");
-    }
-    if (data.has("client")) {
-        data.refuse("client", R"(but recordings have no columns. For speakers as clients, partition = "natural" is )"
-                              "enough. Remove the key.");
-    }
-    if (data.has("ignore")) {
-        data.refuse("ignore", "but recordings have no columns. Remove the key.");
-    }
-    if (data.has("header") && !data.is("header", "auto")) {
-        data.refuse("header", "but recordings have no header row. Remove the key.");
-    }
+    data.refuse_if(data.has("label"), "label",
+                   "but recordings have no columns: the word is the label. Remove the key.");
+    data.refuse_if(data.has("client"), "client",
+                   R"(but recordings have no columns. For speakers as clients, partition = "natural" is )"
+                   "enough. Remove the key.");
+    data.refuse_if(data.has("ignore"), "ignore", "but recordings have no columns. Remove the key.");
+    data.refuse_if(data.has("header") && !data.is("header", "auto"), "header",
+                   "but recordings have no header row. Remove the key.");
 }
 
 void add_test_folder(RecordingFolder test, RecordingFolder& folder) {

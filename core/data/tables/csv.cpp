@@ -60,9 +60,8 @@ ColumnRoles column_roles(const Settings& data, const Sheet& sheet) {
     if (data.has("client")) {
         roles.client = chosen_column(data, "client", data.value("client"), sheet);
     }
-    if (roles.client == roles.label) {
-        data.refuse("client", "which is also the label's column. Choose another column for it or for data.label.");
-    }
+    data.refuse_if(roles.client == roles.label, "client",
+                   "which is also the label's column. Choose another column for it or for data.label.");
     for (const Value& choice : data.list("ignore")) {
         roles.ignored.insert(chosen_column(data, "ignore", choice, sheet));
     }

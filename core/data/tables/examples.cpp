@@ -117,9 +117,8 @@ std::size_t put_test_examples_last(const Settings& data, const std::vector<Table
 }
 
 Extent row_extent(const Settings& data, std::size_t examples, std::size_t features) {
-    if (features == 0) {
-        data.refuse("path", "which has no usable feature beside its labels. Add one of numbers or of repeated words.");
-    }
+    data.refuse_if(features == 0, "path",
+                   "which has no usable feature beside its labels. Add one of numbers or of repeated words.");
     if (features > table_limits::features || examples * features > table_limits::values) {
         data.refuse("path", fmt::format("which makes {} of {}, but the limits are {} features and {} values in all. "
                                         "Keep fewer rows or features.",

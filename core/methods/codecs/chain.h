@@ -34,8 +34,7 @@ std::unique_ptr<Codec> in_tiles(const CodecContext& context, const Tiling& tilin
                                 std::unique_ptr<Codec> inner);
 
 inline Option sparsity_option() {
-    return Option::amount("k", 0.01,
-                          "How many values of each tensor, or tile, to send: at least one, and at most all.");
+    return Option::amount("k", 0.01, "How many values of each tensor to send: at least one, and at most all.");
 }
 
 /// k = max(1, ⌊fraction·n⌋), or the count given, and never more than n.

@@ -8,10 +8,10 @@ public:
     CodedSelection(const CodecContext& context, std::unique_ptr<Codec> selector, const Selection& selection)
         : selector_(std::move(selector)),
           selection_(selection),
-          chosen_(
-              context.memory.packets(context.most_packets, selector_->traits().capacity, 0, context.tensor.length())) {
+          chosen_(context.memory.packets(context.most_packets + 1, selector_->traits().capacity, 0,
+                                         context.tensor.length())) {
         Settings options = context.options.section("values");
-        options.set("contract", {context.options.flag("feeds_back")});
+        options.set("contract", {context.options.flag("contract")});
         const Tensor values{context.tensor.name + ".values", {selection.values}};
         if (options.has("compressor")) {
             coder_ = RegisteredCodec::factory(options.text("compressor"))(
@@ -20,7 +20,7 @@ public:
         if (!coder_) {
             coder_ = make_uncompressed(selection.values);
         }
-        coded_ = context.memory.packets(context.most_packets, coder_->traits().capacity, 0, selection.values);
+        coded_ = context.memory.packets(context.most_packets + 1, coder_->traits().capacity, 0, selection.values);
     }
 
     [[nodiscard]] CodecTraits traits() const override {
@@ -66,7 +66,7 @@ private:
     std::unique_ptr<Codec> selector_;
     std::unique_ptr<Codec> coder_;
     Selection selection_;
-    Packets chosen_;  // The selector's own, for each sender.
+    Packets chosen_;  // The selector's own, for each sender and the receiver.
     Packets coded_;   // The coder's.
 };
 

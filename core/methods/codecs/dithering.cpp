@@ -14,9 +14,8 @@ public:
                      context.options.is("spacing", "natural"), context.options.is("norm", "l2")},
           contracts_(context.options.flag("contract")),
           decoded_(context.memory.scratch(contracts_ ? context.slot_count : 0, length_)) {
-        if (dithering_.natural && dithering_.levels > 31) {
-            context.options.refuse("levels", "but natural spacing halves each level and allows at most 31.");
-        }
+        context.options.refuse_if(dithering_.natural && dithering_.levels > 31, "levels",
+                                  "but natural spacing halves each level and allows at most 31.");
     }
 
     [[nodiscard]] CodecTraits traits() const override {

@@ -86,10 +86,9 @@ private:
 };
 
 std::unique_ptr<Codec> make_powersgd(const CodecContext& context) {
-    if (context.options.is("granularity", "model")) {
-        context.options.refuse("granularity", R"(but "powersgd" factors matrices, and the whole model is a vector. )"
-                                              R"(Use granularity = "tensor".)");
-    }
+    context.options.refuse_if(context.options.is("granularity", "model"), "granularity",
+                              R"(but "powersgd" factors matrices, and the whole model is a vector. )"
+                              R"(Use granularity = "tensor".)");
     const Tensor& tensor = context.tensor;
     const std::size_t rank = context.options.count("rank");
     const std::size_t rows = tensor.shape.front();

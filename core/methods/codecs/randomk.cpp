@@ -45,12 +45,10 @@ std::unique_ptr<Codec> make_random_k(const CodecContext& context) {
     if (!options.has("values.compressor")) {
         return std::make_unique<RandomK>(context);
     }
-    if (options.flag("unbiased") && options.flag("shared_seed") && options.flag("two_way") &&
-        !options.flag("contract")) {
-        options.refuse(
-            "two_way",
-            "but the server would multiply coded values by n/k a second time. Leave out unbiased, or values.");
-    }
+    options.refuse_if(
+        options.flag("unbiased") && options.flag("shared_seed") && options.flag("two_way") &&
+            !options.flag("contract") && !options.has("replies"),
+        "two_way", "but the server would multiply coded values by n/k a second time. Leave out unbiased, or values.");
     constexpr PositionCode seed{.count = 2};
     return with_coders(context, std::make_unique<RandomK>(context),
                        {Format::sampled, seed, values_to_send(context, context.tensor.length())});

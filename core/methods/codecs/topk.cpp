@@ -65,8 +65,10 @@ const RegisteredCodec topk{
      .source = "as in BytePS",
      .options =
          {sparsity_option(),
-          Option::choice("indices", {"int32", "packed"}, "An index takes 32 bits, or with packed ⌈log₂ n⌉.").optional(),
-          Option::choice("transform", {"none", "dct"}, "With dct, it chooses among each tile's cosine coefficients.")
+          Option::choice("indices", {"int32", "packed"}, "An index takes 32 bits by default, or with packed ⌈log₂ n⌉.")
+              .optional(),
+          Option::choice("transform", {"none", "dct"},
+                         "By default none. With dct, it chooses among each tile's cosine coefficients.")
               .optional(),
           Option::integer("tile", {}, Range::between(1, 1024),
                           "Cuts each side into equal pieces of up to this length, and chooses k in each tile.")

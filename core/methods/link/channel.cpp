@@ -1,9 +1,11 @@
 #include "core/methods/link/channel.h"
 
+#include <fmt/core.h>
 #include <fnmatch.h>
 
 #include <limits>
 
+#include "core/methods/codecs/chain.h"
 #include "core/methods/masks/schemes.h"
 
 namespace gradwire {
@@ -38,25 +40,43 @@ Settings with_plain_codec(const Settings& options, const std::string& compressor
     return plain;
 }
 
-bool fits_rule(const Value& rule, const std::string& tensor) {
-    return fnmatch(rule.find("match")->text().c_str(), tensor.c_str(), 0) == 0;
-}
-
 Settings options_for(const Settings& options, const std::string& tensor) {
     const Value::List rules = options.list("rules");
-    const auto rule = std::ranges::find_if(rules, [&](const Value& one) { return fits_rule(one, tensor); });
-    Settings own = rule == rules.end() ? options : Settings(Settings::flatten(*rule), rule->place);
-    // Only the table's own codec has a key for this.
-    const bool feeds_back = options.has("contract")
-                                ? options.flag("contract")
-                                : options.has("error_feedback") && !options.is("error_feedback", "none");
-    own.set("feeds_back", {feeds_back});
-    if (rule != rules.end()) {
-        own.set("contract", {feeds_back});
-        own.set("two_way", {options.flag("two_way")});
-        own.set("replies", {options.flag("replies")});
+    const auto rule = std::ranges::find_if(
+        rules, [&](const Value& one) { return fnmatch(one.find("match")->text().c_str(), tensor.c_str(), 0) == 0; });
+    if (rule == rules.end()) {
+        return options;
+    }
+    Settings own(Settings::flatten(*rule), rule->place);
+    for (const char* key : {"contract", "two_way", "replies"}) {
+        if (options.has(key)) {
+            own.set(key, options.value(key));
+        }
     }
     return own;
+}
+
+std::vector<std::string> codec_notes(const Settings& settings, const std::vector<Tensor>& tensors) {
+    const Settings options = settings.section("compression");
+    Value::List idle = options.list("rules");
+    std::vector<std::string> notes;
+    for (const Tensor& tensor : tensors) {
+        const Settings own = options_for(options, tensor.name);
+        std::erase_if(idle, [&](const Value& rule) { return own.is("match", rule.find("match")->text()); });
+        if (!own.has("tile") || options.is("granularity", "model") || tensor.length() < 1000) {
+            continue;
+        }
+        if (const Tiling tiling(tensor, own.count("tile")); own.real("k") * static_cast<double>(tiling.size()) < 0.5) {
+            notes.push_back(
+                fmt::format("the tiles of {} are only {} × {}, and each sends a value, which is far more than k",
+                            tensor.name, tiling.height, tiling.width));
+        }
+    }
+    for (const Value& rule : idle) {
+        notes.push_back(fmt::format(R"(no tensor gets the rule {}; their names are like "{}")",
+                                    rule.find("match")->toml(), tensors.front().name));
+    }
+    return notes;
 }
 
 std::vector<Channel> make_channels(const Settings& options, const std::vector<Tensor>& tensors, RunMemory& memory,
@@ -96,9 +116,8 @@ std::vector<Channel> make_sender_channels(const Settings& settings, const std::v
     channel.codec = (options.is("scheme", "secure") ? make_secure_aggregation : make_matrix_mask)(context, senders);
     channel.compressed = true;
     channel.traits = channel.codec->traits();
-    if (channel.traits.capacity > std::numeric_limits<std::uint32_t>::max()) {
-        options.refuse("scheme", "whose packet for this model would be longer than 4 GiB, the limit.");
-    }
+    options.refuse_if(channel.traits.capacity > std::numeric_limits<std::uint32_t>::max(), "scheme",
+                      "whose packet for this model would be longer than 4 GiB, the limit.");
     make_room(channel, 0, memory, senders);
     return channels;
 }

@@ -43,7 +43,12 @@ std::vector<Channel> make_channels(const Settings& options, const std::vector<Te
 /// The same tensors, each with that codec at its defaults.
 Settings with_plain_codec(const Settings& options, const std::string& compressor = "none");
 
-bool fits_rule(const Value& rule, const std::string& tensor);
+inline bool compresses(const Settings& settings) {
+    return !settings.is("compression.compressor", "none") || !settings.list("compression.rules").empty();
+}
+
+/// Of rules and tiles that do not do what they seem to.
+std::vector<std::string> codec_notes(const Settings& settings, const std::vector<Tensor>& tensors);
 
 /// The options of one tensor's codec: the table's own, or those of the first rule that fits.
 Settings options_for(const Settings& options, const std::string& tensor);

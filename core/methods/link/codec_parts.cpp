@@ -8,19 +8,19 @@ namespace {
 
 // What make_sender_channels() builds from the settings, as parts.
 
-bool compresses(const Settings& settings) { return !settings.is("compression.compressor", "none"); }
-
 const std::array codec_parts{
     add_part({.name = "float32",
               .help = "Sends the values as they are.",
-              .picked = [](const Settings& s) { return !compresses(s) && !is_masked(s); }}),
+              .picked = [](const Settings& s) { return s.is("compression.compressor", "none") && !is_masked(s); }}),
     add_part({.name = "rules",
               .help = "Give some tensors codecs of their own, in place of what follows.",
+              .key = "compression.rules",
               .picked = [](const Settings& s) { return !s.list("compression.rules").empty(); },
+              .needs = {{Asset::single_updates, "compressed packets are decoded one by one"}},
               .rank = -1}),
     add_part({.name = "compressor",
               .key = "compression.compressor",
-              .picked = compresses,
+              .picked = [](const Settings& s) { return !s.is("compression.compressor", "none"); },
               .needs = {{Asset::single_updates, "compressed packets are decoded one by one"}},
               .family = &compressors}),
     add_part({.name = "values",

@@ -221,6 +221,7 @@ std::unique_ptr<Codec> make_secure_aggregation(const CodecContext& context, std:
 
 Settings statistics_settings(Settings settings) {
     settings.set("compression.compressor", {std::string("none")});
+    settings.set("network.intra_compressor", {std::string("none")});
     settings.set("compression.two_way", {false});
     settings.set("compression.rules", {Value::List{}});
     if (settings.is("aggregation.scheme", "secure")) {

@@ -25,9 +25,8 @@ public:
           answers_(context.memory.scratch<std::int32_t>(1, 2 * per_round_)),
           totals_(context.memory.state<double>("train_totals", 1, 2, Holding::tally)),
           ranking_(data_, dimension_, former_, context.memory) {
-        if (is_complex && dimension_ % 2 != 0) {
-            context.settings.refuse("model.dimension", "but must be even: half of the numbers are imaginary parts.");
-        }
+        context.settings.refuse_if(is_complex && dimension_ % 2 != 0, "model.dimension",
+                                   "but must be even: half of the numbers are imaginary parts.");
     }
 
     [[nodiscard]] const Examples& data() const override { return data_; }

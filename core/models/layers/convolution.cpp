@@ -18,9 +18,8 @@ public:
         if (shape_.kernel > std::min(shape_.in.height, shape_.in.width) + (2 * shape_.padding)) {
             context.refuse("gets " + describe(in_) + ", which is smaller than its kernel. Pad it, or pool less.");
         }
-        if (shape_.padding >= shape_.kernel) {
-            context.options.refuse("padding", R"(but must be less than the kernel. For more, use a "pad" layer.)");
-        }
+        context.options.refuse_if(shape_.padding >= shape_.kernel, "padding",
+                                  R"(but must be less than the kernel. For more, use a "pad" layer.)");
         const auto side = [&](std::size_t in) {
             return ((in + (2 * shape_.padding) - shape_.kernel) / shape_.stride) + 1;
         };

@@ -122,18 +122,16 @@ private:
                                                 describe(output), output.needs_gradient ? "" : " and has no weights",
                                                 data_.classes, data_.classes));
         }
-        if (network_.input().flat && !settings.list("data.augment").empty()) {
-            settings.refuse("data.augment", "but the rows of a table cannot be shifted or mirrored.");
-        }
+        settings.refuse_if(network_.input().flat && !settings.list("data.augment").empty(), "data.augment",
+                           "but the rows of a table cannot be shifted or mirrored.");
         const std::size_t smallest_share = std::ranges::min(shares_);
         if (!is_federated_) {
             feed_.require_batches(settings, batching_.batch_size);
         }
-        if (batch_sizes_.empty() || (!is_federated_ && batching_.examples(smallest_share) == 0)) {
-            settings.refuse("training.batch_size",
-                            "but batch norm cannot normalize a single value per channel. Give each "
-                            "worker at least 2 examples a round, or use group-norm.");
-        }
+        settings.refuse_if(batch_sizes_.empty() || (!is_federated_ && batching_.examples(smallest_share) == 0),
+                           "training.batch_size",
+                           "but batch norm cannot normalize a single value per channel. Give each "
+                           "worker at least 2 examples a round, or use group-norm.");
     }
 
     /// `active` workers train at once.

@@ -90,9 +90,8 @@ Objective::Values build_top1() {
 }
 
 std::unique_ptr<Task> make_top1(const TaskContext& context) {
-    if (context.settings.count("training.workers") != 3) {
-        context.settings.refuse("training.workers", R"(but "top1-diverges" has one function for each of 3 workers.)");
-    }
+    context.settings.refuse_if(context.settings.count("training.workers") != 3, "training.workers",
+                               R"(but "top1-diverges" has one function for each of 3 workers.)");
     return make_objective(context, {.dimension = 3, .terms = 4, .start = 1, .build = build_top1});
 }
 

@@ -8,7 +8,8 @@ constexpr std::size_t rows_per_slot = 4;
 
 }  // namespace
 
-Outbox::Outbox(const RoundContext& run, const Link& link, const std::vector<Tensor>& tensors, bool holds_all)
+Outbox::Outbox(const RoundContext& run, const Settings& settings, const Link& link, const std::vector<Tensor>& tensors,
+               bool holds_all)
     : run_(run), link_(link) {
     const std::size_t length = total_length(tensors);
     const std::size_t seats = run.roster.seats();
@@ -19,8 +20,8 @@ Outbox::Outbox(const RoundContext& run, const Link& link, const std::vector<Tens
         sum_ = run.memory.scratch(1, length);
     }
     if (const std::size_t workers = run.roster.seated_workers(); workers > seats) {
-        inside_ = make_channels(with_plain_codec({}, run.settings.text("network.intra_compressor")), tensors,
-                                run.memory, workers);
+        inside_ = make_channels(with_plain_codec({}, settings.text("network.intra_compressor")), tensors, run.memory,
+                                workers);
         worker_rows_ = run.memory.scratch(run.workload.is_given() ? workers : run.backend.slot_count(workers), length);
     }
 }

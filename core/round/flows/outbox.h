@@ -11,7 +11,8 @@ namespace gradwire {
 /// their sum and the first machine's row.
 class Outbox {
 public:
-    Outbox(const RoundContext& run, const Link& link, const std::vector<Tensor>& tensors, bool holds_all);
+    Outbox(const RoundContext& run, const Settings& settings, const Link& link, const std::vector<Tensor>& tensors,
+           bool holds_all);
 
     /// Rows that are not kept are borrowed, and so stay in cache from one machine to the next.
     void open(bool keeps) { keeps_ = keeps; }

@@ -46,7 +46,8 @@ std::vector<SharedFlow::Route> SharedFlow::make_routes(const std::vector<Channel
 }
 
 bool SharedFlow::waits() const {
-    return run_.clock.is_enabled() || run_.courier.is_real() || std::ranges::any_of(routes_, [](const Route& route) {
+    return !is_sum_ || run_.clock.is_enabled() || run_.courier.is_real() ||
+           std::ranges::any_of(routes_, [](const Route& route) {
                return route.channel.traits.on_host || route.channel.traits.reads_back;
            });
 }

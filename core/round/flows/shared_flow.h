@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/round/flows/vector_flow.h"
-#include "core/round/meters/recovery_meter.h"
+#include "core/round/meters/meters.h"
 #include "core/round/network/route_load.h"
 
 namespace gradwire {

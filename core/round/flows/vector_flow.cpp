@@ -20,7 +20,7 @@ VectorFlow::VectorFlow(const RoundContext& context, const Setup& setup, Link::Se
                                              {setup.settings, run_.memory, run_.roster.seats(), aggregate_.length})),
       decay_(final_decay(setup.settings)),
       link_(before(*reducer_, std::move(link)), run_.roster.seats(), run_.memory),
-      outbox_(run_, link_, setup.tensors, holds_all || link_.proposes()) {
+      outbox_(run_, setup.settings, link_, setup.tensors, holds_all || link_.proposes()) {
     if (is_metered) {
         leakage_.emplace(aggregate_.length, run_.memory);
     }

@@ -1,7 +1,7 @@
-#include "core/round/local/client_work.h"
 #include <numeric>
 #include <utility>
 #include "core/methods/masks/schemes.h"
+#include "core/round/local/local_work.h"
 
 namespace gradwire {
 

@@ -1,5 +1,4 @@
-#include "core/round/local/statistics_exchange.h"
-#include "core/round/parts.h"
+#include "core/round/local/local_work.h"
 
 namespace gradwire {
 namespace {

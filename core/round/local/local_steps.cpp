@@ -1,22 +1,16 @@
-#include "core/round/local/local_steps.h"
+#include "core/round/local/local_work.h"
 
 namespace gradwire {
 namespace {
-
-void refuse_decay_momentum(const Settings& settings) {
-    if (settings.is("optimizer.weight_decay_mode", "momentum")) {
-        settings.refuse("optimizer.weight_decay_mode",
-                        R"(whose momentum would start again every round on the clients. Use "coupled" or "plain".)");
-    }
-}
 
 const RegisteredPart<Local> local_steps{
     LocalSteps::part("local-steps", "Steps from the server's weights x to w, and sends w − x."), make_part<LocalSteps>};
 
 }  // namespace
 
-Part LocalSteps::part(const std::string& name, const std::string& help) {
-    return {.name = name, .help = help, .check = refuse_decay_momentum, .family = &optimizers};
+void LocalSteps::check(const Settings& settings) {
+    settings.refuse_if(settings.is("optimizer.weight_decay_mode", "momentum"), "optimizer.weight_decay_mode",
+                       R"(whose momentum would start again every round on the clients. Use "coupled" or "plain".)");
 }
 
 LocalSteps::LocalSteps(const Context& context, float pull)

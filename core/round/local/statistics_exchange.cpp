@@ -1,4 +1,4 @@
-#include "core/round/local/statistics_exchange.h"
+#include "core/round/local/local_work.h"
 
 #include "core/methods/masks/schemes.h"
 

@@ -1,4 +1,4 @@
-#include "core/round/meters/recovery_meter.h"
+#include "core/round/meters/meters.h"
 
 namespace gradwire {
 

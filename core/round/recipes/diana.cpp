@@ -42,7 +42,9 @@ private:
 const RegisteredPart<Stage> shift{
     {.name = "shift",
      .help = "Sends the difference from a shift that learns the sender's gradient at the optimum.",
-     .needs = {{Asset::exact_mean, "DIANA needs every worker to know the exact mean of the shifts"}}},
+     .needs = {{Asset::exact_mean, "DIANA needs every worker to know the exact mean of the shifts"},
+               {Asset::single_updates, "each of DIANA's workers decodes its own packets"},
+               {Asset::same_senders, "DIANA's mean shift must follow every worker"}}},
     make_part<Shift>};
 
 const bool diana =
@@ -52,6 +54,8 @@ const bool diana =
                 .source = "Mishchenko et al. 2019",
                 .options = {Option::real("alpha", {}, Range::above(0, 1),
                                          "The shifts' step; by default 1/(1 + ω), for a compressor of variance ω.")},
+                // With shared coordinates the workers' noise would not average out.
+                .presets = {{"compression.unbiased", {true}}, {"compression.shared_seed", {false}}},
                 .without = {"compression.error_feedback"},
                 .parts = {"shift"}});
 

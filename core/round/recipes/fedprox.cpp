@@ -1,4 +1,4 @@
-#include "core/round/local/local_steps.h"
+#include "core/round/local/local_work.h"
 
 namespace gradwire {
 namespace {

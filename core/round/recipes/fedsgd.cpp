@@ -1,4 +1,4 @@
-#include "core/round/local/client_work.h"
+#include "core/round/local/local_work.h"
 
 namespace gradwire {
 namespace {

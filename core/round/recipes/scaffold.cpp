@@ -1,9 +1,9 @@
-#include "core/round/local/local_steps.h"
+#include "core/round/local/local_work.h"
 
 namespace gradwire {
 namespace {
 
-/// The server has a variate c, and each machine its cᵢ. A second flow carries their changes.
+/// The server has a variate c, and each client its cᵢ. A second flow carries their changes.
 class Scaffold final : public LocalSteps {
 public:
     explicit Scaffold(const Context& context) : Scaffold(context, add_control(context)) {}
@@ -13,8 +13,7 @@ public:
         const ConstBatch c = control_.received();
         const Batch sent = control_.outbox().of_workers(workers);
         for (std::size_t row = 0; row < workers.count; ++row) {  // Until the steps are done, it holds c − cᵢ.
-            vectors.combine(1, c, -1, own_.row(turn.members[(workers.first + row) / run_.roster.per_machine()]),
-                            sent.row(row));
+            vectors.combine(1, c, -1, own_.row(turn.members[workers.first + row]), sent.row(row));
         }
         LocalSteps::work(turn, workers);
         for (std::size_t row = 0; row < workers.count; ++row) {  // Δcᵢ = −c + (x − w)/(Kη)
@@ -61,11 +60,20 @@ private:
     }
 
     VectorFlow& control_;
-    Batch own_;  // [machines, length]
+    Batch own_;  // [clients, length]
 };
 
+void check_variates(const Settings& settings) {
+    LocalSteps::check(settings);
+    settings.refuse_if(!settings.is("optimizer.name", "sgd"), "optimizer.name",
+                       R"(but SCAFFOLD reads a mean gradient off a client's steps, which needs "sgd".)");
+    settings.refuse_if(settings.has("network.intra_compressor"), "network.workers_per_node",
+                       "but SCAFFOLD needs a variate for each client, and a machine reports only their mean.");
+}
+
 const RegisteredPart<Local> corrected_steps{
-    LocalSteps::part("corrected-steps", "Local steps, each followed by w −= η(c − cᵢ). It also sends Δcᵢ."),
+    LocalSteps::part("corrected-steps", "Local steps, each followed by w −= η(c − cᵢ). It also sends Δcᵢ.",
+                     check_variates),
     make_part<Scaffold>};
 
 const bool scaffold =

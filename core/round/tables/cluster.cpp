@@ -2,12 +2,12 @@
 
 namespace gradwire {
 
-Cluster::Cluster(const Settings& settings, const Backend& backend, bool is_on_ranks)
+Cluster::Cluster(const Settings& settings, const Backend& backend)
     : workers(settings.count("training.workers")), by_range(settings.is("embedding.partition", "range")) {
     if (settings.is("embedding.exchange", "all-reduce")) {
         transport = RowTransport::all_reduce;
     } else if (settings.is("embedding.exchange", "all-to-all") ||
-               (settings.is("embedding.exchange", "auto") && (backend.is_gpu() || is_on_ranks))) {
+               (settings.is("embedding.exchange", "auto") && backend.is_gpu())) {
         transport = RowTransport::all_to_all;
     }
     if (workers > 1 && !settings.is("embedding.values", "float32")) {

@@ -11,7 +11,7 @@ enum class RowTransport : std::uint8_t { all_to_all, shared_memory, all_reduce }
 
 /// Who owns which rows, and how rows travel: the [embedding] table, with "auto" decided.
 struct Cluster {
-    Cluster(const Settings& settings, const Backend& backend, bool is_on_ranks);
+    Cluster(const Settings& settings, const Backend& backend);
 
     std::size_t workers;
     RowTransport transport = RowTransport::shared_memory;

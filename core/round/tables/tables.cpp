@@ -5,7 +5,7 @@ namespace gradwire {
 Tables::Tables(const RoundContext& run)
     : run_(run),
       lookups_(run.workload.lookups),
-      cluster_(run.settings, run.backend, run.courier.is_real()),
+      cluster_(run.settings, run.backend),
       optimizer_(run.settings),
       ledger_(run.settings, cluster_, run.memory),
       lost_(run.memory.state<std::uint64_t>("lost", 1, 2, Holding::tally)) {

@@ -2,7 +2,7 @@
 
 #include "core/base/support/array_source.h"
 #include "core/base/support/error.h"
-#include "core/data/formats/safetensors.h"
+#include "core/data/formats/array_file.h"
 #include "core/data/graph/graph.h"
 #include "core/models/embedding/model.h"
 #include "core/round/tables/parameter.h"

@@ -13,9 +13,7 @@ std::size_t count_rounds(const Settings& settings, double epochs_per_round) {
     }
     // The factor keeps a quotient that is whole on paper from being rounded up.
     const double rounds = std::ceil(settings.real("training.epochs") / epochs_per_round * (1 - 1e-14));
-    if (rounds > 1e9) {
-        settings.refuse("training.epochs", "which makes more than 1e9 rounds, the limit.");
-    }
+    settings.refuse_if(rounds > 1e9, "training.epochs", "which makes more than 1e9 rounds, the limit.");
     return static_cast<std::size_t>(rounds);
 }
 

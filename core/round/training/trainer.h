@@ -11,13 +11,7 @@ public:
             Courier& courier = Courier::none());
 
     [[nodiscard]] std::size_t rounds() const { return training_->facts().rounds; }
-    [[nodiscard]] std::size_t workers() const { return training_->facts().workers; }
-    [[nodiscard]] const std::vector<std::string>& data_notes() const { return training_->facts().data_notes; }
-    [[nodiscard]] std::size_t parameters() const { return training_->facts().parameters; }
-    [[nodiscard]] const std::vector<std::string>& notes() const { return training_->facts().notes; }
-    [[nodiscard]] std::string input_fingerprint() const { return training_->facts().input_fingerprint; }
-
-    [[nodiscard]] bool has_validation() const { return training_->facts().has_validation; }
+    [[nodiscard]] const RunFacts& facts() const { return training_->facts(); }
 
     void start() { training_->start(); }
     /// After start(), and after the memory's states have been restored.

@@ -15,8 +15,8 @@ public:
           keeps_replies_(run.settings.is("federated.catch_up", "cheaper")),
           held_(run.roster.machines()) {
         Settings settings = run.settings;
-        if (feedback_stages(run.recipe)
-                .empty()) {  // A contraction is then for other flows, which feed their error back.
+        settings.set("compression.replies", Value{false});  // They have a codec of their own.
+        if (feedback_stages(run.recipe).empty()) {          // A contraction is then for other flows.
             settings.set("compression.contract", Value{false});
         }
         ClientLinks::add({"weights", run.workload.facts.weights, run.weights, settings, run.recipe});
@@ -56,7 +56,7 @@ public:
         run.courier.announce(turn.reporters);
     }
 
-    void close(const Turn& /*turn*/) override {
+    void close(const Turn& turn) override {
         if (!run.courier.leads()) {
             return;
         }
@@ -66,7 +66,7 @@ public:
         ClientModel::Round closing{.round_trips = 0};
         for (const ServedFlow* flow : served_) {
             const ProtocolBytes each = flow->link().first_channel().codec->protocol_bytes();
-            const auto reporting = static_cast<double>(totals_.reporting);
+            const auto reporting = static_cast<double>(turn.reporters.size());
             totals_.bytes_up += reporting * each.closing_up;
             totals_.bytes_down += reporting * each.closing_down;
             closing.bytes += reporting * (each.closing_up + each.closing_down);
@@ -88,9 +88,9 @@ public:
     void report(Tally& tally) const override {
         const double bytes = totals_.bytes_up + totals_.bytes_down;
         tally.metrics.merge(wire_metrics({totals_.bytes_up, totals_.bytes_down, bytes}, totals_.seconds));
-        tally.metrics.insert({{"clients_reporting", clients(totals_.reporting)},
-                              {"dropouts", clients(totals_.dropouts)},
-                              {"late_clients", clients(totals_.late)},
+        tally.metrics.insert({{"clients_reporting", static_cast<double>(totals_.reporting)},
+                              {"dropouts", static_cast<double>(totals_.dropouts)},
+                              {"late_clients", static_cast<double>(totals_.late)},
                               {"empty_rounds", static_cast<double>(tally.round - totals_.updates)}});
         if (const std::optional<WireLoad> wire = model_.wire_load(totals_.seconds.wire, bytes)) {
             wire->report(tally.metrics);
@@ -104,7 +104,7 @@ public:
     [[nodiscard]] std::uint64_t examples() const override { return totals_.examples; }
 
 private:
-    /// Checkpoints hold this as it lies in memory, so its layout must not change. It counts machines.
+    /// Checkpoints hold this as it lies in memory, so its layout must not change.
     struct Totals {
         double bytes_up = 0;
         double bytes_down = 0;
@@ -118,8 +118,8 @@ private:
         Work reply_work;
     };
 
-    [[nodiscard]] double clients(std::uint64_t machines) const {
-        return static_cast<double>(machines * run.roster.per_machine());
+    [[nodiscard]] std::size_t clients(const std::vector<std::uint32_t>& machines) const {
+        return sum_of(machines, [&](std::uint32_t machine) { return run.roster.machine_workers(machine); });
     }
 
     /// What brings a machine up to date: nothing, the replies that it has missed, or the whole vectors.
@@ -177,10 +177,12 @@ private:
             totals_.examples += examples;
         }
         std::ranges::for_each(served_, [&](const ServedFlow* flow) { add_sending(*flow, loads); });
+        bytes_inside_ +=
+            loads.empty() ? 0 : static_cast<double>(clients(turn.members)) * loads.front().packet_bytes_inside;
         return loads;
     }
 
-    void add_sending(const ServedFlow& flow, std::vector<ClientLoad>& loads) {
+    void add_sending(const ServedFlow& flow, std::vector<ClientLoad>& loads) const {
         const std::vector<double> bytes = flow.link().bytes(loads.size());
         ClientLoad each{.bytes_down = flow.guidance_bytes(), .encode = flow.link().encode_work()};
         for (const Channel& channel : flow.link().channels()) {  // The last unmasking comes after the deadline.
@@ -191,7 +193,6 @@ private:
             each.packet_bytes_inside += static_cast<double>(channel.bytes_of(run.backend, 0));
             each.encode += channel.traits.encode + channel.traits.decode;
         }
-        bytes_inside_ += clients(loads.size()) * each.packet_bytes_inside;
         for (std::size_t place = 0; place < loads.size(); ++place) {
             ClientLoad& load = loads[place];
             load.bytes_up += bytes[place];
@@ -232,9 +233,9 @@ private:
         }
         round.has_absentees = turn.reporters.size() < loads.size();
         totals_.seconds += model_.seconds(round);
-        totals_.reporting = turn.reporters.size();
-        totals_.dropouts += turn.dropouts.size();
-        totals_.late += turn.members.size() - turn.reporters.size();
+        totals_.reporting = clients(transformed(turn.reporters, &Reporter::client));
+        totals_.dropouts += clients(turn.dropouts);
+        totals_.late += clients(turn.members) - totals_.reporting;
     }
 
     ClientModel model_;

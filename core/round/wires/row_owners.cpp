@@ -20,9 +20,9 @@ public:
             for (RunMemory::State& state : run.memory.states_after(earlier)) {  // Nothing reads them then.
                 state.may_be_absent = !dense_->link().is_lossy();
             }
-        } else if (!run.settings.is("compression.compressor", "none")) {
+        } else if (compresses(run.settings)) {
             run.settings.refuse(
-                "compression.compressor",
+                run.settings.has("compression.rules") ? "compression.rules" : "compression.compressor",
                 R"(which is for dense weights, but here are only tables. To send fewer bits a row, set embedding.values to "float16" or "int8".)");
         }
     }
@@ -59,20 +59,15 @@ private:
 };
 
 void check_tables(const Settings& settings) {
-    const auto refuse_if = [&](bool applies, const std::string& key, const char* reason) {
-        if (applies) {
-            settings.refuse(key, reason);
-        }
-    };
-    refuse_if(settings.real("optimizer.weight_decay") > 0, "optimizer.weight_decay",
-              "which would change every row in every round. model.regularization acts on the touched ones.");
-    refuse_if(settings.has("optimizer.momentum") && settings.real("optimizer.momentum") > 0, "optimizer.momentum",
-              R"(but sparse SGD keeps no state. "sparse-adam" has a momentum per row.)");
-    refuse_if(settings.is("embedding.exchange", "all-reduce") && !settings.is("embedding.values", "float32"),
-              "embedding.values", R"(but "all-reduce", the baseline, adds float32 values. Use "all-to-all".)");
+    settings.refuse_if(settings.real("optimizer.weight_decay") > 0, "optimizer.weight_decay",
+                       "which would change every row in every round. model.regularization acts on the touched ones.");
+    settings.refuse_if(settings.has("optimizer.momentum") && settings.real("optimizer.momentum") > 0,
+                       "optimizer.momentum", R"(but sparse SGD keeps no state. "sparse-adam" has a momentum per row.)");
+    settings.refuse_if(settings.is("embedding.exchange", "all-reduce") && !settings.is("embedding.values", "float32"),
+                       "embedding.values", R"(but "all-reduce", the baseline, adds float32 values. Use "all-to-all".)");
     refuse_measured_time(settings, "the embedding mode does all workers' work at once");
     for (const auto& [key, value] : settings.values()) {
-        refuse_if(
+        settings.refuse_if(
             key.ends_with("placement") && value.text() == "host" && !settings.has("optimizer.semantics"), key,
             R"(but a dense optimizer would stage the whole table in every round. Use "pinned", or a sparse one.)");
     }

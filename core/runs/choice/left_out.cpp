@@ -1,4 +1,4 @@
-#include "core/runs/choice/left_out.h"
+#include "core/runs/choice/quality.h"
 
 #include <fmt/core.h>
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/methods/link/channel.h"
 #include "core/runs/experiment/keys.h"
 
 namespace gradwire {
@@ -23,8 +24,7 @@ bool is_better(std::string_view metric, double a, double b) {
 }
 
 bool sends_everything(const Settings& settings) {
-    return has_tables(settings) ? settings.is("embedding.exchange", "all-reduce")
-                                : settings.is("compression.compressor", "none");
+    return has_tables(settings) ? settings.is("embedding.exchange", "all-reduce") : !compresses(settings);
 }
 
 std::set<std::string> task_of(const Settings& settings) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <map>
 #include <set>
+#include <string>
 #include <vector>
 
 #include "core/models/metrics.h"
@@ -33,6 +35,22 @@ struct Spread {
 
     /// Whether the two ranges of mean ± deviation meet, or a table would show the same mean for both.
     [[nodiscard]] bool ties_with(const Spread& other, Unit unit) const;
+};
+
+// left_out.cpp
+/// Labels hold commas, so these are joined by semicolons: "a; b; and 3 more".
+std::string labels_text(std::vector<std::string> labels);
+
+/// The rows that a verdict did not weigh, and why.
+class LeftOut {
+public:
+    /// `reason` completes "Left out, as …".
+    void add(const std::string& label, const std::string& reason);
+    /// One for each reason.
+    [[nodiscard]] std::vector<std::string> sentences() const;
+
+private:
+    std::map<std::string, std::vector<std::string>> labels_;  ///< By reason.
 };
 
 }  // namespace gradwire

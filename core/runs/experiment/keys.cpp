@@ -26,9 +26,21 @@ bool has_server(const Settings& settings) { return settings.is("network.topology
 
 bool shares_machines(const Settings& settings) { return settings.count_or("network.workers_per_node", 1) > 1; }
 
+/// Whether the compressor, a rule's, or the coder of either one's values has that option.
+bool any_codec(const Settings& settings, const std::string& option, std::string_view word) {
+    const auto has_it = [&](const Settings& codec) {
+        return codec.is(option, word) || codec.is("values." + option, word);
+    };
+    return has_it(settings.section("compression")) ||
+           std::ranges::any_of(settings.list("compression.rules"),
+                               [&](const Value& rule) { return has_it({Settings::flatten(rule), {}}); });
+}
+
+bool has_unbiased_draws(const Settings& settings) { return any_codec(settings, "unbiased", "true"); }
+bool has_plain_draws(const Settings& settings) { return any_codec(settings, "unbiased", "false"); }
+
 bool feeds_back_unbiased(const Settings& settings) {
-    const bool is_unbiased =
-        settings.flag("compression.unbiased") || settings.is("compression.compressor", "dithering");
+    const bool is_unbiased = has_unbiased_draws(settings) || any_codec(settings, "compressor", "dithering");
     return is_unbiased &&
            ((settings.has("compression.error_feedback") && !settings.is("compression.error_feedback", "none")) ||
             settings.is("federated.algorithm", "scaffold"));
@@ -94,13 +106,13 @@ Option rate_option() {
                   R"(with SGD on "factorization", and in proportion for under 1,024 examples a round)"),
              {100.0}, share_of_usual_round)
         .but(when(has_tables, "with SGD on other tables, likewise"), {300.0}, share_of_usual_round)
-        .but(when([](const Settings& s) { return s.flag("compression.unbiased") && s.is("optimizer.name", "sgd"); },
+        .but(when([](const Settings& s) { return has_unbiased_draws(s) && s.is("optimizer.name", "sgd"); },
                   "with SGD on unbiased random-k, or a fifth of that with a momentum above 0.5"),
              {0.01}, share_for_momentum)
-        .but(when([](const Settings& s) { return s.has("compression.unbiased") && has_momentum(s); },
+        .but(when([](const Settings& s) { return has_plain_draws(s) && has_momentum(s); },
                   "with other random-k and such a momentum"),
              {0.002})
-        .but(when([](const Settings& s) { return s.has("compression.unbiased") && s.is("optimizer.name", "sgd"); },
+        .but(when([](const Settings& s) { return has_plain_draws(s) && s.is("optimizer.name", "sgd"); },
                   "with SGD on other random-k"),
              {0.05})
         .but(when(has_momentum, "with such a momentum otherwise"), {0.02});
@@ -181,6 +193,13 @@ std::vector<Option> general_options() {
                        "Of the model's products and convolutions. tf32 rounds their inputs to 11 significant bits, and "
                        "needs a GPU of compute capability 8.0 or later."),
 
+        // Their codecs have a say in the defaults that follow.
+        Option::choice("compression.granularity", {"tensor", "model"}, "Compress each tensor, or all as one vector."),
+        Option::rules("compression.rules",
+                      "The first whose shell pattern fits a tensor's name gives that tensor its codec.")
+            .only({[](const Settings& settings) { return settings.is("compression.granularity", "tensor"); },
+                   "for each tensor"}),
+
         rate_option(),
         Option::real("optimizer.weight_decay", 0, Range::between(0, 1e6), "λ, on every tensor."),
         Option::choice("optimizer.weight_decay_mode", {"coupled", "plain", "momentum"},
@@ -193,15 +212,8 @@ std::vector<Option> general_options() {
 
         Option::choice("compression.error_feedback", {"none", "vanilla", "ef21"},
                        "How senders make up for what compression lost.")
-            .but({[](const Settings& settings) { return settings.is("compression.unbiased", "false"); },
-                  "for random-k that is not unbiased"},
-                 {std::string("vanilla")}),
+            .but({has_plain_draws, "for random-k that is not unbiased"}, {std::string("vanilla")}),
         Option::flag("compression.two_way", false, "The server compresses its reply too."),
-        Option::choice("compression.granularity", {"tensor", "model"}, "Compress each tensor, or all as one vector."),
-        Option::rules("compression.rules",
-                      "The first whose shell pattern fits a tensor's name gives that tensor its codec.")
-            .only({[](const Settings& settings) { return settings.is("compression.granularity", "tensor"); },
-                   "for each tensor"}),
         Option::integer("compression.min_bytes", 0, Range::between(0, 1e12), "Smaller tensors travel uncompressed."),
         Option::integer("compression.start_round", 1, Range::between(1, most_rounds),
                         "Earlier rounds travel uncompressed."),

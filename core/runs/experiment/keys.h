@@ -11,8 +11,8 @@
 namespace gradwire {
 
 /// The families from which a run picks one method each.
-inline constexpr std::array run_families{&models,       &optimizers, &schedules,    &compressors,
-                                         &value_coders, &algorithms, &named_methods};
+inline constexpr std::array run_families{&models,    &algorithms,  &named_methods, &optimizers,
+                                         &schedules, &compressors, &value_coders};
 
 /// The keys that belong to no single method, by their full names.
 const std::vector<Option>& common_options();

@@ -68,6 +68,9 @@ void check_methods(const Settings::Map& given) {
         throw InputError(value.place, fmt::format("{} is {}, but must be a table. Did you mean the key {}?", key,
                                                   value.toml().substr(0, 200), member));
     }
+    if (key.starts_with("compression.rules.")) {
+        throw InputError(value.place, "compression.rules is a list. Put its rules in brackets: rules = [{ … }].");
+    }
     if (const std::string last = key.substr(key.rfind('.') + 1); last == "seeds" || last == "seed") {
         throw InputError(
             value.place,
@@ -95,11 +98,9 @@ bool is_embedding_model(const Settings& settings) {
 
 /// Tables are trained in the embedding mode, and nothing else is.
 void check_mode(const Settings& settings) {
-    if (has_tables(settings) && !is_embedding_model(settings)) {
-        settings.refuse(
-            "model.name",
-            R"(which has no tables. The embedding mode trains "rgcn", "complex", "distmult" or "factorization".)");
-    }
+    settings.refuse_if(
+        has_tables(settings) && !is_embedding_model(settings), "model.name",
+        R"(which has no tables. The embedding mode trains "rgcn", "complex", "distmult" or "factorization".)");
     if (!has_tables(settings) && is_embedding_model(settings)) {
         settings.refuse("training.mode",
                         fmt::format(R"(but "{}" trains tables. Use "embedding".)", settings.text("model.name")));
@@ -131,20 +132,21 @@ public:
     [[nodiscard]] const std::vector<Option>& applied() const { return applied_; }
 
     Resolved run() {
-        take_methods(false);
+        const auto mode = std::ranges::find(common_options(), modes.key(modes.selector), &Option::key);
+        for (const Family* family : run_families) {
+            take_method(*family);
+            if (family == &models) {  // Which may imply the mode, on which other families depend.
+                take_common(*mode);
+            }
+        }
         for (const Option& option : common_options()) {
-            take_common(option);
-            if (option.key == modes.key(modes.selector)) {
-                take_methods(true);
+            if (&option != &*mode) {
+                take_common(option);
             }
         }
         for (const auto& [key, value] : given_) {
             if (!result_.settings.has(key) && !result_.unused.contains(key)) {
-                const std::vector<std::string> owners = transformed(meanings_of(key), &Meaning::method);
-                result_.unused[key] = "it is an option of " + alternatives(owners, "and");
-                if (key.starts_with(value_coders.table) && !chooses_values()) {
-                    result_.unused[key] = "only a compressor that chooses values has a coder for them";
-                }
+                result_.unused[key] = why_unused(key);
             }
         }
         return std::move(result_);
@@ -152,24 +154,26 @@ public:
 
 private:
     [[nodiscard]] bool chooses_values() const {
-        return std::ranges::count(chosen_, Method::Reach::chosen_values, &Method::reach) != 0;
+        return methods_of(compressors).at(result_.settings.text("compression.compressor")).reach ==
+               Method::Reach::chosen_values;
     }
 
-    /// The families of one mode must wait until that is known.
-    void take_methods(bool of_one_mode) {
-        for (const Family* family : run_families) {
-            if (family->mode.empty() == of_one_mode) {
-                continue;
-            }
-            if (!of_one_mode || result_.settings.is("training.mode", std::string(family->mode))) {
-                take_method(*family);
-            } else {
-                leave_out(family->key(family->selector), fmt::format("it applies only in {} mode", family->mode));
-            }
+    [[nodiscard]] std::string why_unused(const std::string& key) const {
+        if (key.starts_with(value_coders.table) && !chooses_values()) {
+            return "only a compressor that chooses values has a coder for them";
         }
+        return "it is an option of " + alternatives(transformed(meanings_of(key), &Meaning::method), "and") +
+               (key.starts_with("compression.") &&
+                        (given_.contains("compression.rules") || given_.contains("compression.values.compressor"))
+                    ? ", and a rule or values takes options inside its own braces"
+                    : "");
     }
 
     void take_method(const Family& family) {
+        if (!family.mode.empty() && !result_.settings.is("training.mode", family.mode)) {
+            leave_out(family.key(family.selector), fmt::format("it applies only in {} mode", family.mode));
+            return;
+        }
         if (family.codes_values && !chooses_values()) {
             return;
         }
@@ -180,7 +184,8 @@ private:
         }
         const Method& method = methods_of(family).at(result_.settings.text(selector.key));
         applied_.back().help += fmt::format(R"( "{}": {})", method.name, method.help);
-        if (!family.codes_values) {  // Its own defaults are for when it is the compressor.
+        // A coder's own defaults are for when it is the compressor, and rules may compress where that does not.
+        if (!family.codes_values && (method.name != compressors.preset || !given_.contains("compression.rules"))) {
             chosen_.push_back(&method);
         }
         for (const Option& option : method.options) {
@@ -195,17 +200,23 @@ private:
                 leave_out(option.key, fmt::format("it means nothing with \"{}\"", method->name));
                 return;
             }
-            if (method->presets.contains(option.key)) {
-                option.preset = method->presets.at(option.key);
-            }
         }
         if (option.key == "training.rounds" && given_.contains("training.epochs")) {
             option.preset = {};
         }
         take(option.key, option);
+        for (const Value& rule :
+             option.key == "compression.rules" ? result_.settings.list(option.key) : Value::List{}) {
+            if (const std::string name = rule.find("compressor")->text(); name != compressors.preset) {
+                chosen_.push_back(&methods_of(compressors).at(name));
+            }
+        }
     }
 
-    void take(const std::string& key, const Option& option) {
+    void take(const std::string& key, Option option) {
+        for (const Method* method : chosen_) {
+            option.preset = method->presets.contains(key) ? method->presets.at(key) : option.preset;
+        }
         if (option.condition.holds != nullptr && !option.condition.holds(result_.settings)) {
             leave_out(key, "it applies only " + option.condition.text);
             return;

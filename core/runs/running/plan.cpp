@@ -4,7 +4,7 @@
 
 #include "core/base/support/text.h"
 #include "core/round/training/trainer.h"
-#include "core/runs/running/winners.h"
+#include "core/runs/running/runner.h"
 #include "core/runs/store/format_1.h"
 
 namespace gradwire {
@@ -28,8 +28,8 @@ PlannedRun plan_setup(const Setup& setup, const std::optional<Tuning>& tuning, P
             plan.notes.push_back(one_line(note));
         }
     };
-    std::ranges::for_each(trainer.data_notes(), add_note);
-    for (const std::string& note : trainer.notes()) {
+    std::ranges::for_each(trainer.facts().data_notes, add_note);
+    for (const std::string& note : trainer.facts().notes) {
         add_note(fmt::format(R"(in "{}", {}.)", setup.label, note));
     }
     if (aim != Aim::identify) {
@@ -43,12 +43,12 @@ PlannedRun plan_setup(const Setup& setup, const std::optional<Tuning>& tuning, P
             add_note(fmt::format(R"("{}" cannot run here. {})", setup.label, error.what()));
         }
     }
-    const std::string inputs = trainer.input_fingerprint();
+    const std::string inputs = trainer.facts().input_fingerprint;
     const std::string identity = identity_of(setup.settings, inputs);
     const std::string former_identity = format_1::identity_of(setup.settings, inputs);
     const std::string lineage = identity_of(without_length(setup.settings), inputs);
     // Not among the initializers below: GCC 12 destroys a nested aggregate twice if a later one throws.
-    const std::string tuned_by = tuning ? tuning_metric(*tuning, setup.settings, trainer.has_validation()) : "";
+    const std::string tuned_by = tuning ? tuning_metric(*tuning, setup.settings, trainer.facts().has_validation) : "";
     return {{.variant = setup.variant,
              .identity = identity,
              .settings = setup.settings,
@@ -57,9 +57,9 @@ PlannedRun plan_setup(const Setup& setup, const std::optional<Tuning>& tuning, P
              .inputs = inputs,
              .former_identity = former_identity},
             setup.label,
-            trainer.parameters(),
+            trainer.facts().parameters,
             memory.bytes(),
-            trainer.workers(),
+            trainer.facts().workers,
             setup.swept,
             tuned_by,
             false,

@@ -12,7 +12,6 @@
 #include "core/runs/running/one_run.h"
 #include "core/runs/running/ranks/company.h"
 #include "core/runs/running/stored_run.h"
-#include "core/runs/running/winners.h"
 
 namespace gradwire {
 namespace {

@@ -85,9 +85,7 @@ public:
     }
 
     void check(const Settings& settings, RunMemory& memory) const override {
-        if (!has_tables(settings)) {
-            settings.refuse("training.mode", R"(but --touches are for mode = "embedding".)");
-        }
+        settings.refuse_if(!has_tables(settings), "training.mode", R"(but --touches are for mode = "embedding".)");
         const RecordedTouch last = std::ranges::max(touches_, {}, &RecordedTouch::worker);
         if (last.worker >= settings.count("training.workers")) {
             settings.refuse("training.workers",

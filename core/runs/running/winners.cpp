@@ -1,4 +1,4 @@
-#include "core/runs/running/winners.h"
+#include "core/runs/running/runner.h"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,6 @@
 
 #include "core/base/support/lists.h"
 #include "core/base/support/text.h"
-#include "core/runs/choice/left_out.h"
 #include "core/runs/choice/quality.h"
 #include "core/runs/choice/trials.h"
 #include "core/runs/experiment/keys.h"

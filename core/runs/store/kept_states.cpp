@@ -1,7 +1,7 @@
 #include "core/runs/store/format_1.h"
-#include "core/runs/store/run_copy.h"
 #include "core/runs/store/run_record.h"
 #include "core/runs/store/store.h"
+#include "core/runs/store/tensor_table.h"
 
 namespace gradwire {
 namespace {

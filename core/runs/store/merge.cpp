@@ -4,7 +4,6 @@
 
 #include "core/base/support/text.h"
 #include "core/runs/store/format_1.h"
-#include "core/runs/store/run_copy.h"
 #include "core/runs/store/schema.h"
 #include "core/runs/store/store.h"
 #include "core/runs/store/tensor_table.h"

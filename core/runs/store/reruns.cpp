@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
-#include "core/runs/store/run_copy.h"
 #include "core/runs/store/schema.h"
 #include "core/runs/store/store.h"
+#include "core/runs/store/tensor_table.h"
 
 // A rerun is a run of its own under the negative id, which no view shows. It takes the old one's place when complete.
 namespace gradwire {

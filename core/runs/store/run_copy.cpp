@@ -1,4 +1,3 @@
-#include "core/runs/store/run_copy.h"
 
 #include <fmt/core.h>
 

@@ -116,16 +116,12 @@ void take_part(Message& order, Plan& plan, Backend& backend, Ranks& ranks) {
 void check_for_ranks(Plan& plan, std::size_t ranks) {
     for (const PlannedRun& run : plan.runs) {
         const Settings& settings = run.record.settings;
-        if (settings.is("embedding.exchange", "shared-memory") || settings.is("embedding.exchange", "all-reduce")) {
-            settings.refuse(
-                "embedding.exchange",
-                R"(but between ranks, rows travel to their owners. Use "all-to-all", or --distribute runs.)");
-        }
-        if (settings.is("network.device", measured_device)) {
-            settings.refuse("network.device",
-                            "but with --distribute workers the ranks' whole time is measured, and the model needs a "
-                            "profile to stand beside it. Name one, or set network.compute_time.");
-        }
+        settings.refuse_if(
+            has_tables(settings) && !settings.is("embedding.exchange", "all-to-all"), "embedding.exchange",
+            R"(but between ranks, rows travel to their owners. Use "all-to-all", or --distribute runs.)");
+        settings.refuse_if(settings.is("network.device", measured_device), "network.device",
+                           "but with --distribute workers the ranks' whole time is measured, and the model needs a "
+                           "profile to stand beside it. Name one, or set network.compute_time.");
         if (const std::string note = layout_note(run, ranks);
             !note.empty() && std::ranges::count(plan.notes, note) == 0) {
             plan.notes.push_back(note);

@@ -1,0 +1,85 @@
+#pragma once
+
+#include "core/round/parts.h"
+
+namespace gradwire {
+
+/// What all local work of sampled clients shares: their batches, losses and batch norm's statistics.
+class ClientWork : public Local {
+public:
+    explicit ClientWork(const Context& context);
+
+    void choose(Turn& turn) override;
+    void finish(const Turn& turn) override;
+    void gather_statistics(std::size_t round) override;
+    void report(Tally& tally) override;
+
+protected:
+    /// Calls `work` for each of the round's batches, with the parts of the group that have one of the same size. It is
+    /// to add the weights and room for the gradients, and to pass the batch to the task.
+    void for_each_batch(const Turn& turn, Group workers, FunctionRef<void(LocalBatch&)> work) const;
+
+    const RoundContext& run_;
+    const Task& task_;
+    const VectorFlow& weights_;
+
+private:
+    const Wire& wire_;
+    VectorFlow* statistics_ = nullptr;
+    Rows<std::uint32_t> cohort_;  // [1, seated workers]
+    Rows<double> totals_;         // [seated workers, 2]
+    std::uint64_t evaluated_examples_ = 0;
+};
+
+// local_steps.cpp
+/// A worker starts at the weights x, takes its optimizer's steps to w, and sends w − x. The optimizer's state starts
+/// at zero in each round.
+class LocalSteps : public ClientWork {
+public:
+    /// `pull` is the μ of a term μ·(w − x) in the gradient.
+    explicit LocalSteps(const Context& context, float pull = 0);
+
+    void work(const Turn& turn, Group workers) const override;
+
+    static void check(const Settings& settings);
+    /// The description of a part that takes such steps.
+    static Part part(const std::string& name, const std::string& help, void (*checks)(const Settings&) = check) {
+        return {.name = name, .help = help, .check = checks, .family = &optimizers};
+    }
+
+protected:
+    /// After each step of these workers.
+    virtual void correct(const Turn& /*turn*/, Group /*workers*/, Batch /*weights*/) const {}
+
+private:
+    void take_step(const Turn& turn, LocalBatch& batch) const;
+
+    float pull_;
+    float coupled_decay_;
+    float plain_decay_;
+    Batch gradients_;            // [slots, length]
+    std::vector<Batch> states_;  // The optimizer's, of the same shape.
+    std::unique_ptr<Optimizer> optimizer_;
+    mutable std::vector<std::size_t> steps_taken_;  // Per place.
+};
+
+// statistics_exchange.cpp
+/// The way of batch norm's running statistics from the workers to their mean, which only an evaluation needs.
+class StatisticsExchange {
+public:
+    StatisticsExchange(const Settings& settings, std::size_t workers, std::size_t length, std::uint64_t seed,
+                       RunMemory& memory);
+
+    /// `statistics` is [workers, length].
+    void average(std::size_t round, Batch statistics, Batch mean);
+    /// Adds what that many calls like the last one have sent and asked of the network.
+    void account(std::size_t times, Traffic& traffic, Load& load) const;
+
+private:
+    Backend& backend_;
+    Link link_;
+    Rows<std::uint64_t> bytes_;  // [2, 1]: of the workers' packets, and of the server's, in all calls.
+    std::size_t calls_ = 0;
+};
+
+}  // namespace gradwire
