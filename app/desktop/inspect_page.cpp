@@ -1,6 +1,7 @@
 #include "app/desktop/inspect_page.h"
 
 #include <QComboBox>
+#include <QHeaderView>
 #include <QProgressBar>
 #include <QPushButton>
 #include <QSpinBox>
@@ -44,6 +45,7 @@ InspectPage::InspectPage(std::size_t threads)
     add_titled(row, "Te&nsor", tensor_, 2);
     auto* layout = new QVBoxLayout(this);
     layout->addLayout(row);
+    parts_->horizontalHeader()->setMaximumSectionSize(-1);
     layout->addWidget(parts_);
     layout->addWidget(progress_);
     layout->addWidget(figure_, 1);

@@ -84,6 +84,12 @@ private slots:
                                    {"sparse-adam", "sparse-adagrad", "sgd"}, "test_accuracy", 0.8, 1));
     }
 
+    static void sgd_trains_dense_weights_through_random_k() {
+        VERIFY_NO_COMPLAINT(
+            misses({"model.name=rgcn", "optimizer.name=sgd", "compression.compressor=randomk", "training.workers=4"},
+                   "compression.unbiased", {"true", "false"}, "test_accuracy", 0.85, 1));
+    }
+
     static void the_rate_of_sgd_on_tables_follows_the_size_of_a_round() {
         VERIFY_NO_COMPLAINT(misses({"model.name=factorization", "optimizer.name=sgd", "training.epochs=2"},
                                    "training.workers", {"1", "2"}, "test_rmse", 0, 0.5));

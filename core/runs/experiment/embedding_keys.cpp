@@ -80,12 +80,13 @@ std::vector<Option> embedding_options() {
                        "with float16 state"}),
             Option::real("optimizer.dense_learning_rate", {}, Range::above(0, 1e6),
                          "For the weights outside the tables; by default the same.")
-                .but({[](const Settings& settings) {
-                          return settings.is("optimizer.name", "sgd") &&
-                                 settings.value("optimizer.learning_rate").place.source.empty();
-                      },
-                      "with SGD at its default rate, which only a table's rows can take"},
-                     {0.5})
+                .but(
+                    {[](const Settings& settings) {
+                         return settings.is("optimizer.name", "sgd") &&
+                                settings.value("optimizer.learning_rate").place.source.empty();
+                     },
+                     "with SGD at its default rate, which only a table's rows can take; a tenth of that with random-k"},
+                    {0.5}, [](const Settings& s) { return any_codec(s, "compressor", "randomk") ? 0.1 : 1.0; })
                 .only(nodes),
             with_hints(
                 Option::choice(

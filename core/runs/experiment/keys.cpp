@@ -26,16 +26,6 @@ bool has_server(const Settings& settings) { return settings.is("network.topology
 
 bool shares_machines(const Settings& settings) { return settings.count_or("network.workers_per_node", 1) > 1; }
 
-/// Whether the compressor, a rule's, or the coder of either one's values has that option.
-bool any_codec(const Settings& settings, const std::string& option, std::string_view word) {
-    const auto has_it = [&](const Settings& codec) {
-        return codec.is(option, word) || codec.is("values." + option, word);
-    };
-    return has_it(settings.section("compression")) ||
-           std::ranges::any_of(settings.list("compression.rules"),
-                               [&](const Value& rule) { return has_it({Settings::flatten(rule), {}}); });
-}
-
 bool has_unbiased_draws(const Settings& settings) { return any_codec(settings, "unbiased", "true"); }
 bool has_plain_draws(const Settings& settings) { return any_codec(settings, "unbiased", "false"); }
 
@@ -256,6 +246,15 @@ std::vector<Option> general_options() {
 }
 
 }  // namespace
+
+bool any_codec(const Settings& settings, const std::string& option, std::string_view word) {
+    const auto has_it = [&](const Settings& codec) {
+        return codec.is(option, word) || codec.is("values." + option, word);
+    };
+    return has_it(settings.section("compression")) ||
+           std::ranges::any_of(settings.list("compression.rules"),
+                               [&](const Value& rule) { return has_it({Settings::flatten(rule), {}}); });
+}
 
 const std::vector<Option>& common_options() {
     static const std::vector<Option> options = [] {

@@ -35,6 +35,9 @@ std::string setting_label(const std::string& key, const Value& value);
 /// Such as data.path and data.test_path.
 bool is_data_path(std::string_view key);
 
+/// Whether the compressor, a rule's, or the coder of either one's values has that option.
+bool any_codec(const Settings& settings, const std::string& option, std::string_view word);
+
 // reference.cpp
 /// A table of what gradwire knows, made from the descriptions that validation uses.
 struct ReferenceTopic {
