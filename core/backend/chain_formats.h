@@ -25,8 +25,8 @@ GRADWIRE_PORTABLE std::uint32_t word_of_fields(std::size_t word, std::size_t cou
     std::uint64_t gathered = 0;
     for (std::size_t index = 32 * word / bits; index < count && index * bits < 32 * (word + 1); ++index) {
         const std::uint64_t value = field(index);
-        gathered |= index * bits >= 32 * word ? value << ((index * bits) - (32 * word))
-                                              : value >> ((32 * word) - (index * bits));
+        const std::size_t bit = index * bits % 32;  // The first field may begin in the word before.
+        gathered |= (value << bit) >> (index * bits < 32 * word ? 32U : 0U);
     }
     return static_cast<std::uint32_t>(gathered);
 }

@@ -47,7 +47,9 @@ std::string with_options(const Family& family, const Method& method, const Setti
 }
 
 Recipe in_order(Recipe parts) {
-    std::ranges::stable_sort(parts, {}, [](const Part* part) { return std::pair(part->role, part->rank); });
+    std::ranges::sort(parts, {}, [given = parts](const Part* part) {
+        return std::tuple(part->role, part->rank, std::ranges::find(given, part) - given.begin());
+    });
     return parts;
 }
 

@@ -106,8 +106,8 @@ private slots:
             const Words words{mode,
                               "model.hidden=[24]",
                               "training={workers=5, batch_size=8, rounds=3}",
-                              "compression={compressor='topk', k=0.1, tile=16, transform='dct', indices='packed', "
-                              "two_way=true, error_feedback='vanilla'}",
+                              "compression={compressor='topk', k=0.1, tile=16, transform='dct', indices='packed'}",
+                              "compression={two_way=true, error_feedback='vanilla'}",
                               "compression.values={compressor='int', bits=4}",
                               "compression.rules=[{match='3.weight', compressor='powersgd'}]"};
             QVERIFY(same_bits(train(words, *one).weights, train(words, *three).weights));

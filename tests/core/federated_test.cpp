@@ -144,6 +144,22 @@ const Words busy_round =
                       "training={workers=20, batch_size=4, rounds=6, evaluate_every=2}",
                       "federated={clients_per_round=5, dropout=0.3}", "optimizer.learning_rate=0.02"};
 
+/// Three steps of Adam, or else of Adagrad, at a rate of 0.2 and with ε = 0.01.
+Vector after_adaptive_steps(const Dataset& data, int client, Vector w, bool is_adam) {
+    Vector mean(4);
+    Vector square(4);
+    for (const double t : {1, 2, 3}) {
+        const Vector g = logistic_gradient(data, client, w);
+        mean = is_adam ? Vector((0.9 * mean) + (0.1 * g)) : g;
+        square = is_adam ? Vector((0.999 * square) + (0.001 * g * g)) : Vector(square + (g * g));
+        const auto unbiased = [&](const Vector& v, double beta) -> Vector {
+            return v / (is_adam ? 1 - std::pow(beta, t) : 1);
+        };
+        w -= 0.2 * unbiased(mean, 0.9) / (std::sqrt(unbiased(square, 0.999)) + 0.01);
+    }
+    return w;
+}
+
 }  // namespace
 
 class FederatedTest : public QObject {
@@ -180,19 +196,7 @@ private slots:
             for (int round = 0; round < 2; ++round) {
                 Vector next(4);
                 for (const int client : {0, 1}) {
-                    Vector w = x;
-                    Vector mean(4);
-                    Vector square(4);
-                    for (const double t : {1, 2, 3}) {
-                        const Vector g = logistic_gradient(data, client, w);
-                        mean = name == "adam" ? Vector((0.9 * mean) + (0.1 * g)) : g;
-                        square = name == "adam" ? Vector((0.999 * square) + (0.001 * g * g)) : Vector(square + (g * g));
-                        const auto unbiased = [&](const Vector& v, double beta) -> Vector {
-                            return v / (name == "adam" ? 1 - std::pow(beta, t) : 1);
-                        };
-                        w -= 0.2 * unbiased(mean, 0.9) / (std::sqrt(unbiased(square, 0.999)) + 0.01);
-                    }
-                    next += (client == 0 ? 0.3 : 0.7) * w;
+                    next += (client == 0 ? 0.3 : 0.7) * after_adaptive_steps(data, client, x, name == "adam");
                 }
                 x = next;
             }

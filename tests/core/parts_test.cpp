@@ -133,8 +133,8 @@ Outcome run_weighed(const Settings& settings) {
     scale_in_use = &weighed;
     Outcome outcome = run_parts(settings);
     scale_in_use = nullptr;
-    const auto machines =
-        static_cast<double>(settings.count("training.workers") / settings.count_or("network.workers_per_node", 1));
+    const double machines =
+        settings.real("training.workers") / static_cast<double>(settings.count_or("network.workers_per_node", 1));
     outcome.unweighed_bytes = settings.has("network.servers")
                                   ? outcome.metrics.at("bytes_up") - weighed.summable - weighed.others
                                   : outcome.metrics.at("bytes_total") -

@@ -57,7 +57,7 @@ public:
     }
 
     void encode(const Step& step, ConstBatch values, const Packets& packets) const override {
-        Backend& backend = step.backend;
+        const Backend& backend = step.backend;
         ConstBatch padded = values;
         if (padded_.count != 0) {
             backend.vectors().copy(values, step.senders.borrow(padded_).columns(0, length_));
