@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 
 from bench.peer_exchange import CompressedExchange, MaskedExchange
+from bench.peer_language import language_round
 from bench.peer_models import make_model, training_set
 from bench.workloads import Settings, Touches, Vectors, Workload
 
@@ -167,6 +168,8 @@ class Peer:
             self.ways = [replay_touches(settings, recording, arrays)]
         elif settings.get("training.mode") == "federated":
             self.ways = FederatedAveraging(settings, device).ways
+        elif settings["model.name"] == "gpt":
+            self.ways = [language_round(settings, device)]
         else:
             self.ways = DataParallel(settings, device).ways
 

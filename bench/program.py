@@ -21,7 +21,7 @@ class Measured:
     seconds: float  # From the command to its end.
     working_seconds: float  # Of those, what it says it spent on rounds and evaluations.
     peak_bytes: int
-    accuracy: float = 1
+    has_learnt: bool = True
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,9 @@ class Program:
                 if database.execute("SELECT count(*) FROM runs WHERE status != 'finished'").fetchone()[0]:
                     raise SystemExit(f"A timed run diverged, so its time means nothing: {settings}")
                 (working,) = database.execute("SELECT max(value) FROM metrics WHERE name = 'wall_seconds'").fetchone()
-                (accuracy,) = database.execute("SELECT max(value) FROM metrics WHERE name = 'test_accuracy'").fetchone()
-        return Measured(seconds, working, peak, accuracy)
+                last = dict(database.execute("SELECT name, value FROM metrics ORDER BY round"))
+        has_learnt = last["test_accuracy"] >= 0.2 if "test_accuracy" in last else last["test_loss"] < 3
+        return Measured(seconds, working, peak, has_learnt)
 
     def replay(self, settings: Settings, files: list[Path]) -> Measured:
         with tempfile.TemporaryDirectory() as folder:
@@ -78,7 +79,7 @@ class RoundTimer:
     def __call__(self) -> float:
         settings, recording = self.workload.settings, self.workload.recording
         measured = self.program.replay(settings, self.files) if recording else self.program.run(settings)
-        if measured.accuracy < 0.2:
+        if not measured.has_learnt:
             raise SystemExit(f"A timed run did not learn, so its time means nothing: {settings}")
         self.whole = min(self.whole, measured.working_seconds)
         self.peak_bytes = measured.peak_bytes

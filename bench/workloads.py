@@ -101,6 +101,11 @@ def federated(model: Settings, clients: int, cohort: int, rounds: int = 20) -> W
     return Workload(model | own | lasting(rounds))
 
 
+def language(method: Settings, workers: int, batch: int, rounds: int) -> Workload:
+    sizes = {"training.workers": workers, "training.batch_size": batch, "data.test_tokens": 6400}
+    return Workload({"model.name": "gpt"} | method | sizes | lasting(rounds))
+
+
 def replay(method: Settings, recording: Vectors | Touches) -> Workload:
     return Workload(method | {"optimizer.learning_rate": 0.01}, recording)
 
@@ -115,6 +120,7 @@ def sparse(optimizer: str, touches: Touches) -> Workload:
 
 
 LONG_VECTORS = Vectors(8, 4, 4 * 10**6)
+CLIPPED: Settings = {"optimizer.clip_norm": 1}
 ZIPF_ROWS = Touches(20, 8, 4096, 10**6)
 
 # Each with its target: how many times as fast as PyTorch it should be.
@@ -127,6 +133,9 @@ COMPARED: dict[str, tuple[Workload, float]] = {
     "ResNet-20, 1-bit, 4 × 32": (training(RESNET | ONE_BIT, 4, 32, 40), 1.4),
     "federated MLP, 10 of 100 clients": (federated(MLP, 100, 10, 40), 4),
     "federated LeNet, 50 of 1,000 clients": (federated(LENET, 1000, 50, 40), 4),
+    "GPT, AdamW, 4 workers × 3": (language(CLIPPED, 4, 3, 200), 1.3),
+    "GPT, DiLoCo, 8 × 4": (language(CLIPPED | {"method.name": "diloco", "method.sync_every": 10}, 8, 4, 80), 1.3),
+    "GPT, DeMo, 8 × 4": (language({"method.name": "demo"}, 8, 4, 80), 1.3),
     "codec, 1-bit": (replay(ONE_BIT, LONG_VECTORS), 3),
     "codec, top-k 1%": (replay(TOP_K, LONG_VECTORS), 15),
     "codec, dithering with 4 levels": (replay(DITHERING, LONG_VECTORS), 4),

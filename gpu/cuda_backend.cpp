@@ -31,6 +31,7 @@ public:
     CudaBackend() {
         operations_.vectors = make_vector_ops(stream_, blas_);
         operations_.layers = make_layer_ops(stream_, blas_);
+        operations_.sequences = make_sequence_ops(stream_);
         operations_.tasks = make_task_ops(stream_);
         operations_.chains = make_chain_ops(stream_);
         operations_.codecs = make_codec_ops(stream_, vectors());

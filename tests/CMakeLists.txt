@@ -73,7 +73,8 @@ endif()
 if(NOT GRADWIRE_SANITIZERS) # Its own program could not load an instrumented library.
     add_test(NAME package COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/package/check" "${PROJECT_BINARY_DIR}")
 endif()
-set(GRADWIRE_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with PyTorch, for the recorder's test")
+set(GRADWIRE_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with PyTorch, for the tests that are held to it")
 add_test(NAME recorder COMMAND "${GRADWIRE_PYTHON}" -B "${CMAKE_CURRENT_SOURCE_DIR}/python/test_record.py")
-set_tests_properties(recorder PROPERTIES
+add_test(NAME language_in_pytorch COMMAND "${GRADWIRE_PYTHON}" -B "${CMAKE_CURRENT_SOURCE_DIR}/python/test_language.py")
+set_tests_properties(recorder language_in_pytorch PROPERTIES
     ENVIRONMENT "PYTHONPATH=${PROJECT_SOURCE_DIR}/python;GRADWIRE_PROGRAM=$<TARGET_FILE:gradwire>")

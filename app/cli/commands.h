@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/base/support/text_table.h"
+#include "core/models/tasks/writer.h"
 #include "core/runs/choice/trials.h"
 #include "core/runs/experiment/experiment.h"
 
@@ -55,6 +56,7 @@ struct Arguments {
     std::string scale = "auto";
     std::string kind = "curves";
     double smoothing = 0;
+    WritingRequest writing;
 };
 
 void print_notes(const std::vector<std::string>& notes);
@@ -81,6 +83,7 @@ ExitStatus list(const Arguments& arguments);
 ExitStatus show(const Arguments& arguments);
 ExitStatus table(const Arguments& arguments);
 ExitStatus export_files(const Arguments& arguments);
+ExitStatus sample(const Arguments& arguments);
 ExitStatus merge(const Arguments& arguments);
 ExitStatus methods(const Arguments& arguments);
 

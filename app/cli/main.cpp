@@ -26,6 +26,7 @@ public:
         add_training_commands();
         add_recording_commands();
         add_store_commands();
+        add_sample_command();
         CLI::App& reference =
             add("methods", "List keys, models, compressors and metrics, with their options.", methods);
         reference.add_option("topic", arguments_.topic,
@@ -224,8 +225,10 @@ private:
         CLI::App& comparing = add("table", "Compare the stored runs, as means over seeds.", table);
         add_selection(comparing);
         add_all(comparing);
-        comparing.add_option("--target", arguments_.target, "Give the modelled time to this accuracy: 0.85 or 85%.")
-            ->option_text("ACCURACY");
+        comparing
+            .add_option("--target", arguments_.target,
+                        "Give the modelled time to this accuracy (0.85 or 85%), MRR, loss or RMSE.")
+            ->option_text("VALUE");
         add_repeated(comparing, "--metric", arguments_.metrics, "NAME", "Add a column.")->delimiter(',');
         add_format(comparing, {"text", "markdown", "latex", "csv"});
 
@@ -268,6 +271,27 @@ private:
         add_selection(reporting);
         add_all(reporting);
         add_file(reporting, "--out", arguments_.out, "The page.")->required();
+    }
+
+    void add_sample_command() {
+        CLI::App& sampling = add("sample", "Write text with a trained language model.", sample);
+        WritingRequest& writing = arguments_.writing;
+        sampling.add_option("run", arguments_.run, "The run's id.")->required();
+        add_store(sampling);
+        sampling.add_option("--prompt", writing.prompt, "The text to go on from.");
+        sampling.add_option("--tokens", writing.length, "How many to write; 500 by default.")
+            ->check(CLI::Range(1, 1'000'000))
+            ->option_text("N");
+        sampling
+            .add_option("--temperature", writing.temperature,
+                        "Divides the scores; 0.8 by default. 0 always takes the likeliest token.")
+            ->check(CLI::Range(0.0, 100.0))
+            ->option_text("T");
+        sampling.add_option("--top-k", writing.top_k, "Choose only among so many of the likeliest.")
+            ->check(CLI::Range(1, 1 << 24))
+            ->option_text("N");
+        sampling.add_option("--seed", writing.seed, "1 by default.")->option_text("N");
+        add_backend(sampling, "Where to compute. auto, the default, takes a GPU if there is one.");
     }
 
     CLI::App app_;

@@ -40,9 +40,11 @@ double parse_target(const std::string& text) {
     double number = 0;
     const auto [rest, problem] = std::from_chars(text.data(), text.data() + text.size(), number);
     const std::string_view unit(rest);
-    const double target = unit == "%" || number > 1 ? number / 100 : number;
-    if (problem != std::errc{} || !(unit.empty() || unit == "%") || !(target > 0 && target <= 1)) {
-        throw InputError(Place{"--target " + one_line(text)}, "give an accuracy such as 0.85 or 85%.");
+    const double target = unit == "%" ? number / 100 : number;
+    if (problem != std::errc{} || !(unit.empty() || unit == "%") ||
+        !(target > 0 && target <= (unit.empty() ? 1e38 : 1))) {
+        throw InputError(Place{"--target " + one_line(text)},
+                         "give an accuracy such as 0.85 or 85%, or a loss or an error such as 1.9.");
     }
     return target;
 }

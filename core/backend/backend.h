@@ -13,6 +13,7 @@
 #include "core/backend/embedding_ops.h"
 #include "core/backend/layer_ops.h"
 #include "core/backend/matrix_ops.h"
+#include "core/backend/sequence_ops.h"
 #include "core/backend/task_ops.h"
 #include "core/backend/vector_ops.h"
 #include "core/base/support/function_ref.h"
@@ -39,6 +40,7 @@ public:
     struct Operations {
         std::unique_ptr<VectorOps> vectors;
         std::unique_ptr<LayerOps> layers;
+        std::unique_ptr<SequenceOps> sequences;
         std::unique_ptr<TaskOps> tasks;
         std::unique_ptr<CodecOps> codecs;
         std::unique_ptr<ChainOps> chains;
@@ -86,6 +88,7 @@ public:
 
     [[nodiscard]] VectorOps& vectors() const { return *operations_.vectors; }
     [[nodiscard]] LayerOps& layers() const { return *operations_.layers; }
+    [[nodiscard]] SequenceOps& sequences() const { return *operations_.sequences; }
     [[nodiscard]] TaskOps& tasks() const { return *operations_.tasks; }
     [[nodiscard]] CodecOps& codecs() const { return *operations_.codecs; }
     [[nodiscard]] ChainOps& chains() const { return *operations_.chains; }

@@ -85,6 +85,34 @@ private:
     }
 };
 
+/// Bins of equal width that span three deviations to each side of the mean. A payload has the mean of each bin's values
+/// as a float, and then a field for each value.
+struct BinCode {
+    struct Spread {
+        float mean;
+        float step;
+    };
+
+    std::uint32_t bits = 2;
+
+    [[nodiscard]] GRADWIRE_PORTABLE std::uint32_t bins() const { return 1U << bits; }
+    [[nodiscard]] GRADWIRE_PORTABLE std::size_t payload_bytes(std::size_t values) const {
+        return 4 * (bins() + words_of_fields(values, bits));
+    }
+
+    /// `squares` are those of the values less their mean.
+    [[nodiscard]] GRADWIRE_PORTABLE Spread spread_of(double mean, double squares, std::size_t count) const {
+        const double variance = count < 2 ? 0 : squares / static_cast<double>(count - 1);
+        return {static_cast<float>(mean), static_cast<float>(6 * portable::sqrt(variance) / bins())};
+    }
+    [[nodiscard]] GRADWIRE_PORTABLE std::uint32_t bin_of(float value, const Spread& spread) const {
+        const float place =
+            (spread.step > 0 ? (value - spread.mean) / spread.step : 0) + (0.5F * static_cast<float>(bins()));
+        const auto last = static_cast<float>(bins() - 1);
+        return place > 0 ? static_cast<std::uint32_t>(portable::nearbyint(place < last ? place : last)) : 0;
+    }
+};
+
 /// Where a selector's values lie, as a field each, and then the payload of those values' own packet.
 struct PositionCode {
     std::uint32_t count = 0;

@@ -28,6 +28,12 @@ public:
     virtual void pack_blocks(ConstBatch values, const BlockCode& code, const Packets& packets) = 0;
     virtual void add_blocks(const Packets& packets, const BlockCode& code, const Target& target) = 0;
 
+    virtual void pack_bins(ConstBatch values, const BinCode& code, const Packets& packets) = 0;
+    virtual void add_bins(const Packets& packets, const BinCode& code, const Target& target) = 0;
+
+    /// Divides each of `sums` by the number of sparse packets that hold its position. `counts` are 0 before and after.
+    virtual void divide_by_senders(const Packets& packets, Rows<std::uint32_t> counts, Batch sums) = 0;
+
     /// With `adds`, to += the values.
     virtual void reorder(ConstBatch from, const Reordering& order, Batch to, bool adds) = 0;
 

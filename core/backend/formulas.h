@@ -78,14 +78,23 @@ GRADWIRE_PORTABLE inline std::uint32_t drawn_example(const Draw& draw, std::size
     RandomStream random = draw.random.for_row(row);
     random.worker = draw.owners ? draw.owners[0][random.worker] : random.worker;
     const std::uint32_t begin = draw.share_begin[0][random.worker];
-    const std::size_t size = draw.share_begin[0][random.worker + 1] - begin;
+    const std::size_t size =
+        draw.share_size ? draw.share_size[0][random.worker] : draw.share_begin[0][random.worker + 1] - begin;
     const std::uint64_t position = draw.drawn_before + index;
     random.round = draw.first_epoch + static_cast<std::uint32_t>(position / size);
-    return draw.examples[0][begin + Permutation(size, random.digest())[position % size]];
+    const std::uint32_t place = Permutation(size, random.digest())[position % size];
+    return draw.share_size ? begin + (place / draw.run_length * draw.run_distance) + (place % draw.run_length)
+                           : draw.examples[0][begin + place];
 }
 
 GRADWIRE_PORTABLE inline float stored_value(const Images& images, std::size_t index) {
     return images.features ? images.features[0][index] : static_cast<float>(images.pixels[0][index]);
+}
+
+/// 0 and NaN stay as they are.
+GRADWIRE_PORTABLE inline float sign_of(float value) {
+    const float unless_positive = value < 0 ? -1.0F : value;
+    return value > 0 ? 1.0F : unless_positive;
 }
 
 GRADWIRE_PORTABLE inline float penalty_value(Penalty penalty, float r) {

@@ -29,6 +29,7 @@ enum class Format : std::uint32_t {  // NOLINT(performance-enum-size): its width
     integers = 14,
     floats8 = 15,
     chained = 16,
+    bins = 17,
 };
 
 struct PacketHeader {

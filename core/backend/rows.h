@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 
 #include "core/base/support/portable.h"
 
@@ -57,6 +58,8 @@ struct Group {
     std::size_t count = 1;
     std::size_t slot = 0;
 
+    [[nodiscard]] bool holds(std::size_t index) const { return index >= first && index - first < count; }
+
     /// Their rows of a buffer with one row per worker.
     template <class View>
     [[nodiscard]] View own(const View& all) const {
@@ -74,6 +77,8 @@ struct Target {
     Batch rows;
     float weight = 1;
     bool sums = false;
+    /// Zeros, [1, length]. With this room, a codec that chooses values gives each the mean over those who sent it.
+    Rows<std::uint32_t> senders;
 
     /// into = weight·Σ inputs. The inputs are added in order and scaled last, so that a tied vote is exactly 0.
     static Target sum(Batch into, float weight = 1) { return {into, weight, true}; }

@@ -97,6 +97,11 @@ public:
         return {reinterpret_cast<const T*>(share(std::as_bytes(std::span(values)))), 1, values.size(), 0};
     }
 
+    /// The same for a mapped file, which takes memory only on a GPU.
+    Rows<const std::byte> mapped(std::span<const std::byte> bytes) {
+        return {backend_.is_gpu() ? share(bytes) : bytes.data(), 1, bytes.size(), 0};
+    }
+
     /// Room for `count` packets of up to `capacity` payload bytes, placed so that each payload is aligned.
     Packets packets(std::size_t count, std::size_t capacity, std::size_t tensor, std::size_t values);
 

@@ -16,6 +16,10 @@ struct Draw {
     RandomStream random;                    ///< Its worker is the first row's; its round is replaced by the epoch.
     Rows<const std::uint32_t> owners;       ///< [1, rows]: if given, the workers that the rows stand for.
     std::uint32_t first_epoch = 0;
+    /// In place of `examples`, [1, workers]: a share is so many numbers from its begin on, in runs that lie apart.
+    Rows<const std::uint32_t> share_size;
+    std::uint32_t run_length = 1;
+    std::uint32_t run_distance = 1;
 };
 
 struct Images {
@@ -64,6 +68,8 @@ public:
     /// row's loss over `batch_size`.
     virtual void cross_entropy(ConstBatch logits, Rows<const std::int32_t> labels, std::size_t batch_size,
                                Batch gradient, Rows<double> totals) = 0;
+    /// The same for the summed squares of outputs − targets, which go to totals[i][0].
+    virtual void squared_error(ConstBatch outputs, ConstBatch targets, Batch gradient, Rows<double> totals) = 0;
     /// With r = values − offsets: totals[i][0] = Σ penalty(r), and the values become the penalty's slopes at r.
     virtual void penalize(Penalty penalty, Batch values, ConstBatch offsets, Rows<double> totals) = 0;
 };

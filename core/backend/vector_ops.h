@@ -33,8 +33,21 @@ struct Update {
     float momentum = 0;
     bool nesterov = false;
     Batch wanted;    ///< Receives p. It may be the gradient's own memory.
-    Batch residual;  ///< e = p + carry·e
+    Batch residual;  ///< e = gain·p + carry·e
     float carry = 1;
+    float gain = 1;
+};
+
+/// A factor of length / (‖values‖₂ + epsilon).
+struct Rescaling {
+    float length = 1;
+    float epsilon = 0;
+    bool only_shrinks = false;
+
+    [[nodiscard]] GRADWIRE_PORTABLE float factor(double squares) const {
+        const auto wanted = static_cast<float>(length / (portable::sqrt(squares) + epsilon));
+        return only_shrinks && wanted > 1 ? 1 : wanted;
+    }
 };
 
 /// Arithmetic on whole tensors. An output may be the same memory as an input of its shape, except in gemm().
@@ -49,6 +62,9 @@ public:
     virtual void add_rows(ConstBatch values, const Target& target) = 0;
     /// sums[i][0] = Σ values[i]², in double precision.
     virtual void sum_squares(ConstBatch values, Rows<double> sums) = 0;
+    /// `squares` are those of the rows, from sum_squares().
+    virtual void rescale(ConstBatch values, Rows<const double> squares, const Rescaling& rule, Batch out) = 0;
+    virtual void take_signs(ConstBatch values, Batch out) = 0;
     /// scales[i][0] *= the λ that brings λ·guesses[i] nearest to values[i]. It stays where the guess is 0.
     virtual void fit_scales(ConstBatch values, ConstBatch guesses, Batch scales) = 0;
     virtual void add_normal(Batch values, float deviation, const RandomStream& random) = 0;

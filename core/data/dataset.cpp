@@ -109,6 +109,19 @@ void label_examples(Dataset& data, const std::vector<std::string>& labels, const
         fingerprint(data.labels), fingerprint(data.clients), data.origins.empty() ? "" : fingerprint(data.origins)));
 }
 
+void give_targets(Dataset& data, const std::vector<double>& targets, const std::vector<std::string>& clients) {
+    std::vector<double> sorted(targets.begin(), targets.begin() + static_cast<std::ptrdiff_t>(data.train_count));
+    std::ranges::sort(sorted);
+    data.target_origin = sorted[sorted.size() / 2];
+    data.targets = transformed(targets, [&](double target) { return static_cast<float>(target - data.target_origin); });
+    const auto tenth_of = [&](double target) {
+        const auto below = static_cast<std::size_t>(std::ranges::lower_bound(sorted, target) - sorted.begin());
+        return std::to_string(std::min<std::size_t>(10 * below / sorted.size(), 9));
+    };
+    label_examples(data, transformed(targets, tenth_of), clients);
+    data.fingerprint = fingerprint(data.fingerprint + fingerprint(targets));
+}
+
 Path data_folder() {
     const char* chosen = std::getenv("GRADWIRE_DATA");
     if (chosen != nullptr && *chosen != '\0') {

@@ -39,6 +39,12 @@ struct Dataset {
     std::vector<std::string> client_names;
     bool clients_are_speakers = false;  ///< Recordings have them unasked.
     std::vector<std::string> notes;     ///< What the user should know, such as values that were filled in.
+
+    /// For regression: each example's number, less `target_origin`. Its class is then its tenth among those numbers.
+    std::vector<float> targets;
+    double target_origin = 0;
+
+    [[nodiscard]] std::size_t outputs() const { return targets.empty() ? classes : 1; }
 };
 
 /// The folder in $GRADWIRE_DATA, or the archive's own, or where Debian keeps data sets.
@@ -53,6 +59,9 @@ void narrow_features(Dataset& data, std::size_t examples, FunctionRef<void(std::
 
 /// Completes a data set that has `features`, from each example's label and, unless that list is empty, its client.
 void label_examples(Dataset& data, const std::vector<std::string>& labels, const std::vector<std::string>& clients);
+
+/// The same for regression.
+void give_targets(Dataset& data, const std::vector<double>& targets, const std::vector<std::string>& clients);
 
 // partition.cpp
 /// Each worker's examples. Every example is given out once, and a share may be empty.

@@ -30,10 +30,11 @@ Value::Table describe_inputs(const Dataset& data, const std::vector<Standardizat
         means.push_back({channels[channel].centre + (data.origins.empty() ? 0 : data.origins[channel])});
         deviations.push_back({channels[channel].unit});
     }
-    Value::Table entries{{"classes", Value::texts(data.class_names)},
-                         {"input_shape", {std::move(shape)}},
-                         {"mean", {std::move(means)}},
-                         {"deviation", {std::move(deviations)}}};
+    Value::Table entries{
+        {"input_shape", {std::move(shape)}}, {"mean", {std::move(means)}}, {"deviation", {std::move(deviations)}}};
+    if (data.targets.empty()) {
+        entries.insert(entries.begin(), {"classes", Value::texts(data.class_names)});
+    }
     if (!data.columns.empty()) {
         entries.push_back({"columns", {transformed(data.columns, describe_column)}});
     }

@@ -19,7 +19,23 @@ const Data& examples_for(std::map<std::string, Data>& known, const Settings& set
     return loaded_once(known, data.nested().toml(), [&] { return load(data); });
 }
 
+std::string source_of(const Settings& data, std::initializer_list<const char*> keys) {
+    std::string source;
+    for (const char* key : keys) {
+        source += (data.has(key) ? data.value(key).toml() : "") + '\n';
+    }
+    return source;
+}
+
 }  // namespace
+
+const Corpus& Inputs::corpus(const Settings& settings) {
+    const Settings data = settings.section("data");
+    return loaded_once(
+        corpora_,
+        source_of(data, {"name", "path", "test_path", "tokenizer", "text_field", "client", "partition", "vocabulary"}),
+        [&] { return load_corpus(data); });
+}
 
 const LabelledGraph& Inputs::graph(const Settings& settings) {
     return examples_for(graphs_, settings, load_labelled_graph);
@@ -38,10 +54,8 @@ const Dataset& Inputs::dataset_for(const Settings& settings) {
                    ? loaded_once(datasets_, "synthetic-words", [&] { return make_synthetic_words(data); })
                    : dataset(data.text("name"));
     }
-    std::string source;
-    for (const char* key : {"path", "test_path", "format", "label", "client", "ignore", "header"}) {
-        source += (data.has(key) ? data.value(key).toml() : "") + '\n';
-    }
+    const std::string source =
+        source_of(data, {"path", "test_path", "format", "label", "client", "ignore", "header", "task"});
     return loaded_once(datasets_, source, [&] {
         const Path path = data.text("path");
         if (const std::string format = array_format(data); !format.empty()) {
@@ -50,6 +64,7 @@ const Dataset& Inputs::dataset_for(const Settings& settings) {
         const bool is_speech =
             data.is("format", "speech") ||
             (data.is("format", "auto") && (is_folder(path) ? has_recordings(path) : is_named_as_audio(path)));
+        data.refuse_if(is_speech && data.is("task", "regression"), "task", "but recordings are labelled with words.");
         return is_speech ? load_speech(data) : load_table(data);
     });
 }

@@ -6,6 +6,7 @@
 #include "core/data/dataset.h"
 #include "core/data/formats/array_file.h"
 #include "core/data/graph/graph.h"
+#include "core/data/text/corpus.h"
 
 namespace gradwire {
 
@@ -19,6 +20,8 @@ public:
     void provide(const std::string& name, Dataset data) { datasets_.insert_or_assign(name, std::move(data)); }
     const SavedWeights& weights(const Path& path);
 
+    const Corpus& corpus(const Settings& settings);
+
     const LabelledGraph& graph(const Settings& settings);
     const Triples& triples(const Settings& settings);
     const Ratings& ratings(const Settings& settings);
@@ -26,6 +29,7 @@ public:
 private:
     std::map<std::string, Dataset> datasets_;
     std::map<Path, SavedWeights> weights_;
+    std::map<std::string, Corpus> corpora_;
     std::map<std::string, LabelledGraph> graphs_;
     std::map<std::string, Triples> triples_;
     std::map<std::string, Ratings> ratings_;

@@ -20,7 +20,9 @@ const Method* chosen_of(const Family& family, const Settings& settings) {
 
 void join_recipe(Recipe& recipe, const Part& part) {
     const bool is_single = part.role != Role::stage && part.role != Role::codec;
-    std::erase_if(recipe, [&](const Part* other) { return other == &part || (is_single && other->role == part.role); });
+    std::erase_if(recipe, [&](const Part* other) {
+        return other == &part || other->name == part.absorbs || (is_single && other->role == part.role);
+    });
     recipe.push_back(&part);
 }
 

@@ -30,6 +30,9 @@ struct Part {
     void (*check)(const Settings&) = nullptr;  ///< Refuses settings that it cannot follow.
     const Family* family = nullptr;            ///< If it works through the chosen one of these.
     int rank = 0;                              ///< Its order among stages or codecs.
+    std::string absorbs;                       ///< A part whose work it does itself.
+    bool alters_training = false;              ///< What it sends is no estimate of a step's gradient.
+    bool is_relayed = false;                   ///< A server may pass the packets on, for each machine to reduce.
     Role role = Role::codec;
 };
 
@@ -42,6 +45,7 @@ using Recipe = std::vector<const Part*>;
 
 /// Those of the mode, replaced or joined by those that keys pick, and then by those of the algorithm or method.
 Recipe recipe_of(const Settings& settings);
+inline bool any_part(const Recipe& recipe, bool Part::* trait) { return std::ranges::any_of(recipe, trait); }
 /// Refuses parts that do not go together.
 void check_recipe(const Settings& settings);
 /// A row for each part.

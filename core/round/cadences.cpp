@@ -8,6 +8,34 @@ namespace {
 const RegisteredPart<Cadence> every_step{{.name = "every-step", .help = "Every worker takes part in every round."},
                                          [](const RoundContext& /*run*/) { return std::make_unique<Cadence>(); }};
 
+class Periodic final : public Cadence {
+public:
+    explicit Periodic(const RoundContext& run) : rhythm_(run.rhythm) {}
+
+    void draw(Turn& turn) const override { turn.due = rhythm_.due(turn.number); }
+
+private:
+    const Rhythm& rhythm_;
+};
+
+void check_rhythm(const Settings& settings) {
+    const Rhythm rhythm(settings, 0);
+    if (rhythm.fragments > rhythm.every) {
+        settings.refuse("method.fragments", fmt::format("but they take turns within the {} of method.sync_every.",
+                                                        counted(rhythm.every, "step")));
+    }
+    if (const std::size_t gap = rhythm.every / rhythm.fragments; rhythm.overlap >= gap) {
+        settings.refuse("method.overlap", fmt::format("but the next exchange begins after {}. Give at most {}.",
+                                                      counted(gap, "step"), gap - 1));
+    }
+}
+
+const RegisteredPart<Cadence> periodic{
+    {.name = "periodic",
+     .help = "Every worker steps in every round, and they exchange after every sync_every and after the last.",
+     .check = check_rhythm},
+    make_part<Periodic>};
+
 class SampledClients final : public Cadence {
 public:
     explicit SampledClients(const RoundContext& run)

@@ -7,6 +7,7 @@
 #include "core/models/embedding/model.h"
 #include "core/round/meters/phase_clock.h"
 #include "core/round/ranks/courier.h"
+#include "core/round/rhythm.h"
 #include "core/round/roster.h"
 
 namespace gradwire {
@@ -17,6 +18,7 @@ struct Turn {
     bool measured = false;   ///< Metrics may follow it.
     float rate = 0;          ///< The schedule's.
     std::size_t update = 0;  ///< Which of the optimizer's steps this is, from 1.
+    Group due{0, SIZE_MAX};  ///< The flows that carry something.
     std::vector<std::uint32_t> members;
     std::vector<std::uint32_t> dropouts;  ///< They download, and send nothing.
     std::vector<std::uint32_t> workers;   ///< Of the members, in their order.
@@ -51,6 +53,7 @@ struct RoundContext {
     Backend& backend = memory.backend();
     Recipe recipe = recipe_of(settings);
     Schedule schedule{settings, workload.rounds};
+    Rhythm rhythm{settings, workload.rounds};
     Roster roster{settings, workload.facts.share_sizes, workload.facts.smallest_batch};
     /// [1, dense weights]; empty in embedding mode, where they lie with the tables.
     Batch weights = has_tables(settings) ? Batch{} : memory.state("weights", 1, total_length(workload.facts.weights));
@@ -60,7 +63,7 @@ struct RoundContext {
 };
 
 inline std::size_t rounds_between_evaluations(const Settings& settings, std::size_t rounds) {
-    return settings.count_or("training.evaluate_every", ceil_div(rounds, 20));
+    return settings.count_or("training.evaluate_every", round_up(ceil_div(rounds, 20), Rhythm(settings, rounds).every));
 }
 
 /// The metrics after a round, as the parts add to them.

@@ -7,7 +7,8 @@ VectorFlow& Wire::add(const VectorFlow::Setup& setup) {
 }
 
 void Wire::for_each_machine(const Turn& turn, FunctionRef<void(Group)> work, FunctionRef<void(Group)> send) const {
-    if (vectors_.empty()) {
+    const std::span<VectorFlow* const> due = vectors(turn);
+    if (due.empty()) {
         return;
     }
     const auto timed_work = [&](Group workers) {
@@ -18,11 +19,11 @@ void Wire::for_each_machine(const Turn& turn, FunctionRef<void(Group)> work, Fun
         run.courier.for_each_own(run.backend, turn.members, run.roster.per_machine(), [&](Group workers) {
             timed_work(workers);
             run.clock.time(&PhaseSeconds::encode, workers.slot, run.roster.workers(), [&] {
-                std::ranges::for_each(vectors_, [&](const VectorFlow* flow) { flow->outbox().hand_in(workers); });
+                std::ranges::for_each(due, [&](const VectorFlow* flow) { flow->outbox().hand_in(workers); });
             });
         });
     }
-    weights()->outbox().for_each(turn, [&](Group machines) {
+    due.front()->outbox().for_each(turn, [&](Group machines) {
         if (!shares_machines) {
             timed_work(machines);
         }

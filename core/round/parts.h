@@ -33,7 +33,10 @@ public:
     /// After the last of those.
     virtual void complete() {}
     [[nodiscard]] const std::vector<std::unique_ptr<Flow>>& flows() const { return flows_; }
-    /// Of the dense weights; null if there are none.
+    [[nodiscard]] std::span<const std::unique_ptr<Flow>> flows(const Turn& turn) const {
+        return due_among(flows_, turn);
+    }
+    /// Of the dense weights, or of their first fragment; null if there are none.
     [[nodiscard]] VectorFlow* weights() const { return vectors_.empty() ? nullptr : vectors_.front(); }
     [[nodiscard]] virtual Tables* tables() const { return nullptr; }
 
@@ -42,6 +45,7 @@ public:
     /// Takes this rank's machines in groups: `work` for their workers, the mean of those, and `send`.
     void for_each_machine(const Turn& turn, FunctionRef<void(Group)> work, FunctionRef<void(Group)> send) const;
     [[nodiscard]] const std::vector<VectorFlow*>& vectors() const { return vectors_; }
+    [[nodiscard]] std::span<VectorFlow* const> vectors(const Turn& turn) const { return due_among(vectors_, turn); }
     /// Decides who reports, once the packets are on their way.
     virtual void settle(Turn& /*turn*/) {}
     /// After a round in which anyone reported.
@@ -64,6 +68,11 @@ protected:
     const RoundContext& run;
 
 private:
+    template <class T>
+    static std::span<const T> due_among(const std::vector<T>& all, const Turn& turn) {
+        return std::span(all).subspan(turn.due.first, std::min(turn.due.count, all.size()));
+    }
+
     std::vector<std::unique_ptr<Flow>> flows_;
     std::vector<VectorFlow*> vectors_;
 };

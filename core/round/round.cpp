@@ -16,7 +16,7 @@ void Round::open(std::size_t number, bool measured) {
     turn_.number = turn_.update = number;
     turn_.measured = measured;
     turn_.rate = static_cast<float>(run_.schedule.rate(number));
-    cadence_->draw(turn_);  // Who takes part,
+    cadence_->draw(turn_);  // Who takes part, and what is due,
     wire_->admit(turn_);
     local_->choose(turn_);       // on which examples,
     for_each_flow(&Flow::open);  // and from which weights or rows.
@@ -28,7 +28,7 @@ void Round::exchange() {
     wire_->for_each_machine(
         turn_, [&](Group workers) { local_->work(turn_, workers); },
         [&](Group machines) {
-            for (const VectorFlow* flow : wire_->vectors()) {
+            for (const VectorFlow* flow : wire_->vectors(turn_)) {
                 flow->send(turn_, machines);  // The stages, then the codec.
             }
         });
@@ -49,11 +49,13 @@ void Round::measure() {
     if (turn_.measured) {
         run_.courier.collect();
     }
-    for_each_flow(&Flow::measure);
+    for (std::size_t index = 0; const std::unique_ptr<Flow>& flow : wire_->flows()) {
+        turn_.due.holds(index++) ? flow->measure(turn_) : flow->rest(turn_);
+    }
 }
 
 void Round::for_each_flow(void (Flow::*phase)(const Turn&)) const {
-    for (const std::unique_ptr<Flow>& flow : wire_->flows()) {
+    for (const std::unique_ptr<Flow>& flow : wire_->flows(turn_)) {
         (*flow.*phase)(turn_);
     }
 }

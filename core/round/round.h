@@ -26,8 +26,8 @@ public:
     [[nodiscard]] Batch weights() const { return run_.weights; }
     /// [workers, weights], for a recording.
     [[nodiscard]] Batch gradients() const { return flow().outbox().of_workers({0, run_.roster.workers()}); }
-    /// Of the dense weights.
-    [[nodiscard]] VectorFlow& flow() const { return *wire_->weights(); }
+    /// Of the dense weights, or of the fragment that went last.
+    [[nodiscard]] VectorFlow& flow() const { return *wire_->vectors().at(turn_.due.first); }
     [[nodiscard]] Tables& tables() const { return *wire_->tables(); }
 
 private:

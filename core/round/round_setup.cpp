@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 #include <cmath>
+#include <numeric>
 #include "core/base/support/text.h"
 #include "core/round/round.h"
 
@@ -9,7 +10,12 @@ namespace {
 /// Stands in for the recipe's local work.
 class Recorded final : public Local {
 public:
-    explicit Recorded(const Context& context) : work_(context.run.workload.work), flow_(context.wire.weights()) {}
+    explicit Recorded(const Context& context) : work_(context.run.workload.work), flow_(context.wire.weights()) {
+        context.run.settings.refuse_if(
+            context.run.rhythm.every > 1, "method.name",
+            "whose workers step on their own, but recorded gradients belong to shared weights. "
+            "`gradwire advise` gives its bytes and time.");
+    }
 
     void work_together(const Turn& turn) override {
         if (work_ && flow_ == nullptr) {
@@ -42,6 +48,8 @@ std::vector<std::string> setting_notes(const RoundContext& run, bool is_lossless
             "nothing is compressed: every tensor is below min_bytes, or would not shrink");
     note_if(settings.count_or("compression.start_round", 1) > rounds,
             "nothing is compressed: start_round lies after the last round");
+    note_if(run.rhythm.every > rounds,
+            "the workers exchange only once, after the last round: sync_every is longer than the run");
     note_if(settings.count("optimizer.schedule.warmup") > rounds, "the warm-up outlasts the run");
     note_if(std::ranges::any_of(settings.list("optimizer.schedule.rounds"), comes_late),
             "the run ends before a step of its schedule");
@@ -62,8 +70,8 @@ Round::Round(const Settings& settings, Workload workload, std::uint64_t seed, Ru
             .reporters = equal_reporters(run_.roster.machines())},
       weight_squares_(memory.scratch<double>(run_.weights.count, 1)) {
     wire_->complete();
-    const std::vector<std::string> notes =
-        setting_notes(run_, wire_->weights() == nullptr || !flow().link().is_lossy());
+    const std::vector<std::string> notes = setting_notes(
+        run_, std::ranges::none_of(wire_->vectors(), [](const VectorFlow* flow) { return flow->link().is_lossy(); }));
     run_.notes.insert(run_.notes.begin(), notes.begin(), notes.end());
 }
 
@@ -71,6 +79,11 @@ Metrics Round::metrics(Tally tally) {
     local_->report(tally);
     wire_->report(tally);
     tally.metrics["learning_rate"] = run_.schedule.rate(tally.round);
+    if (const TaskFacts& facts = run_.workload.facts; facts.tokens_per_example != 0) {
+        const std::size_t examples = std::reduce(facts.share_sizes.begin(), facts.share_sizes.end());
+        tally.metrics["tokens"] =
+            std::round(tally.metrics.at("epoch") * static_cast<double>(examples * facts.tokens_per_example));
+    }
     if (run_.weights) {
         run_.backend.vectors().sum_squares(run_.weights, weight_squares_);
         tally.metrics["weight_norm"] = std::sqrt(run_.backend.download(weight_squares_).front());

@@ -48,6 +48,31 @@ __device__ T block_sum(const T& value) {
     return block_broadcast(Reduce(storage).Reduce(value, Add()), threadIdx.x == 0);
 }
 
+/// Over the lanes of a warp, which call it together, and without a barrier.
+__device__ inline float warp_sum(float value) {
+    for (int distance = warp_lanes / 2; distance > 0; distance /= 2) {
+        value += __shfl_xor_sync(all_lanes, value, distance);
+    }
+    return value;
+}
+
+template <class Visit>
+struct ForEachWarp {
+    Visit visit;
+
+    __device__ void operator()(const Stripe& stripe) const {
+        if (const Index i = stripe.begin + warp(); i < stripe.end) {
+            visit(stripe.row, i);
+        }
+    }
+};
+
+/// visit(row, i) in all lanes of a warp each.
+template <class Visit>
+void for_each_warp(Stream& stream, std::size_t rows, std::size_t length, const Visit& visit) {
+    launch(stream, Grid::tiles(rows, length, block_warps), ForEachWarp<Visit>{visit});
+}
+
 struct Scanned {
     Index before;  ///< Over the threads before this one; 0 in the first.
     Index total;

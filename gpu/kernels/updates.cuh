@@ -38,7 +38,7 @@ struct FormUpdate {
             update.wanted[row][i] = p;
         }
         if (update.residual) {
-            p += update.carry * loaded.residual;
+            p = (update.gain * p) + (update.carry * loaded.residual);
             update.residual[row][i] = p;
         }
         return p;

@@ -88,6 +88,57 @@ struct ChooseInTiles {
     }
 };
 
+/// A block of threads for each bin finds its mean, and one more writes the fields.
+struct FillBins {
+    ConstBatch values;
+    BinCode code;
+    Packets packets;
+
+    template <class Term>
+    [[nodiscard]] __device__ Pair sum(Index row, const Term& term) const {
+        Pair sums{};
+        for (Index i = threadIdx.x; i < values.length; i += block_threads) {
+            sums = sums + term(values[row][i]);
+        }
+        return block_sum(sums);
+    }
+
+    __device__ void operator()(const Stripe& stripe) const {
+        const Index row = stripe.row;
+        const double mean =
+            sum(row, [](float value) { return Pair{value, 0}; }).first / static_cast<double>(values.length);
+        const double squares = sum(row, [&](float value) { return Pair{(value - mean) * (value - mean), 0}; }).first;
+        const BinCode::Spread spread = code.spread_of(mean, squares, values.length);
+        if (stripe.number < code.bins()) {
+            const Pair own = sum(row, [&](float value) {
+                return code.bin_of(value, spread) == stripe.number ? Pair{value, 1} : Pair{};
+            });
+            if (threadIdx.x == 0) {
+                packets.payload<float>(row)[stripe.number] =
+                    own.second == 0 ? 0 : static_cast<float>(own.first / own.second);
+            }
+            return;
+        }
+        if (threadIdx.x == 0) {
+            packets.set_header(row, Format::bins, code.payload_bytes(values.length));
+        }
+        for (Index word = threadIdx.x; word < words_of_fields(values.length, code.bits); word += block_threads) {
+            packets.payload<std::uint32_t>(row)[code.bins() + word] = word_of_fields(
+                word, values.length, code.bits, [&](std::size_t i) { return code.bin_of(values[row][i], spread); });
+        }
+    }
+};
+
+struct DecodeBins {
+    Packets packets;
+    BinCode code;
+
+    __device__ float operator()(Index sender, Index i) const {
+        return packets.payload<float>(
+            sender)[field_at(packets.payload<std::uint32_t>(sender) + code.bins(), i, code.bits)];
+    }
+};
+
 std::size_t room_of(const Packets& packets) { return packets.bytes.length - sizeof(PacketHeader); }
 
 class CudaChainOps final : public ChainOps {
@@ -115,6 +166,28 @@ public:
     void add_blocks(const Packets& packets, const BlockCode& code, const Target& target) override {
         gather(stream_, packets.count(), DecodeBlocks{packets, code, to_index(code.blocks(packets.values))},
                PlainSink{target});
+    }
+
+    void pack_bins(ConstBatch values, const BinCode& code, const Packets& packets) override {
+        launch(stream_, Grid::tiles(values.count, code.bins() + 1, 1), FillBins{values, code, packets});
+    }
+
+    void add_bins(const Packets& packets, const BinCode& code, const Target& target) override {
+        gather(stream_, packets.count(), DecodeBins{packets, code}, PlainSink{target});
+    }
+
+    void divide_by_senders(const Packets& packets, Rows<std::uint32_t> counts, Batch sums) override {
+        for_each(stream_, packets.count(), room_of(packets) / 8, [=] __device__(Index row, Index entry) {
+            if (entry < packets.header(row).payload_bytes / 8) {
+                atomicAdd(&counts[0][packets.payload<std::uint32_t>(row)[entry]], 1U);
+            }
+        });
+        for_each(stream_, 1, sums.length, [=] __device__(Index /*row*/, Index i) {
+            if (const Index count = counts[0][i]; count != 0) {
+                sums[0][i] /= static_cast<float>(count);
+                counts[0][i] = 0;
+            }
+        });
     }
 
     void reorder(ConstBatch from, const Reordering& order, Batch to, bool adds) override {

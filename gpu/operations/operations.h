@@ -6,6 +6,7 @@ namespace gradwire::gpu {
 
 std::unique_ptr<VectorOps> make_vector_ops(Stream& stream, Blas& blas);
 std::unique_ptr<LayerOps> make_layer_ops(Stream& stream, Blas& blas);
+std::unique_ptr<SequenceOps> make_sequence_ops(Stream& stream);
 std::unique_ptr<TaskOps> make_task_ops(Stream& stream);
 std::unique_ptr<CodecOps> make_codec_ops(Stream& stream, VectorOps& vectors);
 std::unique_ptr<ChainOps> make_chain_ops(Stream& stream);
@@ -27,6 +28,10 @@ void convolve(Stream& stream, Blas& blas, const Convolution& shape, ConstBatch i
               bool adds, Workspace workspace);
 /// Without the bias.
 void convolve_backward(Stream& stream, Blas& blas, const Convolution& shape, const Backward& pass);
+
+std::size_t attention_workspace(const Attention& shape);
+void attend(Stream& stream, const Attention& shape, ConstBatch input, Batch output);
+void attend_backward(Stream& stream, const Attention& shape, const Backward& pass);
 
 void pack_signs(Stream& stream, ConstBatch values, bool scaled, const Packets& packets);
 void pack_signs_with_feedback(Stream& stream, const Update& update, bool scaled, const Packets& packets);

@@ -50,9 +50,7 @@ struct CrossEntropy {
         for (Index c = lane(); c < classes; c += warp_lanes) {
             sum += expf(scores[c] - largest);
         }
-        for (int distance = warp_lanes / 2; distance > 0; distance /= 2) {
-            sum += __shfl_xor_sync(all_lanes, sum, distance);
-        }
+        sum = warp_sum(sum);
         for (Index c = lane(); c < classes && gradient; c += warp_lanes) {
             const float slope = (expf(scores[c] - largest) / sum) - (c == label ? 1.0F : 0.0F);
             gradient[row][(example * classes) + c] = slope / batch_size;
@@ -115,6 +113,24 @@ public:
         launch(
             stream_, grid,
             CrossEntropy{{stream_, grid}, logits, labels, classes, static_cast<float>(batch_size), gradient, totals});
+    }
+
+    void squared_error(ConstBatch outputs, ConstBatch targets, Batch gradient, Rows<double> totals) override {
+        const float share = 2 / static_cast<float>(outputs.length);
+        launch(stream_, Grid::tiles(outputs.count, 1, 1), [=] __device__(const Stripe& stripe) {
+            double squares = 0;
+            for (Index i = threadIdx.x; i < outputs.length; i += block_threads) {
+                const float error = outputs[stripe.row][i] - targets[stripe.row][i];
+                squares += static_cast<double>(error) * error;
+                if (gradient) {
+                    gradient[stripe.row][i] = share * error;
+                }
+            }
+            squares = block_sum(squares);
+            if (stripe.leads()) {
+                totals[stripe.row][0] += squares;
+            }
+        });
     }
 
     void penalize(Penalty penalty, Batch values, ConstBatch offsets, Rows<double> totals) override {

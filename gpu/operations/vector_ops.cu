@@ -132,6 +132,20 @@ public:
         });
     }
 
+    void rescale(ConstBatch values, Rows<const double> squares, const Rescaling& rule, Batch out) override {
+        launch(stream_, Grid::balanced(out.count, out.length), [=] __device__(const Stripe& stripe) {
+            const float factor = rule.factor(squares[stripe.row][0]);
+#pragma unroll 4
+            for (Index i = stripe.begin + threadIdx.x; i < stripe.end; i += block_threads) {
+                out[stripe.row][i] = factor * values[stripe.row][i];
+            }
+        });
+    }
+
+    void take_signs(ConstBatch values, Batch out) override {
+        generate(stream_, out, [=] __device__(Index row, Index i) { return formulas::sign_of(values[row][i]); });
+    }
+
     void fit_scales(ConstBatch values, ConstBatch guesses, Batch scales) override {
         const Grid grid = Grid::balanced(values.count, values.length);
         launch(stream_, grid, FitScales{{stream_, grid}, values, guesses, scales});

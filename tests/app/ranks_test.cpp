@@ -62,6 +62,16 @@ aggregation = { scheme = "secure", bound = 0.01, threshold = 2 }
 
 constexpr const char* for_data_parallel = R"(
 [[variant]]
+method = { name = "local-sgd", sync_every = 5 }
+[[variant]]
+method = { name = "diloco", sync_every = 4, fragments = 2, overlap = 1 }
+optimizer = { name = "muon", clip_norm = 1 }
+compression = { compressor = "int", bits = 4, error_feedback = "vanilla" }
+[[variant]]
+method = { name = "sparseloco", sync_every = 3 }
+[[variant]]
+method = { name = "demo", k = 2 }
+[[variant]]
 training.workers = 6
 network = { workers_per_node = 2, intra_compressor = "fp16" }
 optimizer.momentum_at = "worker"

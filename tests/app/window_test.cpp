@@ -144,9 +144,10 @@ private slots:
         VERIFY_CONTAINS(verdict(), "bandwidth");
         QCOMPARE(user.table("Ranking").rowCount(), 0);
         answer("Bandwidth", "1 Mbit/s");
-        VERIFY_CONTAINS(verdict(), "Best here is PowerSGD rank 1");
+        VERIFY_CONTAINS(verdict(), "Best here is streaming DiLoCo");
+        VERIFY_CONTAINS(verdict(), "The fastest that averages every step's gradient is PowerSGD rank 1");
         VERIFY_CONTAINS(user.find<QPlainTextEdit>("Code").toPlainText().toStdString(), "matrix_approximation_rank=1");
-        QCOMPARE(user.figure().content().panels[0].curves.size(), 9U);
+        QCOMPARE(user.figure().content().panels[0].curves.size(), 13U);
     }
 
     void pick_change_run_compare_export_quit_and_reopen() {

@@ -78,6 +78,22 @@ class AdviceTest : public QObject {
     }
 
 private slots:
+    // An exchange of 4 MB round a ring of 4 takes 2·(3/4)·4 MB / 100 MB/s = 60 ms, and a step computes for 110 ms.
+    static void local_steps_share_out_one_exchange_and_overlap_hides_it() {
+        Evidence evidence = two_tensors();
+        for (const std::string method : {"sync_every=10", "sync_every=10, fragments=2, overlap=1"}) {
+            evidence.candidates.push_back(
+                {method, settings_of({"method={name='diloco', " + method + '}'}), evidence.candidates[0].parts});
+        }
+        const Advice::Row blocking = row_of(evidence, {}, "sync_every=10");
+        VERIFY_NEAR(blocking.seconds, 0.11 + 0.006, 1e-12);
+        QCOMPARE(blocking.step.sent_bytes(), 6e5);
+        const Advice advice(evidence, question_of());
+        VERIFY_NEAR(advice.winner().seconds, 0.11, 1e-12);
+        VERIFY_CONTAINS(join(advice.verdicts(), " "), "only a training run shows its cost in loss");
+        QCOMPARE(Advice(evidence, question_of({{"max-error", "9"}})).winner().candidate->label, "plain");
+    }
+
     // An all-reduce sends 2·3/4 of 4 MB in 60 ms, and an all-gather 3 × 200 kB in 6 ms.
     void without_overlap_a_step_is_the_sum_of_its_parts() {
         const Typed serial{{"overlap", "no"}, {"latency", "1 ms"}};

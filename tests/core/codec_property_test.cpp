@@ -26,6 +26,8 @@ std::vector<CodecCase> codec_cases() {
             {"compressor='int'", true},
             {"compressor='int', bits=3, block=7", true},
             {"compressor='fp8'", true},
+            {"compressor='bins'", true},
+            {"compressor='topk', k=20, tile=8, proportional=true, values={compressor='bins', bits=3}", true},
             {"compressor='topk', k=0.1, indices='packed', values={compressor='int', bits=4}", true},
             {"compressor='topk', k=2, tile=8, values.compressor='dithering'"},
             {"compressor='topk', k=0.25, tile=16, transform='dct'"},

@@ -31,6 +31,8 @@ std::string misses(const Words& base, const std::string& key, const Words& value
     return found;
 }
 
+Words table_optimizers() { return {"adagrad", "adam", "sgd", "sparse-adagrad", "sparse-adam"}; }
+
 Words dense_optimizers() {
     Words names = names_in(optimizers);
     std::erase_if(names, [](const std::string& name) { return name.starts_with("sparse-"); });
@@ -51,6 +53,7 @@ private slots:
     static void every_data_parallel_method_trains() {
         const Words small{"model.hidden=[32]"};
         VERIFY_NO_COMPLAINT(misses(small, "optimizer.name", dense_optimizers(), "test_accuracy", 0.8, 1));
+        VERIFY_NO_COMPLAINT(misses(small, "method.name", names_in(named_methods), "test_accuracy", 0.8, 1));
         VERIFY_NO_COMPLAINT(misses(small, "optimizer.schedule.kind", {"cosine"}, "test_accuracy", 0.8, 1));
         VERIFY_NO_COMPLAINT(
             misses(small, "aggregation.scheme", choices_of("aggregation.scheme"), "test_accuracy", 0.8, 1));
@@ -67,6 +70,13 @@ private slots:
                                    {"adam", "adagrad"}, "test_accuracy", 0.7, 1));
     }
 
+    // Each character's frequency alone gives 3.1 nats, and the character before it 2.5.
+    static void every_method_and_optimizer_learns_the_dictionary() {
+        const Words small{"model={name='gpt', depth=1, context=16}", "training.workers=2", "data.test_tokens=20000"};
+        VERIFY_NO_COMPLAINT(misses(small, "optimizer.name", dense_optimizers(), "test_loss", 0, 2.7));
+        VERIFY_NO_COMPLAINT(misses(small, "method.name", names_in(named_methods), "test_loss", 0, 2.7));
+    }
+
     static void every_federated_algorithm_trains() {
         const Words clients{"training={mode='federated', workers=10, rounds=10}", "data.train_limit=4000"};
         Words algorithms = names_in(gradwire::algorithms);
@@ -79,7 +89,7 @@ private slots:
     // The ratings' deviation is 0.76, of which 0.3 is noise.
     static void every_optimizer_trains_tables() {
         VERIFY_NO_COMPLAINT(
-            misses({"model.name=factorization"}, "optimizer.name", names_in(optimizers), "test_rmse", 0, 0.5));
+            misses({"model.name=factorization"}, "optimizer.name", table_optimizers(), "test_rmse", 0, 0.5));
         VERIFY_NO_COMPLAINT(misses({"model.name=rgcn", "training.rounds=100"}, "optimizer.name",
                                    {"sparse-adam", "sparse-adagrad", "sgd"}, "test_accuracy", 0.8, 1));
     }
@@ -106,7 +116,7 @@ private slots:
         for (const char* model : {"model.name=distmult", "model.name=complex"}) {
             const Words words{model, "data.path=" + folder.write("groups.csv", triples).string(), "data.header=no",
                               "training={workers=2, batch_size=32}"};
-            VERIFY_NO_COMPLAINT(misses(words, "optimizer.name", names_in(optimizers), "test_mrr", 0.8, 1));
+            VERIFY_NO_COMPLAINT(misses(words, "optimizer.name", table_optimizers(), "test_mrr", 0.8, 1));
         }
     }
 

@@ -184,6 +184,7 @@ Words naming(const Family& family, const std::string& except = "") {
 std::vector<Words> axes_of_parts() {
     return {naming(algorithms),
             naming(named_methods) + Words(3),
+            {"method.sync_every=3", "method={sync_every=4, fragments=2, overlap=1}"},
             naming(optimizers, "sparse-") + Words(2),
             naming(compressors) +
                 Words{"compression.compressor=verbatim", "compression.compressor=verbatim", "", "",
@@ -197,7 +198,7 @@ std::vector<Words> axes_of_parts() {
             {"", "", "network.topology=ring"},
             {"", "network.workers_per_node=2"},
             {"", "", "optimizer={momentum=0.5, momentum_at='worker'}", "optimizer.weight_decay=0.01",
-             "optimizer.schedule.warmup=3"},
+             "optimizer.schedule.warmup=3", "optimizer={clip_norm=0.3, weight_decay=0.1, decay_on='matrices'}"},
             {"", "federated.clients_per_round=4"}};
 }
 

@@ -75,8 +75,9 @@ std::string outcome_of(const Words& words) {
         trainer.advance();
     }
     Metrics metrics = trainer.evaluate(false).value_or(Metrics{});
-    std::erase_if(metrics, [](const auto& metric) {
-        return metric.first == "wall_seconds" || metric.first.starts_with("memory_");
+    std::erase_if(metrics, [](const auto& metric) {  // The share is a quotient of two pinned metrics.
+        return metric.first == "wall_seconds" || metric.first == "modelled_compute_share" ||
+               metric.first.starts_with("memory_");
     });
     std::string measured;
     for (const auto& [name, value] : metrics) {

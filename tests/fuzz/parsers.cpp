@@ -7,6 +7,7 @@
 #include "core/data/formats/npy.h"
 #include "core/data/graph/graph.h"
 #include "core/data/tables/table.h"
+#include "core/data/text/corpus.h"
 #include "core/methods/link/channel.h"
 #include "core/round/ranks/message.h"
 #include "core/runs/experiment/experiment.h"
@@ -78,6 +79,17 @@ bool parse_edges(Bytes bytes) {
     const FuzzedFile file(bytes);
     const bool are_ratings = accepts([&] { load_ratings(file.as_data()); });
     return accepts([&] { load_triples(file.as_data()); }) || are_ratings;
+}
+
+bool parse_text(Bytes bytes) {
+    const FuzzedFile file(bytes);
+    const Path as_lines = file.path.string() + ".jsonl";
+    create_symlink(file.path, as_lines);
+    Settings lines = file.as_data("partition = 'natural'\nclient = 'who'");
+    lines.set("path", {as_lines.string()});
+    const bool has_clients = accepts([&] { load_corpus(lines); });
+    unlink(as_lines.c_str());
+    return accepts([&] { load_corpus(file.as_data()); }) || has_clients;
 }
 
 bool parse_experiment_file(Bytes bytes) {
@@ -156,7 +168,8 @@ const std::map<std::string, Parser>& parsers() {
         {"npy", parse_npy},
         {"packet", parse_packet},
         {"safetensors", parse_safetensors},
-        {"table", [](Bytes bytes) { return parse_table_as(bytes, "csv"); }}};
+        {"table", [](Bytes bytes) { return parse_table_as(bytes, "csv"); }},
+        {"text", parse_text}};
     return all;
 }
 

@@ -112,8 +112,14 @@ private slots:
     }
 
     void training_follows_the_reference() {
-        for (const Words& words : {small_mlp, small_mlp + Words{"training.batch_size=full"}, every_layer,
-                                   Words{"model={name='quadratic', noise=0.1}", "training.rounds=9"}}) {
+        const Words small_gpt{"model={name='gpt', depth=1, heads=2, width=8, context=6, bias=true}",
+                              "data.test_tokens=60", "training={workers=2, batch_size=2, rounds=5}",
+                              "optimizer={epsilon=0.01, clip_norm=0.5}"};
+        for (const Words& words :
+             {small_mlp, small_mlp + Words{"training.batch_size=full"}, every_layer,
+              Words{"model={name='quadratic', noise=0.1}", "training.rounds=9"},
+              small_gpt + Words{"method={name='diloco', sync_every=4, fragments=2, overlap=1}"},
+              small_gpt + Words{"method={name='sparseloco', sync_every=2, k=512}", "optimizer.name=muon"}}) {
             const Trained expected = train(words, *make_reference_backend());
             const Trained trained = train(words, *emulated());
             QVERIFY(distance(trained.weights, expected.weights) < 1e-5 * norm(expected.weights));

@@ -5,7 +5,6 @@ import io
 import json
 import os
 import sqlite3
-import struct
 import subprocess
 import tempfile
 import time
@@ -14,18 +13,8 @@ from pathlib import Path
 
 import torch
 from gradwire_record import Recorder
+from safetensors_files import read_safetensors
 from torch import nn
-
-
-def read_safetensors(path):
-    content = path.read_bytes()
-    (length,) = struct.unpack("<Q", content[:8])
-    arrays = {}
-    for name, entry in json.loads(content[8 : 8 + length]).items():
-        first, end = (8 + length + offset for offset in entry["data_offsets"])
-        dtype = {"F32": torch.float32, "BF16": torch.bfloat16}[entry["dtype"]]
-        arrays[name] = torch.frombuffer(bytearray(content[first:end]), dtype=dtype).view(entry["shape"])
-    return arrays
 
 
 def linear_model():

@@ -76,6 +76,10 @@ Experiment experiment_of(const Words& assignments) {
     return parse_experiment("name = 'test'", "test.toml", assignments);
 }
 
+Experiment sweep_of(const Words& assignments, const std::string& sweep) {
+    return parse_experiment("[sweep]\n" + sweep, "test.toml", assignments);
+}
+
 Settings settings_of(const Words& assignments) { return experiment_of(assignments).setups.front().settings; }
 
 Floats normal_values(std::size_t count, std::uint64_t seed) {

@@ -52,6 +52,8 @@ private:
 using Words = std::vector<std::string>;
 Words operator+(Words a, const Words& b);
 Experiment experiment_of(const Words& assignments);
+/// The same with a sweep, such as "'optimizer.momentum' = [0, 0.9]".
+Experiment sweep_of(const Words& assignments, const std::string& sweep);
 Settings settings_of(const Words& assignments);
 
 Floats normal_values(std::size_t count, std::uint64_t seed);

@@ -46,6 +46,7 @@ Value typed_item(const Option& option, const std::string& text) {
         return value;
     }
     const bool is_text = option.kind == Option::Kind::path || option.key == "name" ||
+                         option.kind == Option::Kind::text ||
                          (option.kind == Option::Kind::column && value.as<std::int64_t>() == nullptr);
     // A table would turn into other keys.
     const bool is_misplaced = value.as<Value::Table>() != nullptr && !option.holds_tables();

@@ -85,10 +85,13 @@ Advice::Advice(const Evidence& evidence, const Question& question)
         const StepModel step(candidate, setting_);
         const double error = candidate.accumulated_error.value_or(0);
         const bool has_diverged = candidate.diverged || !std::isfinite(error);
-        const bool may_win =
-            candidate.is_baseline || (!has_diverged && error <= question.most_error.value_or(HUGE_VAL));
+        const bool is_unbounded = question.most_error && candidate.alters_training();
+        const bool may_win = candidate.is_baseline ||
+                             (!has_diverged && !is_unbounded && error <= question.most_error.value_or(HUGE_VAL));
         if (!may_win) {
-            left_out_.add(candidate.label, has_diverged ? "it diverged" : "its error is above --max-error");
+            left_out_.add(candidate.label, has_diverged ? "it diverged"
+                                                        : (is_unbounded ? "it has no error for --max-error to bound"
+                                                                        : "its error is above --max-error"));
         }
         rows_.push_back({&candidate, step, {candidate, without_latency}, step.seconds(question.bandwidth), may_win});
     }
@@ -115,6 +118,9 @@ Advice::Timing Advice::timing(const Row& row, double bandwidth, double codec_fac
     const double seconds = row.step.seconds(bandwidth, codec_factor);
     const double saved_by_bytes =
         plain.step_without_latency.seconds(bandwidth) - row.step_without_latency.seconds(bandwidth, codec_factor);
+    if (row.candidate->settings.has("method.sync_every")) {  // It waits for fewer latencies by sending less often.
+        return {&row, seconds, seconds};
+    }
     return {&row, seconds, std::max(seconds, plain.step.seconds(bandwidth) - saved_by_bytes)};
 }
 

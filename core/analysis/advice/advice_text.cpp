@@ -19,6 +19,9 @@ FrameworkCode code_of(const Row& row, const Question& question) {
 
 std::string pays_text(const Row& row) {
     const auto text_of = [](const Advice::Interval& span) {
+        if (std::isinf(span.high)) {
+            return span.low == 0 ? "at every bandwidth" : "above " + bandwidth_text(span.low);
+        }
         return span.low == 0 ? "below " + bandwidth_text(span.high)
                              : fmt::format("from {} to {}", bandwidth_text(span.low), bandwidth_text(span.high));
     };
@@ -27,7 +30,8 @@ std::string pays_text(const Row& row) {
 
 std::string wins_text(const Row& row) {
     if (!row.may_win) {
-        return row.candidate->diverged ? "diverged" : "error too large";
+        return row.candidate->diverged ? "diverged"
+                                       : (row.candidate->alters_training() ? "error unknown" : "error too large");
     }
     return row.wins_below ? "under " + seconds_text(*row.wins_below) : "never";
 }
@@ -72,6 +76,14 @@ std::string Advice::price_of_winner() const {
         const MetricInfo& metric = metric_info(evidence_.quality_metric);
         return fmt::format("Its {} was {}, and {} without compression.", metric.title,
                            metric_text(*best.quality, metric.unit), metric_text(*plain, metric.unit));
+    }
+    if (best.alters_training()) {
+        const Row& codec = *std::ranges::find_if(
+            rows_, [](const Row& row) { return row.may_win && !row.candidate->alters_training(); });
+        return fmt::format(
+            "That is by step time alone: it may need more steps, and only a training run shows its cost in loss. The "
+            "fastest that averages every step's gradient is {}, with {}.",
+            name_of(codec), seconds_text(codec.seconds));
     }
     const auto safer = std::ranges::find_if(rows_, [&](const Row& row) {
         return row.may_win &&
@@ -172,6 +184,13 @@ std::vector<std::string> Advice::caveats() const {
             fmt::format("Error on recorded gradients ({} of {}) does not prove final accuracy: train with the codec "
                         "before you rely on it. With error feedback, the accumulated error falls over more steps.",
                         counted(model.steps, "step"), counted(model.workers, "worker")));
+    }
+    if (std::ranges::any_of(
+            rows_, [](const Row& row) { return row.candidate->alters_training() && !row.candidate->quality; })) {
+        lines.emplace_back(
+            "Local steps and DeMo change the training itself, so their cost in loss needs a training run, such as "
+            "`gradwire run language`. With local steps, times and bytes are means over the steps between two "
+            "exchanges.");
     }
     if (model.steps != 0 && model.workers < question.machines) {
         lines.push_back(fmt::format("The errors are those of {}, not of {}. Recording more ranks brings them closer.",

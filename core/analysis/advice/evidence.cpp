@@ -23,6 +23,10 @@ variant = [
   {{ name = "top-k 1%", compression = {{ compressor = "topk", k = 0.01, error_feedback = "vanilla"{0} }} }},
   {{ name = "random-k 1%", compression = {{ compressor = "randomk", k = 0.01, error_feedback = "vanilla" }} }},
   {{ name = "dithering, 15 levels", compression = {{ compressor = "dithering", levels = 15{0} }} }},
+  {{ name = "DiLoCo, 100 steps", method = {{ name = "diloco", sync_every = 100 }} }},
+  {{ name = "streaming DiLoCo, 4 bits", method = {{ name = "diloco", sync_every = 100, fragments = 4, overlap = 5 }}, compression = {{ compressor = "int", bits = 4{0} }} }},
+  {{ name = "SparseLoCo", method = {{ name = "sparseloco" }} }},
+  {{ name = "DeMo", method = {{ name = "demo" }} }},
 ])",
                                         for_ring ? "" : ", two_way = true"),
                             "the usual codecs");
@@ -55,12 +59,19 @@ Candidate candidate_of(const Trial& trial, Backend& backend) {
     return candidate;
 }
 
-/// The first setup is the baseline. The advice is for the steady state, so no round travels uncompressed.
+/// The first setup is the baseline. The advice is for the steady state, so no round travels uncompressed. A
+/// method of local steps is replayed for the bytes and times of one exchange.
 std::optional<Evidence> try_codecs(RecordedModel model, Experiment codecs, const ReplayJob& job) {
     codecs.seeds.resize(1);
+    const std::vector<Settings> asked = transformed(codecs.setups, &Setup::settings);
     for (Setup& setup : codecs.setups) {
-        if (setup.settings.has("compression.start_round")) {
-            setup.settings.set("compression.start_round", Value::whole(1));
+        for (const auto& [key, value] : {std::pair("compression.start_round", 1U),
+                                         {"method.sync_every", 1U},
+                                         {"method.fragments", 1U},
+                                         {"method.overlap", 0U}}) {
+            if (setup.settings.has(key)) {
+                setup.settings.set(key, Value::whole(value));
+            }
         }
     }
     const std::optional<std::vector<Trial>> trials = replay_model(model, codecs, job);
@@ -75,7 +86,8 @@ std::optional<Evidence> try_codecs(RecordedModel model, Experiment codecs, const
         Candidate& candidate = evidence.candidates.emplace_back(candidate_of(trial, job.backend));
         std::ranges::copy(trial_notes(evidence.model, trial), std::back_inserter(evidence.notes));
         candidate.is_baseline = evidence.candidates.size() == 1;
-        if (evidence.model.steps != 0) {
+        candidate.settings = asked.at(evidence.candidates.size() - 1);
+        if (evidence.model.steps != 0 && !candidate.alters_training()) {
             candidate.accumulated_error = candidate.is_baseline ? 0 : trial.total().accumulated.relative();
         }
     }
@@ -130,7 +142,8 @@ void match_stored_bytes(Candidate& candidate, const Settings& settings, const Me
         return;
     }
     const NetworkModel network(settings, settings.count("training.workers"));
-    const double senders = static_cast<double>(network.machines()) * last.at("round");
+    const double senders = static_cast<double>(network.machines()) *
+                           std::ceil(last.at("round") / static_cast<double>(Rhythm(settings, 0).every));
     Traffic fixed;
     Traffic varying;
     for (const Candidate::Part& part : candidate.parts) {
@@ -162,7 +175,8 @@ void take_stored_results(Candidate& candidate, const Store& store, const RunGrou
         }
     }
     if (!errors.empty()) {
-        candidate.accumulated_error = Spread::of(errors).mean;
+        candidate.accumulated_error =
+            candidate.alters_training() ? std::nullopt : std::optional(Spread::of(errors).mean);
         candidate.quality = Spread::of(qualities).mean;
     }
 }
@@ -182,8 +196,9 @@ std::optional<Evidence> gather_evidence(const GradientFiles& files, const std::o
     const bool is_narrow = model.has_16_bit_gradients();
     std::erase_if(tried.setups, [&](const Setup& setup) {
         const Settings& s = setup.settings;
-        return (!compresses(s) && s.is("aggregation.scheme", "plain")) ||
-               (is_narrow && (s.is("compression.compressor", "fp16") || s.is("compression.compressor", "bf16")));
+        return (sends_everything(s) && s.is("aggregation.scheme", "plain")) ||
+               (is_narrow && !s.has("method.sync_every") &&
+                (s.is("compression.compressor", "fp16") || s.is("compression.compressor", "bf16")));
     });
     tried.setups.insert(tried.setups.begin(), baseline_setup(model));
     if (is_narrow) {

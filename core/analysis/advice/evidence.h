@@ -7,7 +7,7 @@
 
 namespace gradwire {
 
-/// A codec that the advice may pick.
+/// A codec or method that the advice may pick.
 struct Candidate {
     struct Part {
         TensorTrial trial;
@@ -24,6 +24,11 @@ struct Candidate {
     std::optional<double> accumulated_error;
     std::optional<double> quality;  ///< Where it was trained.
     bool diverged = false;
+
+    /// Whether it is no mere codec, so that no error of its packets tells what it costs in loss.
+    [[nodiscard]] bool alters_training() const {
+        return any_part(recipe_of(settings), &gradwire::Part::alters_training);
+    }
 };
 
 /// All that the advice needs and that takes time to find. Of the question, only the topology and the dtype change it.

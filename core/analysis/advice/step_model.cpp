@@ -49,9 +49,33 @@ StepTimes step_times_for(const RecordedModel& model, const Question& question) {
 
 StepModel::StepModel(const Candidate& candidate, const StepSetting& setting)
     : backward_end_(static_cast<double>(setting.times.accumulation) * setting.times.pass_seconds),
-      update_seconds_(setting.times.update_seconds) {
+      update_seconds_(setting.times.update_seconds),
+      steps_alone_(candidate.settings.has("method.sync_every")),
+      period_(static_cast<double>(Rhythm(candidate.settings, 0).every)),
+      overlap_(static_cast<double>(Rhythm(candidate.settings, 0).overlap)) {
     const Question& question = setting.question;
     const NetworkModel network(question.network(), question.machines * question.workers_per_machine);
+    const std::vector<Tensor> tensors =
+        transformed(candidate.parts, [](const Candidate::Part& part) { return part.trial.tensor; });
+    const double bytes = sum_of(candidate.parts, [](const Candidate::Part& part) { return part.trial.bytes; });
+    is_relayed_ =
+        !question.is_ring() && relays_packets(recipe_of(candidate.settings),
+                                              static_cast<double>(question.machines) * bytes, total_length(tensors));
+    if (!steps_alone_) {
+        fill_buckets(candidate, setting, network);
+        return;
+    }
+    const std::vector<std::size_t> all = indices_below(tensors.size());
+    for (const Group fragment : cut_into_fragments(tensors, Rhythm(candidate.settings, 0).fragments)) {
+        add_bucket(candidate, std::span(all).subspan(fragment.first, fragment.count), 0, setting, network);
+    }
+    // The shared weights, and their momentum.
+    own_bytes_ +=
+        (candidate.settings.has("method.outer_momentum") ? 8 : 4) * static_cast<double>(total_length(tensors));
+}
+
+void StepModel::fill_buckets(const Candidate& candidate, const StepSetting& setting, const NetworkModel& network) {
+    const Question& question = setting.question;
     const bool overlaps = question.overlaps && candidate.parts.size() == setting.times.lead_seconds.size();
     const auto lead_of = [&](std::size_t part) { return overlaps ? setting.times.lead_seconds[part] : 0; };
     std::vector<std::size_t> order = indices_below(candidate.parts.size());
@@ -77,19 +101,26 @@ void StepModel::add_bucket(const Candidate& candidate, std::span<const std::size
     const auto machines = static_cast<double>(question.machines);
     const auto whole = [](double bytes) { return static_cast<std::uint64_t>(std::llround(bytes)); };
     const bool two_way = !question.is_ring() && candidate.settings.flag("compression.two_way");
+    // The replay had fewer senders, whose packets its server may have passed on.
+    const bool is_dense_reply = any_part(recipe_of(candidate.settings), &Part::is_relayed);
+    const auto dense_bytes = [](const Candidate::Part& part) {
+        return static_cast<double>(sizeof(PacketHeader) + (4 * part.trial.tensor.length()));
+    };
     Traffic traffic;
     Load load{.rounds = 1};
     for (const std::size_t index : parts) {
         const Candidate::Part& part = candidate.parts[index];
         (part.traits.summable ? traffic.summable : traffic.gathered) += whole(machines * part.trial.bytes);
-        traffic.replies += whole(part.trial.reply_bytes);
+        traffic.replies += whole(is_relayed_ ? machines * part.trial.bytes
+                                             : (is_dense_reply ? dense_bytes(part) : part.trial.reply_bytes));
         load.model_bytes += setting.value_bytes * static_cast<double>(part.trial.tensor.length());
         add_route(load, part.traits, work_of(candidate, part, setting),
-                  reply_for(part.traits, question.is_ring(), two_way), question.machines);
+                  is_relayed_ ? Reply::relayed : reply_for(part.traits, question.is_ring(), two_way),
+                  question.machines);
         own_bytes_ += part.is_compressed && !candidate.is_baseline ? part.state_bytes + part.trial.bytes : 0;
     }
     traffic.intra = whole(load.model_bytes) * question.machines * question.workers_per_machine;
-    if (question.is_ring()) {
+    if (question.is_ring() || is_relayed_) {
         gathered_bytes_ = std::max(gathered_bytes_, (machines - 1) / machines * static_cast<double>(traffic.gathered));
     }
 
@@ -112,10 +143,19 @@ void StepModel::add_bucket(const Candidate& candidate, std::span<const std::size
 }
 
 double StepModel::codec_seconds() const {
-    return sum_of(buckets_, [](const Bucket& bucket) { return bucket.encode + bucket.serve + bucket.decode; });
+    return sum_of(buckets_, [](const Bucket& bucket) { return bucket.encode + bucket.serve + bucket.decode; }) /
+           period_;
 }
 
 double StepModel::seconds(double bandwidth, double codec_factor) const {
+    if (steps_alone_) {
+        const double waiting = sum_of(buckets_, [&](const Bucket& bucket) {
+            const double travel =
+                bucket.up.seconds + bucket.down.seconds + ((bucket.up.bits + bucket.down.bits) / bandwidth);
+            return std::max(travel - (overlap_ * compute_seconds()), 0.0);
+        });
+        return compute_seconds() + (waiting / period_) + (codec_factor * codec_seconds());
+    }
     // Encoding shares the device with the backward pass, and so delays it. Decoding waits until both are over.
     double device_free = backward_end_;
     for (const Bucket& bucket : buckets_) {

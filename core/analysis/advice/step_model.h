@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/analysis/advice/evidence.h"
+#include "core/round/rhythm.h"
 
 namespace gradwire {
 
@@ -17,7 +18,8 @@ struct StepSetting {
 };
 
 /// One training step with one codec: buckets go through device, link, servers, link and device, each of which takes
-/// one at a time. A bucket's bytes and wire time are the network model's. docs/advice.md has the rules.
+/// one at a time. With local steps it is the mean step, and a bucket is a fragment. A bucket's bytes and wire time are
+/// the network model's. docs/advice.md has the rules.
 class StepModel {
 public:
     StepModel(const Candidate& candidate, const StepSetting& setting);
@@ -29,7 +31,7 @@ public:
     /// On the way from one machine's gradient to its mean, the servers' share included.
     [[nodiscard]] double codec_seconds() const;
     /// By one machine.
-    [[nodiscard]] double sent_bytes() const { return sent_bytes_; }
+    [[nodiscard]] double sent_bytes() const { return sent_bytes_ / period_; }
     /// Of one sender: its state, its packets, and the others' packets of one gathered bucket.
     [[nodiscard]] double extra_memory() const { return own_bytes_ + gathered_bytes_; }
     [[nodiscard]] std::size_t bucket_count() const { return buckets_.size(); }
@@ -49,11 +51,16 @@ private:
         double decode = 0;
     };
 
+    void fill_buckets(const Candidate& candidate, const StepSetting& setting, const NetworkModel& network);
     void add_bucket(const Candidate& candidate, std::span<const std::size_t> parts, double lead,
                     const StepSetting& setting, const NetworkModel& network);
 
     double backward_end_;
     double update_seconds_;
+    bool steps_alone_;
+    double period_;   // Steps from one exchange of a bucket to its next,
+    double overlap_;  // and those that go on during it.
+    bool is_relayed_;
     std::vector<Bucket> buckets_;
     double sent_bytes_ = 0;
     double own_bytes_ = 0;

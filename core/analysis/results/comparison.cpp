@@ -9,6 +9,7 @@
 #include "core/analysis/results/curves.h"
 #include "core/base/support/lists.h"
 #include "core/base/support/text.h"
+#include "core/methods/part.h"
 #include "core/runs/choice/trials.h"
 #include "core/runs/experiment/keys.h"
 
@@ -31,7 +32,8 @@ Row summarize(const Store& store, const RunGroup& group) {
 Spread seconds_to_reach(const Store& store, const RunGroup& group, const std::string& metric, double target) {
     std::vector<double> seconds;
     for (const RunRecord& run : group.runs) {
-        const std::optional<double> reached = store.on_reaching(run.id, metric, target - 1e-12, "modelled_seconds");
+        const std::optional<double> reached =
+            store.on_reaching(run.id, metric, is_better(metric, 1, 0), target, "modelled_seconds");
         if (run.status == Status::finished && reached) {
             seconds.push_back(*reached);
         }
@@ -51,6 +53,11 @@ bool differ_in_decay(const std::vector<RunRecord>& runs) {
 /// Runs on tables have many costs, so only those that are not 0 everywhere are shown.
 std::vector<std::string> cost_columns(const std::vector<RunRecord>& runs, const std::vector<Row>& rows) {
     if (runs.empty() || !std::ranges::all_of(runs, has_tables, &RunRecord::settings)) {
+        // The errors of these methods' packets say nothing of their training.
+        if (std::ranges::any_of(
+                runs, [](const RunRecord& run) { return any_part(recipe_of(run.settings), &Part::alters_training); })) {
+            return {"bytes_up", "bytes_total", "modelled_seconds", "modelled_compute_share"};
+        }
         return {"bytes_up", "bytes_total", "recovery_error", "accumulated_error", "modelled_seconds"};
     }
     const std::vector<std::string> columns{
@@ -60,6 +67,15 @@ std::vector<std::string> cost_columns(const std::vector<RunRecord>& runs, const 
         return std::ranges::any_of(
             rows, [&](const Row& row) { return row.metrics.contains(name) && row.metrics.at(name).mean != 0; });
     });
+}
+
+/// A point of accuracy or MRR below the best, or else 5% above the least loss or error, rounded up to 3 digits.
+double usual_target(const std::string& metric, double best) {
+    if (is_better(metric, 1, 0)) {
+        return std::max(0.0, std::floor(100 * best) - 1) / 100;
+    }
+    const double unit = best > 0 ? std::pow(10, std::floor(std::log10(best)) - 2) : 1;
+    return std::stod(fmt::format("{:.4g}", std::ceil(1.05 * best / unit) * unit));
 }
 
 std::string seeds_text(const Row& row) {
@@ -99,7 +115,7 @@ std::string Row::cell(const std::string& metric) const {
         return fmt::format("{:.2f} ± {:.2f}%", 100 * spread.mean, 100 * spread.deviation);
     }
     const bool is_quality = metric == "distance_to_optimum" || metric == "weight_norm" || metric.ends_with("_loss") ||
-                            metric.ends_with("_mrr") || metric.ends_with("_rmse");
+                            metric.ends_with("_mrr") || metric.ends_with("_rmse") || metric.ends_with("_perplexity");
     return metric_text(spread.mean, unit) +
            (spread.seeds > 1 && is_quality ? fmt::format(" ± {:.2g}", spread.deviation) : "");
 }
@@ -121,6 +137,10 @@ Comparison::Comparison(const Store& store, const std::vector<RunRecord>& runs, c
             columns_.emplace_back(metric);
         }
     }
+    if (stored("test_perplexity")) {
+        columns_.emplace_back(stored("validation_perplexity") ? "validation_loss" : "test_perplexity");
+        columns_.emplace_back("tokens");
+    }
     if (stored("distance_to_optimum")) {
         columns_.insert(columns_.end(), {"distance_to_optimum", "train_loss"});
     }
@@ -136,24 +156,43 @@ Comparison::Comparison(const Store& store, const std::vector<RunRecord>& runs, c
             columns_.push_back(name);
         }
     }
-    target_metric_ = stored("test_accuracy") ? "test_accuracy" : "test_mrr";
-    if (options.target && !stored(target_metric_.c_str())) {
-        assumptions_.emplace_back("The target was not used: no finished run here has an accuracy or an MRR.");
-    }
-    if (stored(target_metric_.c_str())) {
-        const auto accuracy = [&](const Row& row) {
-            return row.metrics.contains(target_metric_) ? row.metrics.at(target_metric_).mean : 0;
-        };
-        const double best = accuracy(*std::ranges::max_element(rows_, {}, accuracy));
-        target_ = options.target.value_or(std::max(0.0, std::floor(100 * best) - 1) / 100);
-        for (std::size_t index = 0; index < groups.size(); ++index) {
-            rows_[index].seconds_to_target = seconds_to_reach(store, groups[index], target_metric_, *target_);
+    time_to_target(store, groups, options.target);
+}
+
+void Comparison::time_to_target(const Store& store, const std::vector<RunGroup>& groups, std::optional<double> given) {
+    std::vector<double> ends;
+    for (const std::string& metric : quality_metrics(first_runs(groups))) {
+        for (const Row& row : rows_) {
+            if (metric != "distance_to_optimum" && row.metrics.contains(metric) &&
+                (ends.empty() || metric == target_metric_)) {
+                target_metric_ = metric;
+                ends.push_back(row.metrics.at(metric).mean);
+            }
         }
+    }
+    if (ends.empty()) {
+        if (given) {
+            assumptions_.emplace_back("The target was not used: no finished run here has a test set.");
+        }
+        return;
+    }
+    if (given && is_better(target_metric_, 1, 0) && *given > 1) {
+        if (*given > 100) {
+            throw InputError(Place{fmt::format("--target {}", *given)}, "give an accuracy such as 0.85 or 85%.");
+        }
+        *given /= 100;
+    }
+    const double best = std::ranges::min(ends, [&](double a, double b) { return is_better(target_metric_, a, b); });
+    target_ = given.value_or(usual_target(target_metric_, best));
+    for (std::size_t index = 0; index < groups.size(); ++index) {
+        rows_[index].seconds_to_target = seconds_to_reach(store, groups[index], target_metric_, *target_);
     }
 }
 
 std::string Comparison::target_name(double target) const {
-    return target_metric_ == "test_mrr" ? fmt::format("MRR {:g}", target) : fmt::format("{:g}%", 100 * target);
+    const std::string_view title = metric_info(target_metric_).title;
+    return target_metric_ == "test_accuracy" ? fmt::format("{:g}%", 100 * target)
+                                             : fmt::format("{} {:g}", title.substr(title.find(' ') + 1), target);
 }
 
 TextTable Comparison::table() const {
@@ -181,7 +220,7 @@ std::string Comparison::csv() const {
     for (const std::string& metric : columns_) {
         out += fmt::format(",{0},{0}_deviation", metric);
     }
-    out += ",target_accuracy,modelled_seconds_to_target,seeds_at_target,time_model\n";
+    out += ",target_accuracy,modelled_seconds_to_target,seeds_at_target,time_model,target_metric\n";
     for (const Row& row : rows_) {
         out += fmt::format("{},{},{}", csv_text(row.label), row.count(Status::finished), row.count(Status::diverged));
         for (const std::string& metric : columns_) {
@@ -190,9 +229,9 @@ std::string Comparison::csv() const {
                                spread.seeds > 1 ? fmt::format("{}", spread.deviation) : "");
         }
         const Spread& seconds = row.seconds_to_target;
-        out += fmt::format(",{},{},{},{}\n", target_ ? fmt::format("{}", *target_) : "",
+        out += fmt::format(",{},{},{},{},{}\n", target_ ? fmt::format("{}", *target_) : "",
                            seconds.seeds > 0 ? fmt::format("{}", seconds.mean) : "", seconds.seeds,
-                           csv_text(NetworkModel::describe(row.settings)));
+                           csv_text(NetworkModel::describe(row.settings)), target_metric_);
     }
     return out;
 }

@@ -9,11 +9,12 @@
 namespace gradwire {
 
 struct ComparisonOptions {
-    std::optional<double> target;  ///< An accuracy or MRR from 0 to 1. By default just below the best.
+    /// Of the runs' headline metric; by default just short of the best. An accuracy or MRR above 1 is in percent.
+    std::optional<double> target;
     std::vector<std::string> extra_metrics;
 };
 
-/// Groups of runs side by side: where each ended, what it sent, and how soon it reached a target accuracy.
+/// Groups of runs side by side: where each ended, what it sent, and how soon it reached a target.
 class Comparison {
 public:
     struct Row {
@@ -47,6 +48,7 @@ public:
 
 private:
     [[nodiscard]] std::string target_name(double target) const;
+    void time_to_target(const Store& store, const std::vector<RunGroup>& groups, std::optional<double> given);
 
     std::vector<Row> rows_;
     std::vector<std::string> columns_;

@@ -8,6 +8,8 @@
 
 #include "core/base/support/lists.h"
 #include "core/methods/link/channel.h"
+#include "core/methods/part.h"
+#include "core/models/tasks/batching.h"
 #include "core/runs/choice/quality.h"
 
 namespace gradwire {
@@ -63,6 +65,11 @@ bool shares_memory(const RunGroup& group) {
 std::pair<const char*, const char*> telling_metrics(const std::vector<RunGroup>& groups) {
     if (departs(groups, "aggregation.scheme", "plain")) {
         return {"recovery_error", "leakage"};
+    }
+    if (std::ranges::any_of(groups, [](const RunGroup& group) {
+            return any_part(recipe_of(group.settings()), &Part::alters_training);
+        })) {
+        return {"train_loss", "modelled_compute_share"};
     }
     if (groups.empty() ||
         std::ranges::any_of(groups, [](const RunGroup& group) { return compresses(group.runs.front().settings); }) ||
@@ -130,9 +137,15 @@ std::vector<PanelAxes> overview_panels(const std::string& convergence, const std
     const auto [first, second] = telling_metrics(groups);
     const bool stays_inside = !groups.empty() && std::ranges::all_of(groups, shares_memory);
     const char* bytes = stays_inside ? "bytes_intra" : "bytes_total";
-    return {{"round", convergence}, {"modelled_seconds", convergence},
-            {bytes, convergence},   {"round", bytes},
-            {"round", first},       {"round", second}};
+    const bool are_texts = !groups.empty() && std::ranges::all_of(groups, [](const RunGroup& group) {
+        return reads_text(group.settings());
+    });
+    return {{are_texts ? "tokens" : "round", convergence},
+            {"modelled_seconds", convergence},
+            {bytes, convergence},
+            {"round", bytes},
+            {"round", first},
+            {"round", second}};
 }
 
 std::vector<PanelAxes> chosen_panels(const std::string& xs, const std::string& ys,

@@ -99,7 +99,8 @@ std::string quality_verdict(const Contest& contest, LeftOut& left_out) {
          {Measure{"validation_accuracy", -1, "Most accurate on validation data"},
           Measure{"test_accuracy", -1, "Most accurate"}, Measure{"validation_mrr", -1, "Best MRR on validation data"},
           Measure{"test_mrr", -1, "Best MRR"}, Measure{"validation_rmse", 1, "Lowest RMSE on validation data"},
-          Measure{"test_rmse", 1, "Lowest RMSE"}, Measure{"distance_to_optimum", 1, "Nearest the optimum"}}) {
+          Measure{"test_rmse", 1, "Lowest RMSE"}, Measure{"validation_loss", 1, "Lowest loss on validation data"},
+          Measure{"test_loss", 1, "Lowest loss"}, Measure{"distance_to_optimum", 1, "Nearest the optimum"}}) {
         const auto enters = [&](const Row& row) {
             return row.metrics.contains(measure.metric) && row.count(Status::diverged) == 0;
         };

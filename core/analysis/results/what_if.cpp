@@ -8,6 +8,7 @@
 #include "core/base/support/lists.h"
 #include "core/base/support/text.h"
 #include "core/round/network/network_model.h"
+#include "core/round/rhythm.h"
 #include "core/runs/choice/quality.h"
 #include "core/runs/choice/trials.h"
 
@@ -28,6 +29,28 @@ std::string speed_up_text(const WhatIf::Cost& cost, const WhatIf::Cost& base, co
     return fmt::format("{:.3g}{}", seconds / cost.seconds(wire), is_tie ? ", a tie" : "");
 }
 
+/// It takes the fragments to be of equal size.
+void add_overlap(WhatIf::Cost& cost, const Rhythm& rhythm, std::size_t round, double compute_seconds) {
+    double exchanges = 0;
+    for (std::size_t fragment = 0; fragment < rhythm.fragments; ++fragment) {
+        exchanges += static_cast<double>(rhythm.exchanges(fragment, round));
+        cost.overlapping += rhythm.hidden_time(fragment, round, 1, HUGE_VAL);
+        cost.cover += rhythm.hidden_time(fragment, round, HUGE_VAL, compute_seconds / static_cast<double>(round));
+    }
+    cost.overlapping /= std::max(exchanges, 1.0);
+}
+
+/// Where a cost with overlap stops being lower than `base`, by halving a range of exponents.
+double crossing(const WhatIf::Cost& own, const WhatIf::Cost& base, double latency) {
+    double low = 0;
+    double high = 18;
+    for (int halving = 0; halving < 60; ++halving) {
+        const LinkSpeed wire{std::pow(10, (low + high) / 2), latency};
+        (own.seconds(wire) < base.seconds(wire) ? low : high) = (low + high) / 2;
+    }
+    return high == 18 ? HUGE_VAL : std::pow(10, low);
+}
+
 }  // namespace
 
 std::string bandwidth_text(double bits_per_second) {
@@ -46,6 +69,7 @@ WhatIf::WhatIf(const Store& store, const std::vector<RunGroup>& groups) : metric
         }
         const Settings& settings = groups[index].settings();
         Variant variant{groups[index].label, pens[index], {}, sends_everything(settings), task_of(settings)};
+        variant.skips_exchanges = Rhythm(settings, 0).every > 1;
         std::string reason;
         for (const RunRecord& run : groups[index].runs) {
             reason = std::max(reason, add_seed(store, run, variant));
@@ -68,10 +92,12 @@ std::string WhatIf::add_seed(const Store& store, const RunRecord& run, Variant& 
     const Series quality = store.series(run.id, metric_);
     const Series seconds = store.series(run.id, "modelled_seconds");
     const Series latencies = store.series(run.id, "wire_latencies");
+    const Series compute = run.settings.has("method.mix") ? store.series(run.id, "modelled_compute_seconds") : Series{};
     std::vector<Point> points;
     for (const auto& [round, bytes] : store.series(run.id, "wire_bytes")) {
         if (quality.contains(round) && seconds.contains(round) && latencies.contains(round)) {
             Cost cost{0, latencies.at(round), 8 * bytes};
+            add_overlap(cost, Rhythm(run.settings, run.rounds), round, compute.contains(round) ? compute.at(round) : 0);
             cost.fixed = std::max(0.0, seconds.at(round) - cost.seconds(wire));
             points.push_back({quality.at(round), cost});
         }
@@ -129,7 +155,8 @@ std::optional<WhatIf::Cost> WhatIf::cost_to(std::size_t variant, double target) 
             return std::nullopt;
         }
         mean = {mean.fixed + (first->cost.fixed / seeds), mean.latencies + (first->cost.latencies / seeds),
-                mean.bits + (first->cost.bits / seeds)};
+                mean.bits + (first->cost.bits / seeds), mean.overlapping + (first->cost.overlapping / seeds),
+                mean.cover + (first->cost.cover / seeds)};
     }
     return mean;
 }
@@ -145,7 +172,11 @@ std::optional<double> WhatIf::break_even(std::size_t variant, double target, dou
     const LinkSpeed endless{std::numeric_limits<double>::infinity(), latency};
     const double saved_bits = base->bits - own->bits;
     // Waiting for fewer latencies, as an all-gather does, is no gain of compression.
-    const double extra_seconds = std::max(own->seconds(endless) - base->seconds(endless), own->fixed - base->fixed);
+    const double extra_seconds = std::max(own->seconds(endless) - base->seconds(endless),
+                                          variants_[variant].skips_exchanges ? -HUGE_VAL : own->fixed - base->fixed);
+    if (saved_bits > 0 && own->cover > 0) {
+        return crossing(*own, *base, latency);
+    }
     if (saved_bits > 0) {
         return extra_seconds > 0 ? saved_bits / extra_seconds : endless.bandwidth;
     }
@@ -199,7 +230,10 @@ std::string WhatIf::verdict(std::size_t variant, double target, double latency) 
         return baseline(variant, target) == variant ? "the baseline" : "-";
     }
     if (*limit == 0 || std::isinf(*limit)) {
-        return *limit == 0 ? "at no bandwidth" : "at every bandwidth, as it needs no more rounds or work";
+        return *limit == 0
+                   ? "at no bandwidth"
+                   : (variants_[variant].skips_exchanges ? "at every bandwidth, with this latency"
+                                                         : "at every bandwidth, as it needs no more rounds or work");
     }
     const LinkSpeed beyond{*limit * 1.001, latency};
     const bool saves_latencies =

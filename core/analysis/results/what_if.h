@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <set>
 
@@ -16,14 +17,17 @@ struct LinkSpeed {
 /// Stored runs as they would have gone on another network. Their training does not depend on it, only their time.
 class WhatIf {
 public:
-    /// A modelled time, as fixed + latencies·latency + bits/bandwidth.
+    /// A modelled time, as fixed + latencies·latency + bits/bandwidth, less what of those two overlaps with compute.
     struct Cost {
         double fixed = 0;
         double latencies = 0;
         double bits = 0;
+        double overlapping = 0;  ///< The share of the exchanges during which workers go on,
+        double cover = 0;        ///< and for how many seconds in all.
 
         [[nodiscard]] double seconds(const LinkSpeed& wire) const {
-            return fixed + (latencies * wire.latency) + (bits / wire.bandwidth);
+            const double on_wire = (latencies * wire.latency) + (bits / wire.bandwidth);
+            return fixed + on_wire - std::min(overlapping * on_wire, cover);
         }
     };
 
@@ -60,6 +64,7 @@ private:
         bool sends_everything = false;
         std::set<std::string> task;
         bool diverged = false;
+        bool skips_exchanges = false;  ///< Then the latencies that it saves are its own gain.
     };
 
     /// Returns why a run with results has no points; else empty.

@@ -55,6 +55,7 @@ std::vector<checks::Check> operation_checks(checks::Depth depth) {
     checks::add_vector_checks(all, depth);
     checks::add_matrix_checks(all);
     checks::add_layer_checks(all, depth);
+    checks::add_sequence_checks(all, depth);
     checks::add_task_checks(all, depth);
     checks::add_codec_checks(all, depth);
     checks::add_embedding_checks(all);

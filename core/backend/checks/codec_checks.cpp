@@ -185,6 +185,14 @@ void blocks(Probe& probe, const Size& size, const BlockCode& code) {
     decode(probe, packets, [&](const Target& target) { chains.add_blocks(packets, code, target); });
 }
 
+void bins(Probe& probe, const Size& size, const BinCode& code) {
+    ChainOps& chains = probe.backend().chains();
+    const Shaping long_tailed = [](float value, std::size_t /*index*/) { return std::pow(value, 5.0F); };
+    const Packets packets = probe.packets(size.senders, size.n, code.payload_bytes(size.n), false);
+    chains.pack_bins(probe.floats(size.senders, size.n, long_tailed), code, packets);
+    decode(probe, packets, [&](const Target& target) { chains.add_bins(packets, code, target); });
+}
+
 /// Six tiles of `rows` × `columns`, from a matrix to their chosen values and their packed positions.
 void tiles(Probe& probe, std::uint32_t rows, std::uint32_t columns, std::uint32_t k) {
     constexpr std::size_t senders = 3;
@@ -201,6 +209,7 @@ void tiles(Probe& probe, std::uint32_t rows, std::uint32_t columns, std::uint32_
 
     const Packets chosen = probe.packets(senders, n, sparse_payload_bytes(6 * std::size_t{k}));
     chains.pack_largest_in_tiles(tiled, tile, k, chosen);
+    chains.divide_by_senders(chosen, probe.filled<std::uint32_t>(1, n, 0), probe.floats(1, n));
     for (const PositionCode& code :
          {PositionCode{6 * k, static_cast<std::uint32_t>(std::bit_width(tile)), tile, k}, PositionCode{2}}) {
         constexpr std::size_t halves = 301;
@@ -219,6 +228,12 @@ void add_chain_checks(std::vector<Check>& checks, const std::vector<Size>& sizes
         std::vector<BlockCode> codes{{4, 64}};
         if (size.n < 5000) {
             codes.insert(codes.end(), {{2, 1}, {3, 7}, {5, 100}, {6, 32}, {7, 3000}, {8, 16}, {8, 64, true}});
+        }
+        for (const std::uint32_t bits : size.n < 5000 && size.senders < 9 ? std::vector{1U, 2U, 5U} : std::vector{2U}) {
+            checks.push_back(
+                {"packets of bins",
+                 fmt::format("{} senders of {}, {}", size.senders, counted(size.n, "value"), counted(bits, "bit")),
+                 1e-6, [=](Probe& p) { bins(p, size, {bits}); }});
         }
         for (const BlockCode& code : codes) {
             checks.push_back(

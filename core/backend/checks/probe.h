@@ -84,6 +84,7 @@ inline std::vector<std::size_t> awkward_lengths(Depth depth) {
 void add_vector_checks(std::vector<Check>& checks, Depth depth);
 void add_codec_checks(std::vector<Check>& checks, Depth depth);
 void add_layer_checks(std::vector<Check>& checks, Depth depth);
+void add_sequence_checks(std::vector<Check>& checks, Depth depth);
 void add_task_checks(std::vector<Check>& checks, Depth depth);
 void add_matrix_checks(std::vector<Check>& checks);
 void add_embedding_checks(std::vector<Check>& checks);

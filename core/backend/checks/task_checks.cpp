@@ -55,6 +55,13 @@ void losses(Probe& probe, std::size_t examples, std::size_t classes) {
     probe.backend().tasks().cross_entropy(logits, labels, labels.length, {}, totals);
 }
 
+void squared_errors(Probe& probe, std::size_t n) {
+    const Batch outputs = probe.floats(2, n);
+    const Rows<double> totals = probe.filled<double>(2, 2, 1);
+    probe.backend().tasks().squared_error(outputs, probe.floats(2, n), probe.floats(2, n), totals);
+    probe.backend().tasks().squared_error(outputs, probe.floats(2, n), {}, totals);
+}
+
 void penalties(Probe& probe, std::size_t n) {
     for (const Penalty penalty : {Penalty::half_square, Penalty::magnitude}) {
         const Batch values = probe.floats(2, n);
@@ -81,6 +88,7 @@ void add_task_checks(std::vector<Check>& checks, Depth depth) {
         if (n != 0 && n <= 5000) {
             checks.push_back({"cross_entropy", counted(n, "example"), 1e-6, [=](Probe& p) { losses(p, n, 7); }});
         }
+        checks.push_back({"squared_error", counted(n, "example"), 1e-6, [=](Probe& p) { squared_errors(p, n); }});
         checks.push_back({"penalize", counted(n, "value"), 1e-6, [=](Probe& p) { penalties(p, n); }});
     }
     checks.push_back({"cross_entropy", "71 classes", 1e-6, [](Probe& p) { losses(p, 150, 71); }});

@@ -16,6 +16,10 @@ void elementwise(Probe& probe, std::size_t n) {
     vectors.copy(x.repeated(3), probe.floats(3, n));
     vectors.copy(y.row(1), probe.floats(1, n));
     vectors.combine(0.3F, x, -1.7F, y, y);
+    const auto with_zeros_and_nan = [](float value, std::size_t index) {
+        return index == 9 ? NAN : std::round(2 * value);
+    };
+    vectors.take_signs(probe.floats(3, n, with_zeros_and_nan), probe.floats(3, n));
     vectors.add_rows(x, Target::mean(probe.floats(1, n), 3));
     vectors.add_rows(x, Target::add(probe.floats(3, n), -0.5F));
 }
@@ -32,7 +36,8 @@ void updates(Probe& probe, std::size_t n) {
                        true,
                        probe.floats(2, n),
                        probe.floats(2, n),
-                       1.5F};
+                       1.5F,
+                       0.7F};
     probe.backend().vectors().form_update(whole);
     probe.backend().vectors().form_update({.gradient = gradient, .residual = probe.floats(2, n)});
     probe.backend().vectors().form_update(
@@ -53,7 +58,10 @@ void optimizers(Probe& probe, std::size_t n) {
 
 void sums_and_noise(Probe& probe, std::size_t n) {
     const Batch x = probe.floats(2, n);
-    probe.backend().vectors().sum_squares(x, probe.filled<double>(2, 1, 9));
+    const Rows<double> squares = probe.filled<double>(2, 1, 9);
+    probe.backend().vectors().sum_squares(x, squares);
+    probe.backend().vectors().rescale(x, squares, {2, 1e-6F, true}, probe.floats(2, n));
+    probe.backend().vectors().rescale(x, squares, {2, 0.1F, false}, x);
     probe.backend().vectors().add_normal(x, 0.5F, {.seed = 3, .worker = 4});
 }
 
@@ -94,8 +102,8 @@ void orthonormal_rows(Probe& probe, std::size_t n) {
 void add_vector_checks(std::vector<Check>& checks, Depth depth) {
     for (const std::size_t n : awkward_lengths(depth)) {
         const std::string size = counted(n, "value");
-        checks.push_back({"fill, copy, combine, add_rows", size, 0, [=](Probe& p) { elementwise(p, n); }});
-        checks.push_back({"sum_squares, add_normal", size, 1e-6, [=](Probe& p) { sums_and_noise(p, n); }});
+        checks.push_back({"fill, copy, combine, take_signs, add_rows", size, 0, [=](Probe& p) { elementwise(p, n); }});
+        checks.push_back({"sum_squares, rescale, add_normal", size, 1e-6, [=](Probe& p) { sums_and_noise(p, n); }});
         checks.push_back({"fit_scales", size, 1e-6, [=](Probe& p) { fitted_scales(p, n); }});
         checks.push_back({"form_update", size, 0, [=](Probe& p) { updates(p, n); }});
         checks.push_back({"SGD, Adam and Adagrad steps", size, 1e-6, [=](Probe& p) { optimizers(p, n); }});

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <numeric>
 #include <utility>
 
 #include "core/backend/cpu/operations.h"
@@ -146,6 +147,31 @@ void choose_in_tile(const float* values, std::uint32_t first, std::size_t tile, 
     }
 }
 
+void fill_bins(std::span<const float> values, const BinCode& code, float* means) {
+    const double mean = std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+    double squares = 0;
+    for (const double value : values) {
+        squares += (value - mean) * (value - mean);
+    }
+    const BinCode::Spread spread = code.spread_of(mean, squares, values.size());
+    std::array<double, 256> sums{};
+    std::array<double, 256> counts{};
+    Stage stage;
+    for (std::size_t first = 0; first < values.size(); first += staged_fields) {
+        const std::size_t count = std::min(staged_fields, values.size() - first);
+        for (std::size_t i = 0; i < count; ++i) {
+            stage[i] = static_cast<std::uint8_t>(code.bin_of(values[first + i], spread));
+            sums[stage[i]] += values[first + i];
+            ++counts[stage[i]];
+        }
+        std::fill_n(&stage[count], 8, 0);
+        squeeze(stage, count, code.bits, reinterpret_cast<std::byte*>(means + code.bins()) + (first / 8 * code.bits));
+    }
+    for (std::size_t bin = 0; bin < code.bins(); ++bin) {
+        means[bin] = static_cast<float>(sums[bin] / std::max(counts[bin], 1.0));
+    }
+}
+
 class CpuChainOps final : public ChainOps {
 public:
     explicit CpuChainOps(const ThreadTeam& team) : team_(team) {}
@@ -172,6 +198,35 @@ public:
     void add_blocks(const Packets& packets, const BlockCode& code, const Target& target) override {
         const auto add = code.is_float ? add_block_range<true> : add_block_range<false>;
         add_tiles(team_, packets.count(), target, [&](auto... range) HWY_ATTR { add(packets, code, range...); });
+    }
+
+    void pack_bins(ConstBatch values, const BinCode& code, const Packets& packets) override {
+        for (std::size_t row = 0; row < values.count; ++row) {
+            packets.set_header(row, Format::bins, code.payload_bytes(values.length));
+            fill_bins({values[row], values.length}, code, packets.payload<float>(row));
+        }
+    }
+
+    void add_bins(const Packets& packets, const BinCode& code, const Target& target) override {
+        add_tiles(team_, packets.count(), target,
+                  [&](std::size_t row, std::size_t begin, std::size_t end, float weight, float* sums) HWY_ATTR {
+                      const auto* fields = packets.payload<std::uint32_t>(row) + code.bins();
+                      for (std::size_t i = begin; i < end; ++i) {
+                          sums[i] += weight * packets.payload<float>(row)[field_at(fields, i, code.bits)];
+                      }
+                  });
+    }
+
+    void divide_by_senders(const Packets& packets, Rows<std::uint32_t> counts, Batch sums) override {
+        const auto for_each_position = [&](const auto& visit) HWY_ATTR {
+            for (std::size_t row = 0; row < packets.count(); ++row) {
+                std::for_each_n(packets.payload<std::uint32_t>(row), packets.header(row).payload_bytes / 8, visit);
+            }
+        };
+        for_each_position([&](std::uint32_t i) HWY_ATTR { ++counts[0][i]; });
+        for_each_position([&](std::uint32_t i) HWY_ATTR {
+            sums[0][i] /= static_cast<float>(std::max(std::exchange(counts[0][i], 0), 1U));
+        });
     }
 
     void reorder(ConstBatch from, const Reordering& order, Batch to, bool adds) override {

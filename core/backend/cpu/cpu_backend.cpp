@@ -24,8 +24,9 @@ std::string processor_name() {
 class CpuBackend final : public HostBackend {
 public:
     explicit CpuBackend(std::shared_ptr<cpu::Cores> cores) : team_(std::move(cores)) {
-        for (cpu::AddOperations* add : {cpu::add_vector_ops, cpu::add_layer_ops, cpu::add_task_ops, cpu::add_chain_ops,
-                                        cpu::add_codec_ops, cpu::add_embedding_ops}) {
+        for (cpu::AddOperations* add :
+             {cpu::add_vector_ops, cpu::add_layer_ops, cpu::add_sequence_ops, cpu::add_task_ops, cpu::add_chain_ops,
+              cpu::add_codec_ops, cpu::add_embedding_ops}) {
             add(team_, operations_);
         }
         operations_.matrices = cpu::make_matrix_ops();

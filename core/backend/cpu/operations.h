@@ -10,7 +10,8 @@ namespace gradwire::cpu {
 // These are compiled once per instruction set; the call picks the best that this processor has. Codecs need the
 // vectors.
 using AddOperations = void(const ThreadTeam& team, Backend::Operations& all);
-AddOperations add_vector_ops, add_layer_ops, add_task_ops, add_chain_ops, add_codec_ops, add_embedding_ops;
+AddOperations add_vector_ops, add_layer_ops, add_sequence_ops, add_task_ops, add_chain_ops, add_codec_ops,
+    add_embedding_ops;
 
 #define GRADWIRE_FOR_BEST_TARGET(add)                                                                    \
     namespace gradwire::cpu {                                                                            \

@@ -143,6 +143,7 @@ public:
           decay_(update.decay),
           momentum_(update.momentum),
           carry_(update.carry),
+          gain_(update.gain),
           nesterov_(update.nesterov) {}
 
     /// Updates the lanes from `i` on, and returns what they will send.
@@ -166,7 +167,7 @@ public:
             hn::StoreU(p, d, wanted_ + i);
         }
         if (residual_ != nullptr) {
-            p = hn::Add(p, hn::Mul(hn::Set(d, carry_), hn::LoadU(d, residual_ + i)));
+            p = hn::Add(hn::Mul(hn::Set(d, gain_), p), hn::Mul(hn::Set(d, carry_), hn::LoadU(d, residual_ + i)));
             hn::StoreU(p, d, residual_ + i);
         }
         return p;
@@ -181,6 +182,7 @@ private:
     float decay_;
     float momentum_;
     float carry_;
+    float gain_;
     bool nesterov_;
 };
 

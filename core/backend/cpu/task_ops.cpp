@@ -120,6 +120,19 @@ public:
         }
     }
 
+    void squared_error(ConstBatch outputs, ConstBatch targets, Batch gradient, Rows<double> totals) override {
+        const float share = 2 / static_cast<float>(outputs.length);
+        for (std::size_t row = 0; row < outputs.count; ++row) {
+            for (std::size_t i = 0; i < outputs.length; ++i) {
+                const float error = outputs[row][i] - targets[row][i];
+                totals[row][0] += static_cast<double>(error) * error;
+                if (gradient) {
+                    gradient[row][i] = share * error;
+                }
+            }
+        }
+    }
+
     void penalize(Penalty penalty, Batch values, ConstBatch offsets, Rows<double> totals) override {
         for (std::size_t row = 0; row < values.count; ++row) {
             double total = 0;

@@ -54,6 +54,25 @@ public:
         }
     }
 
+    void rescale(ConstBatch values, Rows<const double> squares, const Rescaling& rule, Batch out) override {
+        for (std::size_t row = 0; row < out.count; ++row) {
+            const float factor = rule.factor(squares[row][0]);
+            if (factor != 1 || values[row] != out[row]) {
+                for_batch(team_, out.row(row), [=](auto d, std::size_t /*row*/, std::size_t i) HWY_ATTR {
+                    hn::StoreU(hn::Mul(hn::Set(d, factor), hn::LoadU(d, values[row] + i)), d, out[row] + i);
+                });
+            }
+        }
+    }
+
+    void take_signs(ConstBatch values, Batch out) override {
+        for_batch(team_, out, [=](auto d, std::size_t row, std::size_t i) HWY_ATTR {
+            const auto x = hn::LoadU(d, values[row] + i);
+            hn::StoreU(hn::IfThenElse(hn::Gt(hn::Abs(x), hn::Zero(d)), hn::CopySign(hn::Set(d, 1), x), x), d,
+                       out[row] + i);
+        });
+    }
+
     void fit_scales(ConstBatch values, ConstBatch guesses, Batch scales) override {
         for (std::size_t row = 0; row < values.count; ++row) {
             if (const double squares = dot(team_, guesses[row], guesses[row], values.length); squares != 0) {

@@ -51,6 +51,17 @@ float field_value(const BlockCode& code, std::uint32_t field) {
     return static_cast<float>(field) - (field >= sign ? 2 * static_cast<float>(sign) : 0);
 }
 
+void deliver_values(const Packets& packets, const Target& target,
+                    FunctionRef<float(std::size_t sender, std::size_t i)> decoded) {
+    for_each_value(target.rows, [&](std::size_t row, std::size_t i) {
+        float sum = 0;
+        for (std::size_t sender = row; sender < (target.sums ? packets.count() : row + 1); ++sender) {
+            sum += decoded(sender, i);
+        }
+        target.rows[row][i] = target.sums ? target.weight * sum : target.rows[row][i] + (target.weight * sum);
+    });
+}
+
 class ReferenceChainOps final : public ChainOps {
 public:
     void pack_blocks(ConstBatch values, const BlockCode& code, const Packets& packets) override {
@@ -72,17 +83,48 @@ public:
     }
 
     void add_blocks(const Packets& packets, const BlockCode& code, const Target& target) override {
-        const auto decoded = [&](std::size_t row, std::size_t i) {
+        deliver_values(packets, target, [&](std::size_t row, std::size_t i) {
             const auto* words = packets.payload<std::uint32_t>(row, 4 * code.blocks(packets.values));
             return packets.payload<float>(row)[i / code.block] * field_value(code, take_field(words, i, code.bits));
-        };
-        for_each_value(target.rows, [&](std::size_t row, std::size_t i) {
-            float sum = 0;
-            for (std::size_t sender = row; sender < (target.sums ? packets.count() : row + 1); ++sender) {
-                sum += decoded(sender, i);
-            }
-            target.rows[row][i] = target.sums ? target.weight * sum : target.rows[row][i] + (target.weight * sum);
         });
+    }
+
+    void pack_bins(ConstBatch values, const BinCode& code, const Packets& packets) override {
+        for (std::size_t row = 0; row < values.count; ++row) {
+            const std::span all(values[row], values.length);
+            const double mean = std::accumulate(all.begin(), all.end(), 0.0) / static_cast<double>(all.size());
+            const double squares = std::accumulate(
+                all.begin(), all.end(), 0.0, [&](double sum, double value) { return sum + std::pow(value - mean, 2); });
+            packets.set_header(row, Format::bins, code.payload_bytes(all.size()));
+            auto* words = packets.payload<std::uint32_t>(row) + code.bins();
+            std::fill_n(words, words_of_fields(all.size(), code.bits), 0);
+            std::vector<std::pair<double, double>> sums_and_counts(code.bins());
+            for (std::size_t i = 0; i < all.size(); ++i) {
+                const std::uint32_t bin = code.bin_of(all[i], code.spread_of(mean, squares, all.size()));
+                put_field(words, i, code.bits, bin);
+                sums_and_counts[bin].first += all[i];
+                ++sums_and_counts[bin].second;
+            }
+            std::ranges::transform(sums_and_counts, packets.payload<float>(row), [](const auto& bin) {
+                return static_cast<float>(bin.second == 0 ? 0 : bin.first / bin.second);
+            });
+        }
+    }
+
+    void add_bins(const Packets& packets, const BinCode& code, const Target& target) override {
+        deliver_values(packets, target, [&](std::size_t row, std::size_t i) {
+            return packets.payload<float>(
+                row)[take_field(packets.payload<std::uint32_t>(row) + code.bins(), i, code.bits)];
+        });
+    }
+
+    void divide_by_senders(const Packets& packets, Rows<std::uint32_t> /*counts*/, Batch sums) override {
+        std::vector<float> senders(sums.length);
+        for (std::size_t row = 0; row < packets.count(); ++row) {
+            std::for_each_n(packets.payload<std::uint32_t>(row), packets.header(row).payload_bytes / 8,
+                            [&](std::uint32_t position) { ++senders[position]; });
+        }
+        for_each_value(sums, [&](std::size_t /*row*/, std::size_t i) { sums[0][i] /= std::max(senders[i], 1.0F); });
     }
 
     void reorder(ConstBatch from, const Reordering& order, Batch to, bool adds) override {

@@ -8,6 +8,7 @@ namespace gradwire::reference {
 
 std::unique_ptr<VectorOps> make_vector_ops();
 std::unique_ptr<LayerOps> make_layer_ops();
+std::unique_ptr<SequenceOps> make_sequence_ops();
 std::unique_ptr<TaskOps> make_task_ops();
 std::unique_ptr<CodecOps> make_codec_ops(VectorOps& vectors);
 std::unique_ptr<ChainOps> make_chain_ops();

@@ -9,6 +9,7 @@ public:
     ReferenceBackend() {
         operations_.vectors = reference::make_vector_ops();
         operations_.layers = reference::make_layer_ops();
+        operations_.sequences = reference::make_sequence_ops();
         operations_.tasks = reference::make_task_ops();
         operations_.chains = reference::make_chain_ops();
         operations_.codecs = reference::make_codec_ops(*operations_.vectors);

@@ -57,6 +57,16 @@ public:
         });
     }
 
+    void squared_error(ConstBatch outputs, ConstBatch targets, Batch gradient, Rows<double> totals) override {
+        for_each_value(outputs, [&](std::size_t row, std::size_t i) {
+            const double error = static_cast<double>(outputs[row][i]) - targets[row][i];
+            totals[row][0] += error * error;
+            if (gradient) {
+                gradient[row][i] = static_cast<float>(2 * error / static_cast<double>(outputs.length));
+            }
+        });
+    }
+
     void penalize(Penalty penalty, Batch values, ConstBatch offsets, Rows<double> totals) override {
         for_each_value(totals, [&](std::size_t row, std::size_t i) { totals[row][i] = 0; });
         for_each_value(values, [&](std::size_t row, std::size_t i) {

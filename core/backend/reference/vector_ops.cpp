@@ -64,6 +64,15 @@ public:
         }
     }
 
+    void rescale(ConstBatch values, Rows<const double> squares, const Rescaling& rule, Batch out) override {
+        for_each_value(
+            out, [&](std::size_t row, std::size_t i) { out[row][i] = rule.factor(squares[row][0]) * values[row][i]; });
+    }
+
+    void take_signs(ConstBatch values, Batch out) override {
+        for_each_value(out, [&](std::size_t row, std::size_t i) { out[row][i] = formulas::sign_of(values[row][i]); });
+    }
+
     void fit_scales(ConstBatch values, ConstBatch guesses, Batch scales) override {
         for (std::size_t row = 0; row < values.count; ++row) {
             if (const double squares = dot(guesses[row], guesses[row], values.length); squares != 0) {
@@ -120,7 +129,7 @@ public:
                 update.wanted[row][i] = p;
             }
             if (update.residual) {
-                update.residual[row][i] = p + (update.carry * update.residual[row][i]);
+                update.residual[row][i] = (update.gain * p) + (update.carry * update.residual[row][i]);
             }
         });
     }

@@ -47,6 +47,8 @@ struct Method {
     std::map<std::string, std::string> known_as;  ///< Other names for it, with any setting that they imply.
     Reach reach = Reach::each_value;
     std::vector<std::string> parts;  ///< Of a recipe.
+    /// Later keys that follow from it and its options, whatever the user gives.
+    Settings::Map (*fixes)(const Settings&) = nullptr;
 };
 
 /// By name.

@@ -42,6 +42,8 @@ std::string one_accepted(const Option& option) {
             return "a fraction above 0 and at most 1 (0.01), or a count of at least 1 (100)";
         case Kind::choice:
             return alternatives(quoted(option.choices));
+        case Kind::text:
+            return "text in quotes";
         case Kind::path:
             return "a file name in quotes";
         case Kind::bandwidth:
@@ -59,7 +61,7 @@ std::string one_accepted(const Option& option) {
 }
 
 Value converted_text(const Option& option, const std::string& text) {
-    if (option.kind == Kind::path || option.kind == Kind::column) {
+    if (option.kind == Kind::path || option.kind == Kind::text || option.kind == Kind::column) {
         return text.empty() ? Value{} : Value{text};
     }
     if (option.kind == Kind::bandwidth || option.kind == Kind::time) {
@@ -102,8 +104,10 @@ Value converted(const Option& option, const Value& given) {
 [[noreturn]] void refuse(const Option& option, const Value& given, const std::string& name, const std::string& wanted) {
     std::string message = fmt::format("{} is {}, but must be {}.", name, given.toml().substr(0, 200), wanted);
     if (const auto* text = given.as<std::string>()) {
-        if (option.hints.contains(lower_case(*text))) {
-            message += fmt::format(" Did you mean {}?", option.hints.at(lower_case(*text)));
+        const std::size_t ending = text->rfind('.');
+        if (const auto hint = option.hints.find(lower_case(text->substr(ending == std::string::npos ? 0 : ending)));
+            hint != option.hints.end()) {
+            message += hint->second.ends_with('.') ? ' ' + hint->second : " Did you mean " + hint->second + '?';
         } else if (option.kind == Kind::choice && option.choices.size() > 1) {
             message += fmt::format(" Did you mean \"{}\"?", nearest(*text, option.choices));
         } else if (!converted(option, parse_toml_value(*text, {})).empty()) {
@@ -137,6 +141,10 @@ Option Option::amount(std::string key, double preset, std::string help) {
 Option Option::choice(std::string key, std::vector<std::string> choices, std::string help) {
     Value first{choices.front()};
     return {std::move(key), Kind::choice, std::move(first), {}, std::move(choices), std::move(help)};
+}
+
+Option Option::text(std::string key, const std::string& preset, std::string help) {
+    return {std::move(key), Kind::text, preset.empty() ? Value{} : Value{preset}, {}, {}, std::move(help)};
 }
 
 Option Option::path(std::string key, std::string help) {

@@ -42,6 +42,7 @@ struct Option {
         time,
         layers,
         rules,
+        text,
         column
     };
 
@@ -61,7 +62,8 @@ struct Option {
     bool is_list = false;
     bool is_required = false;
     Condition condition;
-    std::map<std::string, std::string> hints;  ///< Words that it does not take, with what to write instead.
+    /// Words that it does not take, or the ending of a file's name: what to write instead, or a sentence of advice.
+    std::map<std::string, std::string> hints;
     std::vector<SpecialPreset> special_presets;
 
     static Option flag(std::string key, bool preset, std::string help);
@@ -71,6 +73,7 @@ struct Option {
     static Option amount(std::string key, double preset, std::string help);
     /// The first choice is the default.
     static Option choice(std::string key, std::vector<std::string> choices, std::string help);
+    static Option text(std::string key, const std::string& preset, std::string help);
     static Option path(std::string key, std::string help);
     static Option quantity(std::string key, Dimension dimension, const std::string& preset, std::string help);
     static Option layers(std::string key, std::string help);

@@ -27,6 +27,7 @@ struct Tensor {
     std::string name;
     Shape shape;
     std::size_t offset = 0;
+    bool is_outermost = false;  ///< Of an embedding, or of the layer that gives the model's answers.
 
     [[nodiscard]] std::size_t length() const { return element_count(shape); }
 };

@@ -169,6 +169,16 @@ std::vector<std::string> read_names(const NpyReader& array, std::size_t examples
     return names;
 }
 
+std::vector<std::string> read_targets(const NpyReader& array, std::size_t examples) {
+    if ((!array.holds_floats() && !array.holds_integers()) || element_count(array.shape()) != examples) {
+        array.refuse(fmt::format("it has type {} and shape {}, but regression needs one number for each of {}.",
+                                 array.type(), shape_text(array.shape()), counted(examples, "example")));
+    }
+    std::vector<double> targets(examples);
+    array.read(0, targets);
+    return transformed(targets, [](double target) { return fmt::format("{}", target); });
+}
+
 }  // namespace
 
 ArrayParts read_npz_parts(const Path& path, const Settings& data) {
@@ -178,7 +188,8 @@ ArrayParts read_npz_parts(const Path& path, const Settings& data) {
         const NpyReader inputs = file.open(names.inputs);
         LabelledArray array{{path.string() + ", array " + one_line(names.inputs)}};
         read_inputs(inputs, array);
-        array.labels = read_names(file.open(names.labels), inputs.shape()[0]);
+        array.labels =
+            (data.is("task", "regression") ? read_targets : read_names)(file.open(names.labels), inputs.shape()[0]);
         if (!names.clients.empty()) {
             array.clients = read_names(file.open(names.clients), inputs.shape()[0]);
         }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "core/base/support/files.h"
 #include "core/base/support/tensor.h"
 #include "core/data/formats/float_type.h"
@@ -27,6 +29,12 @@ public:
     [[nodiscard]] bool holds_integers() const;
     [[nodiscard]] bool holds_bytes() const { return kind_ == 'u' && value_bytes_ == 1; }
     [[nodiscard]] bool holds_text() const { return (kind_ == 'U' || kind_ == 'S') && value_bytes_ != 0; }
+
+    [[nodiscard]] std::size_t value_bytes() const { return value_bytes_; }
+    /// Where its values begin, if they lie there little-endian and in C order.
+    [[nodiscard]] std::optional<std::size_t> plain_offset() const {
+        return is_big_endian_ || (is_fortran_ && shape_.size() > 1) ? std::nullopt : std::optional(data_offset_);
+    }
 
     /// Whether more follows its values.
     [[nodiscard]] bool leaves_bytes() const {

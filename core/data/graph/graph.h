@@ -84,4 +84,12 @@ struct WordNet {
 
 WordNet read_wordnet();
 
+/// A synset as a dictionary has it.
+struct Definition {
+    std::uint32_t topic;  ///< Its lexicographer file.
+    std::string line;     ///< "dog, domestic dog: a member of the genus Canis …"
+};
+
+std::vector<Definition> read_definitions();
+
 }  // namespace gradwire

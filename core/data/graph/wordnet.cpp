@@ -52,6 +52,8 @@ public:
         return file;
     }
 
+    [[nodiscard]] std::string_view gloss() const { return stripped(rest_.substr(rest_.find('|') + 1), " \r"); }
+
     [[noreturn]] void refuse(std::string_view found, std::string_view expected) const {
         throw InputError(line_place(path_, line_),
                          fmt::format("found {} where WordNet has {}. {}", found, expected, reinstall_advice));
@@ -63,10 +65,13 @@ private:
     std::size_t line_;
 };
 
-class SynsetReader {
-public:
-    void read_file(std::size_t file) {
-        const Path path = folder_ / synset_files[file];
+Path wordnet_folder() {
+    return is_folder(data_folder() / "wordnet") ? data_folder() / "wordnet" : "/usr/share/wordnet";
+}
+
+void for_each_synset(FunctionRef<void(SynsetFields, std::size_t file)> visit) {
+    for (std::size_t file = 0; file < synset_files.size(); ++file) {
+        const Path path = wordnet_folder() / synset_files[file];
         if (!is_there(path)) {
             throw InputError(Place{path.string()},
                              "the data is missing. Install Debian's package wordnet-base, or set GRADWIRE_DATA to the "
@@ -74,15 +79,24 @@ public:
         }
         const std::string text = read_unpacked(path);
         std::string_view rest = text;
+        bool has_synsets = false;
         for (std::size_t number = 1; !rest.empty(); ++number) {
             if (const std::string_view line = take_line(rest);
                 !line.empty() && line.front() != ' ') {  // The licence is indented.
-                read_synset(SynsetFields(line, path, number), file);
+                visit(SynsetFields(line, path, number), file);
+                has_synsets = true;
             }
         }
-        if (addresses_.empty() || addresses_.back().first != file) {
+        if (!has_synsets) {
             throw InputError(Place{path.string()}, fmt::format("the file has no synsets. {}", reinstall_advice));
         }
+    }
+}
+
+class SynsetReader {
+public:
+    SynsetReader() {
+        for_each_synset([&](const SynsetFields& fields, std::size_t file) { read_synset(fields, file); });
     }
 
     WordNet finish() && {
@@ -130,7 +144,7 @@ private:
         }
     }
 
-    Path folder_ = is_folder(data_folder() / "wordnet") ? data_folder() / "wordnet" : "/usr/share/wordnet";
+    Path folder_ = wordnet_folder();
     WordNet net_;
     NameIndex symbols_{"kinds of pointers", graph_limits::relations};
     std::vector<Address> addresses_;  ///< Per synset, rising.
@@ -139,12 +153,25 @@ private:
 
 }  // namespace
 
-WordNet read_wordnet() {
-    SynsetReader reader;
-    for (std::size_t file = 0; file < synset_files.size(); ++file) {
-        reader.read_file(file);
-    }
-    return std::move(reader).finish();
+WordNet read_wordnet() { return SynsetReader().finish(); }
+
+std::vector<Definition> read_definitions() {
+    std::vector<Definition> definitions;
+    for_each_synset([&](SynsetFields fields, std::size_t /*file*/) {
+        fields.number();
+        Definition& entry = definitions.emplace_back(Definition{fields.number()});
+        fields.part_of_speech();
+        for (std::uint32_t words = fields.number(16); words > 0; --words) {
+            const std::string_view word = fields.word();
+            entry.line += word.substr(0, word.find('('));  // An adjective may have its place in a sentence marked.
+            entry.line += words > 1 ? ", " : ": ";
+            fields.number(16);
+        }
+        std::ranges::replace(entry.line, '_', ' ');
+        entry.line += fields.gloss();
+        entry.line += '\n';
+    });
+    return definitions;
 }
 
 }  // namespace gradwire

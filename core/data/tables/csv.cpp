@@ -17,6 +17,7 @@ struct ColumnRoles {
     std::size_t label = 0;
     std::optional<std::size_t> client;
     std::set<std::size_t> ignored;
+    bool label_is_target = false;
 };
 
 /// `choice` is the value of `key`, or an item of it.
@@ -57,6 +58,7 @@ std::size_t chosen_column(const Settings& data, const std::string& key, const Va
 ColumnRoles column_roles(const Settings& data, const Sheet& sheet) {
     ColumnRoles roles{data.has("label") ? chosen_column(data, "label", data.value("label"), sheet)
                                         : sheet.columns() - 1};
+    roles.label_is_target = data.is("task", "regression");
     if (data.has("client")) {
         roles.client = chosen_column(data, "client", data.value("client"), sheet);
     }
@@ -103,9 +105,24 @@ std::string with_decimal_point(std::string_view label, const TableCell& cell, co
     return text;
 }
 
+/// A number to predict is read like a feature's.
+std::string target_in(const Sheet& sheet, std::size_t row, std::size_t column) {
+    const TableCell cell = read_cell(sheet.cell(row, column));
+    const std::optional<double> number = cell.is_numeric() ? sheet.marks().number_in(cell) : std::nullopt;
+    if (!number) {
+        throw InputError(
+            sheet.place(row),
+            fmt::format("{} holds {}, {}", sheet.describe(column), excerpt(sheet.cell(row, column)),
+                        cell.is_numeric()
+                            ? sheet.marks().complaint()
+                            : "but regression needs a number. Correct it, or choose another column with data.label."));
+    }
+    return fmt::format("{}", *number);
+}
+
 std::vector<TableExample> labelled_rows(const std::vector<TableFile>& files, const std::vector<Sheet>& sheets,
                                         const ColumnRoles& roles, std::vector<std::string>& notes) {
-    const bool are_numbers = labels_are_numbers(files, sheets, roles.label, notes);
+    const bool are_numbers = roles.label_is_target || labels_are_numbers(files, sheets, roles.label, notes);
     std::vector<TableExample> examples;
     std::size_t unlabelled = 0;
     Place first_unlabelled;
@@ -121,6 +138,8 @@ std::vector<TableExample> labelled_rows(const std::vector<TableFile>& files, con
                 throw InputError(sheet.place(row),
                                  fmt::format("the client in {} is empty. Name one, or remove the row.",
                                              sheet.describe(*roles.client)));
+            } else if (roles.label_is_target) {
+                examples.push_back({file, row, target_in(sheet, row, roles.label), std::string(client)});
             } else {
                 examples.push_back({file, row,
                                     are_numbers ? with_decimal_point(label, cell, sheet) : std::string(label),

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/base/support/lists.h"
 #include "core/base/support/random.h"
@@ -41,10 +42,10 @@ void check_class_count(const Settings& data, const std::string& label_source, co
                                             excerpt(table.class_names.front()), remedy));
     }
     if (table.classes > table_limits::classes_among(table.labels.size())) {
-        throw InputError(place,
-                         fmt::format("{} has {} different values in {} rows, too many for classes (at most {}, "
-                                     "with 2 rows each on average). {}",
-                                     label_source, table.classes, table.labels.size(), table_limits::classes, remedy));
+        throw InputError(
+            place, fmt::format("{} has {} different values in {} rows, too many for classes (at most {}, "
+                               "with 2 rows each on average). {} To predict a number, set data.task = \"regression\".",
+                               label_source, table.classes, table.labels.size(), table_limits::classes, remedy));
     }
 }
 
@@ -84,6 +85,23 @@ void check_test_examples(const Settings& data, Dataset& table) {
                                           counted(clients.examples, "test row"),
                                           excerpt(table.client_names[clients.first])));
     }
+}
+
+std::vector<double> targets_of(const Settings& data, const std::vector<std::string>& labels,
+                               const std::string& label_source) {
+    const std::vector<double> targets = transformed(labels, [&](const std::string& label) {
+        const double number = parse_decimal(label).value_or(NAN);
+        if (!fits_float32(2 * number)) {
+            data.refuse("task", fmt::format("but {} holds {}, which is no number that float32 can hold.", label_source,
+                                            excerpt(label)));
+        }
+        return number;
+    });
+    if (std::ranges::adjacent_find(targets, std::not_equal_to{}) == targets.end()) {
+        data.refuse("task", fmt::format("but {} is {} in every row, so there is nothing to learn.", label_source,
+                                        targets.front()));
+    }
+    return targets;
 }
 
 }  // namespace
@@ -133,19 +151,24 @@ void classify_examples(const Settings& data, const std::vector<TableExample>& ex
     const std::vector<std::string> labels = transformed(examples, &TableExample::label);
     std::vector<std::string> clients = transformed(examples, &TableExample::client);
     std::erase(clients, "");
-    label_examples(table, labels, clients);
-    check_class_count(data, label_source, table);
-    check_test_examples(data, table);
-    note_classes_of_one_row(table);
+    if (data.is("task", "regression")) {
+        give_targets(table, targets_of(data, labels, label_source), clients);
+    } else {
+        label_examples(table, labels, clients);
+        check_class_count(data, label_source, table);
+        check_test_examples(data, table);
+        note_classes_of_one_row(table);
+    }
     table.notes.insert(
         table.notes.begin(),
-        fmt::format(
-            "{}: {} and {}, {}, {} classes from {}{}.", data.text("path"), counted(table.train_count, "training row"),
-            counted(labels.size() - table.train_count, "test row"),
-            table.extent.positions() == 1 ? counted(table.extent.channels, "feature")
-                                          : fmt::format("images of {} × {} with {}", table.extent.height,
-                                                        table.extent.width, counted(table.extent.channels, "channel")),
-            table.classes, label_source, clients.empty() ? "" : ", " + counted(table.client_names.size(), "client")));
+        fmt::format("{}: {} and {}, {}, {} from {}{}.", data.text("path"), counted(table.train_count, "training row"),
+                    counted(labels.size() - table.train_count, "test row"),
+                    table.extent.positions() == 1
+                        ? counted(table.extent.channels, "feature")
+                        : fmt::format("images of {} × {} with {}", table.extent.height, table.extent.width,
+                                      counted(table.extent.channels, "channel")),
+                    table.targets.empty() ? fmt::format("{} classes", table.classes) : "a number to predict",
+                    label_source, clients.empty() ? "" : ", " + counted(table.client_names.size(), "client")));
 }
 
 }  // namespace gradwire

@@ -30,7 +30,8 @@ std::size_t put_test_examples_last(const Settings& data, const std::vector<Table
 /// Of a table with that many features, unless it is over a limit.
 Extent row_extent(const Settings& data, std::size_t examples, std::size_t features);
 
-/// Completes `table`, if the labels can be classes. `label_source` says where they stand, for messages.
+/// Completes `table`, if the labels can be classes, or numbers for regression. `label_source` says where they stand,
+/// for messages.
 void classify_examples(const Settings& data, const std::vector<TableExample>& examples, const std::string& label_source,
                        Dataset& table);
 

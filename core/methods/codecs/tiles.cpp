@@ -83,7 +83,7 @@ public:
         if (!target.sums) {
             step.backend.vectors().fill(tiled, 0);
         }
-        inner_->decode(step, packets, {tiled, target.weight, target.sums});
+        inner_->decode(step, packets, {tiled, target.weight, target.sums, target.senders});
         const Batch spectrum = transforms_ ? spectrum_.rows(step.senders.slot, target.rows.count) : target.rows;
         step.backend.chains().reorder(
             tiled, swapping_middle_sides(bands(), tiling_.columns / tiling_.width, tiling_.height, tiling_.width),

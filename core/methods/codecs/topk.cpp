@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "core/methods/codecs/chain.h"
 
 namespace gradwire {
@@ -31,7 +33,10 @@ public:
         }
     }
     void decode(const Step& step, const Packets& packets, const Target& target) const override {
-        step.backend.codecs().add_sparse(packets, target);
+        step.backend.codecs().add_sparse(packets, target.senders ? Target::sum(target.rows) : target);
+        if (target.senders) {
+            step.backend.chains().divide_by_senders(packets, target.senders, target.rows);
+        }
     }
 
 private:
@@ -41,11 +46,20 @@ private:
     Workspace workspace_;
 };
 
+std::size_t values_of_tile(const CodecContext& context, std::size_t size) {
+    if (!context.options.flag("proportional") || !context.options.has("tile")) {
+        return values_to_send(context, size);
+    }
+    const std::size_t full = context.options.count("tile") * context.options.count("tile");
+    const double share = static_cast<double>(size * values_to_send(context, full)) / static_cast<double>(full);
+    return static_cast<std::size_t>(std::max(std::nearbyint(share), 1.0));
+}
+
 std::unique_ptr<Codec> make_top_k(const CodecContext& context) {
     const Settings& options = context.options;
     const Tiling tiling(context.tensor, options.count_or("tile", 1));
     const std::size_t tile = options.has("tile") ? tiling.size() : context.tensor.length();
-    const std::size_t k = values_to_send(context, tile);
+    const std::size_t k = values_of_tile(context, tile);
     std::unique_ptr<Codec> codec = std::make_unique<TopK>(context, tile, k);
     if (options.has("tile") || options.is("indices", "packed") || options.has("values.compressor")) {
         const auto narrow = [](std::size_t size) { return static_cast<std::uint32_t>(size); };
@@ -73,7 +87,10 @@ const RegisteredCodec topk{
           Option::integer("tile", {}, Range::between(1, 1024),
                           "Cuts each side into equal pieces of up to this length, and chooses k in each tile.")
               .but({[](const Settings& settings) { return settings.is("compression.transform", "dct"); }, "with dct"},
-                   Value::whole(64))},
+                   Value::whole(64)),
+          Option::flag("proportional", false,
+                       "With tile: k is for a square of that side, and a smaller tile sends its share, rounded.")
+              .optional()},
      .reach = Method::Reach::chosen_values},
     make_top_k};
 

@@ -46,7 +46,7 @@ ConstBatch Senders::offer(const Sending& sending, const Input& input) const {
 }
 
 void Senders::send(const Step& step, const Channel& channel, const Input& input, const Packets& packets) const {
-    const Sending sending{step, channel, input.weights, input.carry};
+    const Sending sending{step, channel, input.weights, input.carry, input.schedule};
     const bool may_fuse = std::ranges::all_of(on(channel), [](const Stage* stage) { return stage->traits().is_fused; });
     if (!may_fuse || !channel.codec->encode_fused(step, update(sending, input, false), packets)) {
         form(sending, input);
@@ -55,13 +55,13 @@ void Senders::send(const Step& step, const Channel& channel, const Input& input,
 }
 
 void Senders::propose(const Step& step, const Channel& channel, const Input& input, Batch proposals) const {
-    const Sending sending{step, channel, input.weights, input.carry};
+    const Sending sending{step, channel, input.weights, input.carry, input.schedule};
     form(sending, input);
     channel.codec->propose(step, offer(sending, input), proposals);
 }
 
 void Senders::conclude(const Step& step, const Channel& channel, const Input& input, const Packets& packets) const {
-    const Sending sending{step, channel, input.weights, input.carry};
+    const Sending sending{step, channel, input.weights, input.carry, input.schedule};
     channel.codec->encode(step, offer(sending, input), packets);
     settle(step, channel, packets);
 }

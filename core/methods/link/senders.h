@@ -16,6 +16,7 @@ public:
         ConstBatch weights;  ///< [1, all weights]
         float carry = 1;     ///< η[t−1]/η[t]
         bool keep = false;   ///< Leave p in `gradients`.
+        float schedule = 1;  ///< As in Sending.
     };
 
     /// With the stages among `parts`.

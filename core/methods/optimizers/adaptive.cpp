@@ -6,15 +6,6 @@
 namespace gradwire {
 namespace {
 
-Option epsilon_option(double preset) {
-    return Option::real("epsilon", preset, Range::between(1e-30, 1e6), "Added to the root in the denominator.");
-}
-
-Option betas_option() {
-    return Option::real("betas", {}, Range::below(0, 1), "Decay rates of the mean and of the mean square.")
-        .list("[0.9, 0.999]");
-}
-
 Option state_type_option() {
     Option option = Option::choice("state_dtype", {"float32", "float16"}, "How the tables' state is stored.");
     option.hints = {{"fp16", R"("float16")"}, {"fp32", R"("float32")"}};
@@ -53,14 +44,20 @@ private:
     Batch square_;
 };
 
-const RegisteredOptimizer adam{
-    {.name = "adam",
-     .help = "Divides a running mean of the gradients by their root mean square. With plain weight decay it is AdamW.",
-     .source = "as torch.optim.Adam",
-     .options = {betas_option(), epsilon_option(1e-8)},
-     .presets = {{"optimizer.learning_rate", {0.001}}},
-     .known_as = {{"adamw", R"(weight_decay_mode = "plain")"}}},
-    make_part<Adam>};
+const RegisteredOptimizer adam{{.name = "adam",
+                                .help = "Divides a running mean of the gradients by their root mean square.",
+                                .source = "as torch.optim.Adam",
+                                .options = {betas_option("[0.9, 0.999]"), epsilon_option(1e-8)},
+                                .presets = {{"optimizer.learning_rate", {0.001}}}},
+                               make_adam};
+
+const RegisteredOptimizer adamw{{.name = "adamw",
+                                 .help = "Adam with plain weight decay.",
+                                 .source = "as torch.optim.AdamW",
+                                 .options = {betas_option("[0.9, 0.999]"), epsilon_option(1e-8)},
+                                 .presets = {{"optimizer.learning_rate", {0.001}}, {"optimizer.weight_decay", {0.01}}},
+                                 .fixes = decoupled_decay},
+                                make_adam};
 
 class Adagrad final : public Optimizer {
 public:
@@ -86,11 +83,12 @@ const RegisteredOptimizer adagrad{{.name = "adagrad",
 
 // The same two rules. optimizer.semantics applies only to these, and keeps them to the touched rows.
 
-const RegisteredOptimizer sparse_adam{{.name = "sparse-adam",
-                                       .help = "Adam on the touched rows alone, in embedding mode.",
-                                       .source = "as dgl.optim.SparseAdam or torch.optim.SparseAdam",
-                                       .options = {betas_option(), epsilon_option(1e-8), state_type_option()}},
-                                      make_part<Adam>};
+const RegisteredOptimizer sparse_adam{
+    {.name = "sparse-adam",
+     .help = "Adam on the touched rows alone, in embedding mode.",
+     .source = "as dgl.optim.SparseAdam or torch.optim.SparseAdam",
+     .options = {betas_option("[0.9, 0.999]"), epsilon_option(1e-8), state_type_option()}},
+    make_part<Adam>};
 
 const RegisteredOptimizer sparse_adagrad{{.name = "sparse-adagrad",
                                           .help = "Adagrad on the touched rows alone, in embedding mode.",
@@ -99,4 +97,16 @@ const RegisteredOptimizer sparse_adagrad{{.name = "sparse-adagrad",
                                          make_part<Adagrad>};
 
 }  // namespace
+
+Option epsilon_option(double preset) {
+    return Option::real("epsilon", preset, Range::between(1e-30, 1e6), "Added to the root in the denominator.");
+}
+
+Option betas_option(std::string_view preset) {
+    return Option::real("betas", {}, Range::below(0, 1), "Decay rates of the mean and of the mean square.")
+        .list(preset);
+}
+
+std::unique_ptr<Optimizer> make_adam(const Optimizer::Context& context) { return std::make_unique<Adam>(context); }
+
 }  // namespace gradwire

@@ -4,26 +4,35 @@
 namespace gradwire {
 namespace {
 
-void check_decay_mode(const Settings& settings) {
-    if (settings.is("optimizer.weight_decay_mode", "momentum") && !settings.has("optimizer.momentum")) {
+const RegisteredPart<Optimizer> chosen_optimizer{{.name = "optimizer", .check = check_decay, .family = &optimizers},
+                                                 make_optimizer};
+
+}  // namespace
+
+void check_decay(const Settings& settings) {
+    if (!settings.is("optimizer.weight_decay_mode", "momentum")) {
+        return;
+    }
+    if (!settings.is("optimizer.name", "sgd")) {
         settings.refuse("optimizer.weight_decay_mode",
                         fmt::format(R"(which needs the momentum of "sgd". With {}, use "coupled" or "plain".)",
                                     settings.text("optimizer.name")));
     }
+    settings.refuse_if(settings.is("optimizer.decay_on", "matrices"), "optimizer.decay_on",
+                       R"(but the decay's momentum spans all tensors. Use weight_decay_mode = "coupled" or "plain".)");
 }
 
-const RegisteredPart<Optimizer> chosen_optimizer{
-    {.name = "optimizer", .check = check_decay_mode, .family = &optimizers}, make_optimizer};
+Settings::Map decoupled_decay(const Settings& /*settings*/) {
+    return {{"optimizer.weight_decay_mode", {std::string("plain")}}};
+}
 
-}  // namespace
-
-void Optimizer::step_own(VectorOps& vectors, const OwnStep& step) const {
-    if (step.coupled_decay > 0) {
-        vectors.combine(1, step.gradients, step.coupled_decay, step.weights, step.gradients);
+void Optimizer::step_own(VectorOps& vectors, const OwnStep& own) const {
+    if (own.coupled_decay > 0) {
+        vectors.combine(1, own.gradients, own.coupled_decay, own.weights, own.gradients);
     }
-    for (std::size_t row = 0; row < step.workers.count; ++row) {
-        const Descent descent{step.gradients.row(row), step.weights.row(row), step.rate, step.plain_decay};
-        vectors.take_step(with_state_row(step_for(descent, step.counts[row]), step.workers.slot + row));
+    for (std::size_t row = 0; row < own.workers.count; ++row) {
+        step(vectors, {own.gradients.row(row), own.weights.row(row), own.rate, own.plain_decay},
+             {own.counts[row], own.state_row + row, own.workers.slot + row});
     }
 }
 

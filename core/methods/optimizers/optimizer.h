@@ -2,19 +2,28 @@
 
 #include "core/backend/run_memory.h"
 #include "core/base/support/function_ref.h"
+#include "core/base/support/tensor.h"
 #include "core/methods/part.h"
 
 namespace gradwire {
 
 /// A step of some workers on their own weights. All views are [workers, n].
 struct OwnStep {
-    Group workers;  ///< Their state lies in their slots.
+    Group workers;
+    std::size_t state_row;  ///< The first worker's.
     Batch gradients;
     Batch weights;
     float rate;
     float coupled_decay;
     float plain_decay;
     std::span<const std::size_t> counts;  ///< Per worker: which of its steps this is, from 1.
+};
+
+/// Whose step it is.
+struct Seat {
+    std::size_t count = 1;  ///< Which of its steps, from 1.
+    std::size_t state_row = 0;
+    std::size_t slot = 0;
 };
 
 /// One rule for three uses: the step with an aggregate, a worker's own steps, and the rows of a table.
@@ -26,13 +35,21 @@ public:
     struct Context {
         const Settings& settings;
         FunctionRef<Batch(const std::string& name)> state;  ///< Zeroed rows of the weights' length.
+        std::span<const Tensor> tensors;
+        RunMemory* memory = nullptr;  ///< For scratch; null for a table's rows.
+        std::size_t slot_count = 1;
     };
 
     virtual ~Optimizer() = default;
 
     /// With the first row of its state. Steps count from 1. Coupled weight decay has acted earlier.
     [[nodiscard]] virtual OptimizerStep step_for(const Descent& descent, std::size_t count) const = 0;
-    virtual void step_own(VectorOps& vectors, const OwnStep& step) const;
+    virtual void step(VectorOps& vectors, const Descent& descent, const Seat& seat) const {
+        vectors.take_step(with_state_row(step_for(descent, seat.count), seat.state_row));
+    }
+    /// Whether step() is nothing more, so that a decoder can take it.
+    [[nodiscard]] virtual bool may_fuse() const { return true; }
+    virtual void step_own(VectorOps& vectors, const OwnStep& own) const;
     /// Only the rule and its constants.
     [[nodiscard]] virtual RowStep row_rule() const { return {}; }
     /// Whether a step is nothing but x −= rate·g.
@@ -44,9 +61,19 @@ using RegisteredOptimizer = Registered<optimizers, std::unique_ptr<Optimizer>(co
 /// The one of optimizer.name.
 std::unique_ptr<Optimizer> make_optimizer(const Optimizer::Context& context);
 
+/// For Part::check.
+void check_decay(const Settings& settings);
+/// For Method::fixes.
+Settings::Map decoupled_decay(const Settings& settings);
+
 /// optimizer.weight_decay if it is coupled, or else 0; and the other way round.
 float coupled_decay(const Settings& settings);
 float final_decay(const Settings& settings);
+
+// adaptive.cpp
+Option epsilon_option(double preset);
+Option betas_option(std::string_view preset);
+std::unique_ptr<Optimizer> make_adam(const Optimizer::Context& context);
 
 /// Refuses anything but two numbers.
 std::pair<double, double> adam_betas(const Settings& settings, const std::string& key);

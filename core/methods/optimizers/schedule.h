@@ -11,6 +11,7 @@ class Schedule {
 public:
     Schedule(const Settings& settings, std::size_t rounds);
 
+    [[nodiscard]] double base_rate() const { return base_rate_; }
     /// Rounds count from 1.
     [[nodiscard]] double rate(std::size_t round) const;
 

@@ -8,7 +8,7 @@ public:
     explicit Sgd(const Context& context)
         : step_{.momentum = context.settings.single("optimizer.momentum"),
                 .nesterov = context.settings.flag("optimizer.nesterov")} {
-        if (step_.momentum > 0 && context.settings.is("optimizer.momentum_at", "server")) {
+        if (step_.momentum > 0 && !context.settings.is("optimizer.momentum_at", "worker")) {
             step_.velocity = context.state("sgd.velocity");
         }
         if (step_.momentum > 0 && context.settings.is("optimizer.weight_decay_mode", "momentum")) {
@@ -23,9 +23,14 @@ public:
     }
     /// All workers at once.
     void step_own(VectorOps& vectors, const OwnStep& own) const override {
+        if (step_.decay_velocity) {
+            Optimizer::step_own(vectors, own);
+            return;
+        }
         if (own.coupled_decay > 0 || step_.velocity) {
             vectors.form_update({own.gradients, own.coupled_decay > 0 ? own.weights : Batch{}, own.coupled_decay,
-                                 own.workers.borrow(step_.velocity), step_.momentum, step_.nesterov, own.gradients});
+                                 step_.velocity.rows(own.state_row, own.workers.count), step_.momentum, step_.nesterov,
+                                 own.gradients});
         }
         vectors.combine(1 - (own.rate * own.plain_decay), own.weights, -own.rate, own.gradients, own.weights);
     }

@@ -44,6 +44,31 @@ public:
     [[nodiscard]] std::optional<float> factor() const override { return 1; }
 };
 
+/// Everyone reports, as its part demands.
+class MeanOfSenders final : public Reducer {
+public:
+    explicit MeanOfSenders(const Context& context)
+        : counts_(context.memory.scratch<std::uint32_t>(1, context.length)) {}
+
+    void reduce(const Link& link, std::span<const Reporter> reporters, Batch aggregate) const override {
+        for (const Channel& channel : link.channels()) {
+            Target target = Target::mean(channel.part(aggregate), reporters.size());
+            target.senders = channel.part(counts_);
+            channel.codec->decode(link.step(channel), channel.packets, target);
+        }
+    }
+
+private:
+    Rows<std::uint32_t> counts_;
+};
+
+const RegisteredPart<Reducer> among_senders{
+    {.name = "mean-of-senders",
+     .help = "Each value is the mean over those who chose it. A server passes their packets on, if that is shorter.",
+     .needs = {{Asset::single_updates, "each value's senders must be counted"},
+               {Asset::same_senders, "the mean of senders takes every machine's packet"}},
+     .is_relayed = true},
+    make_part<MeanOfSenders>};
 const RegisteredPart<Reducer> by_examples{{.name = "weighted-mean", .help = "Each sender counts by its examples."},
                                           make_part<WeightedMean>};
 const RegisteredPart<Reducer> equally{{.name = "mean", .help = "All senders count equally."}, make_part<Mean>};

@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include "core/methods/masks/schemes.h"
 #include "core/methods/stages/stage.h"
 
 namespace gradwire {
@@ -6,17 +7,30 @@ namespace {
 
 class CoupledDecay final : public Stage {
 public:
-    explicit CoupledDecay(const Context& context) : decay_(context.settings.single("optimizer.weight_decay")) {}
+    explicit CoupledDecay(const Context& context)
+        : decay_(context.settings.single("optimizer.weight_decay")),
+          spares_vectors_(context.settings.is("optimizer.decay_on", "matrices")) {}
 
     [[nodiscard]] Traits traits() const override { return {.is_fused = true}; }
     void shape(const Sending& sending, Update& update) const override {
-        update.weights = sending.channel.part(sending.weights).repeated(sending.step.senders.count);
-        update.decay = decay_;
+        if (!spares_vectors_ || sending.channel.tensor.shape.size() > 1) {
+            update.weights = sending.channel.part(sending.weights).repeated(sending.step.senders.count);
+            update.decay = decay_;
+        }
     }
 
 private:
     float decay_;
+    bool spares_vectors_;
 };
+
+void require_tensors_apart(const Settings& settings) {
+    settings.refuse_if(
+        settings.is("optimizer.decay_on", "matrices") &&
+            (is_masked(settings) || settings.is("compression.granularity", "model")),
+        "optimizer.decay_on",
+        R"(but coupled decay is added to a vector that holds all tensors. Use weight_decay_mode = "plain".)");
+}
 
 const RegisteredPart<Stage> decay_stage{{.name = "weight-decay",
                                          .help = "Adds λx to the gradient.",
@@ -25,6 +39,7 @@ const RegisteredPart<Stage> decay_stage{{.name = "weight-decay",
                                                  return s.is("optimizer.weight_decay_mode", "coupled") &&
                                                         s.is("training.mode", "data-parallel");
                                              },
+                                         .check = require_tensors_apart,
                                          .rank = -2},
                                         make_part<CoupledDecay>};
 
@@ -49,7 +64,7 @@ private:
 };
 
 void require_momentum(const Settings& settings) {
-    if (!settings.has("optimizer.momentum")) {
+    if (!settings.is("optimizer.name", "sgd")) {
         settings.refuse("optimizer.momentum_at",
                         fmt::format("but {} has no momentum that workers could apply before compressing. "
                                     R"(Use momentum_at = "server", or "sgd".)",

@@ -11,6 +11,7 @@ struct Sending {
     const Channel& channel;
     ConstBatch weights;  ///< [1, all weights]
     float carry = 1;     ///< η[t−1]/η[t]
+    float schedule = 1;  ///< η[t] over optimizer.learning_rate.
 
     /// The group's part of a buffer that has the whole model for each sender, or for each slot.
     [[nodiscard]] Batch own(Batch all) const { return channel.part(step.senders.own(all)); }

@@ -34,8 +34,8 @@ public:
         context.add_products(weights_.length * shape_.out.positions());
     }
 
-    std::size_t prepare(LayerOps& layers, std::size_t examples) const override {
-        return layers.prepare_convolution(shape_for(examples));
+    std::size_t prepare(Backend& backend, std::size_t examples) const override {
+        return backend.layers().prepare_convolution(shape_for(examples));
     }
 
     void forward(const Pass& pass) const override {

@@ -22,6 +22,21 @@ public:
 
 const RegisteredLayer relu{{.name = "relu", .help = "max(0, x).", .source = "as torch.nn.ReLU"}, make_layer<Relu>};
 
+class Gelu final : public Layer {
+public:
+    explicit Gelu(const LayerContext& context) : Layer(context.input) { out_ = context.add_output_beside(in_, false); }
+
+    void forward(const Pass& pass) const override {
+        pass.backend.sequences().gelu(pass.values(in_), pass.values(out_));
+    }
+    void backward(const Pass& pass) const override {
+        pass.backend.sequences().gelu_backward(pass.values(in_), pass.gradients(out_), pass.gradients(in_));
+    }
+};
+
+const RegisteredLayer gelu{{.name = "gelu", .help = "x·Φ(x), the exact form.", .source = "as torch.nn.GELU"},
+                           make_layer<Gelu>};
+
 class Dropout final : public Layer {
 public:
     explicit Dropout(const LayerContext& context)

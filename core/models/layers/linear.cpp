@@ -3,28 +3,32 @@
 namespace gradwire {
 namespace {
 
-/// y = x·Wᵀ + b, with W as [units, inputs].
+/// y = x·Wᵀ + b, with W as [units, inputs]. Each token of a sequence is an x.
 class Linear final : public Layer {
 public:
     explicit Linear(const LayerContext& context)
         : Layer(context.input),
-          inputs_(in_.extent.size()),
+          inputs_(in_.extent.channels),
+          lines_(in_.extent.positions()),
           units_(context.options.count("units")),
           tf32_(context.blueprint.tf32) {
-        if (!in_.flat) {
+        if (!in_.flat && !in_.sequence) {
             context.refuse("gets " + describe(in_) + R"(. Put { type = "flatten" } before it.)");
         }
-        weights_ = context.add_weights("weight", {units_, inputs_}, Start::for_fan_in(inputs_));
+        const bool is_normal = context.options.has("deviation");
+        weights_ = context.add_weights(
+            "weight", {units_, inputs_},
+            is_normal ? Start{0, context.options.single("deviation"), true} : Start::for_fan_in(inputs_));
         if (context.options.flag("bias")) {
-            bias_ = context.add_weights("bias", {units_}, Start::for_fan_in(inputs_));
+            bias_ = context.add_weights("bias", {units_}, is_normal ? Start{} : Start::for_fan_in(inputs_));
         }
-        out_ = context.add_output({1, 1, units_}, true);
-        context.add_products(weights_.length);
+        out_ = context.add_output({1, lines_, units_}, true);
+        context.add_products(lines_ * weights_.length);
         context.blueprint.stepped_by_layers.push_back(weights_);
     }
 
     void forward(const Pass& pass) const override {
-        pass.backend.vectors().gemm({.m = pass.examples,
+        pass.backend.vectors().gemm({.m = pass.examples * lines_,
                                      .n = units_,
                                      .k = inputs_,
                                      .a = pass.values(in_),
@@ -41,7 +45,7 @@ public:
             pass.backend.layers().sum_columns(tensors.output_gradient, tensors.bias_gradient);
         }
         if (tensors.input_gradient) {
-            pass.backend.vectors().gemm({.m = pass.examples,
+            pass.backend.vectors().gemm({.m = pass.examples * lines_,
                                          .n = inputs_,
                                          .k = units_,
                                          .a = tensors.output_gradient,
@@ -51,7 +55,7 @@ public:
         }
         Gemm for_weights{.m = units_,
                          .n = inputs_,
-                         .k = pass.examples,
+                         .k = pass.examples * lines_,
                          .a = tensors.output_gradient,
                          .b = tensors.input,
                          .c = tensors.weight_gradient,
@@ -67,6 +71,7 @@ public:
 
 private:
     std::size_t inputs_;
+    std::size_t lines_;  // Per example.
     std::size_t units_;
     bool tf32_;
     Slice weights_;
@@ -74,10 +79,13 @@ private:
 };
 
 const RegisteredLayer linear{{.name = "linear",
-                              .help = "A fully connected layer.",
+                              .help = "A fully connected layer. On a sequence it takes each token alone.",
                               .source = "as torch.nn.Linear",
                               .options = {Option::integer("units", {}, Range::between(1, 1e6), "Outputs.").required(),
-                                          Option::flag("bias", true, "Add a learned offset.")}},
+                                          Option::flag("bias", true, "Add a learned offset."),
+                                          Option::real("deviation", {}, Range::between(0, 1e6),
+                                                       "If given, the weights start normal, and the bias at 0."),
+                                          name_option()}},
                              make_layer<Linear>};
 
 }  // namespace

@@ -6,7 +6,7 @@ namespace {
 /// What batch and group norm share: statistics kept for the backward pass, then a learned scale and shift.
 class Normalize : public Layer {
 public:
-    std::size_t prepare(LayerOps& /*layers*/, std::size_t examples) const final {
+    std::size_t prepare(Backend& /*backend*/, std::size_t examples) const final {
         return shape(examples).workspace_bytes();
     }
 
@@ -23,6 +23,7 @@ protected:
           weights_(context.add_weights("weight", {channels_}, {1, 0})),
           bias_(context.add_weights("bias", {channels_}, {0, 0})),
           moments_(context.add_output({1, 2, channels_})) {
+        context.refuse_sequence();
         out_ = context.add_output_beside(in_, true);
     }
 
@@ -50,6 +51,43 @@ private:
 };
 
 Option epsilon_option() { return Option::real("epsilon", 1e-5, Range::between(1e-30, 1), "Added to the variance."); }
+
+class NormalizeTokens final : public Layer {
+public:
+    explicit NormalizeTokens(const LayerContext& context)
+        : Layer(context.input),
+          epsilon_(context.options.single("epsilon")),
+          weights_(context.add_weights("weight", {in_.extent.channels}, {1, 0})),
+          bias_(context.options.flag("bias") ? context.add_weights("bias", {in_.extent.channels}, {0, 0}) : Slice{}),
+          moments_(context.add_output({1, in_.extent.positions(), 2})) {
+        out_ = context.add_output_beside(in_, true);
+    }
+
+    void forward(const Pass& pass) const override {
+        pass.backend.sequences().layer_norm(shape(pass), pass.values(in_), weights_.of(pass.weights),
+                                            bias_.of(pass.weights), pass.values(out_));
+    }
+    void backward(const Pass& pass) const override {
+        pass.backend.sequences().layer_norm_backward(shape(pass), backward_tensors(pass, weights_, bias_));
+    }
+
+private:
+    [[nodiscard]] LayerNorm shape(const Pass& pass) const {
+        return {in_.extent.channels, epsilon_, pass.values(moments_)};
+    }
+
+    float epsilon_;
+    Slice weights_;
+    Slice bias_;
+    Activation moments_;
+};
+
+const RegisteredLayer layer_norm{
+    {.name = "layer-norm",
+     .help = "Normalizes the values of each token, of each pixel, or of a vector.",
+     .source = "as torch.nn.LayerNorm",
+     .options = {epsilon_option(), Option::flag("bias", true, "Add a learned offset."), name_option()}},
+    make_layer<NormalizeTokens>};
 
 class BatchNorm final : public Normalize {
 public:

@@ -8,6 +8,7 @@ class Flatten final : public Layer {
 public:
     explicit Flatten(const LayerContext& context)
         : Layer(context.input), reorders_(in_.extent.positions() > 1 && in_.extent.channels > 1) {
+        context.refuse_sequence();
         if (reorders_) {
             out_ = context.add_output(in_.extent);
         }

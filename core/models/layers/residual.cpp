@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "core/models/networks/layer.h"
 
@@ -37,8 +38,8 @@ public:
         out_.flat = body.flat;
     }
 
-    std::size_t prepare(LayerOps& layers, std::size_t examples) const override {
-        return std::max(body_.prepare(layers, examples), skip_.prepare(layers, examples));
+    std::size_t prepare(Backend& backend, std::size_t examples) const override {
+        return std::max(body_.prepare(backend, examples), skip_.prepare(backend, examples));
     }
 
     void forward(const Pass& pass) const override {
@@ -65,11 +66,51 @@ private:
     Sequence skip_;
 };
 
-const RegisteredLayer residual{{.name = "residual",
-                                .help = "relu(body(x) + skip(x)). Its weights are named as in \"3.body.0.weight\".",
-                                .options = {Option::layers("body", "The main branch.").required(),
-                                            Option::layers("skip", "The shortcut; by default the input itself.")}},
-                               make_layer<Residual>};
+/// x + body(x). All such blocks in a row add to one gradient, and each borrows the same room for its body's.
+class TokenResidual final : public Layer {
+public:
+    explicit TokenResidual(const LayerContext& context)
+        : Layer(context.input),
+          body_input_(second_branch_input(context)),
+          body_(context.options.list("body"), context.name + ".body.", body_input_, context.blueprint) {
+        if (body_.output().extent != in_.extent || !context.options.list("skip").empty()) {
+            context.refuse("adds its body's " + describe(body_.output()) + " to its input's " + describe(in_) +
+                           ". They must have the same shape, and it takes no skip.");
+        }
+        Blueprint& blueprint = context.blueprint;
+        blueprint.reused_gradient_floats =
+            std::max(blueprint.reused_gradient_floats, std::exchange(blueprint.gradient_floats, body_input_.gradients));
+        out_ = context.add_output_beside(in_, false);
+    }
+
+    std::size_t prepare(Backend& backend, std::size_t examples) const override {
+        return body_.prepare(backend, examples);
+    }
+
+    void forward(const Pass& pass) const override {
+        body_.forward(pass);
+        pass.backend.vectors().combine(1, pass.values(in_), 1, pass.values(body_.output()), pass.values(out_));
+    }
+
+    void backward(const Pass& pass) const override {
+        pass.backend.vectors().copy(pass.gradients(out_), pass.gradients(body_.output()));
+        body_.backward(pass);
+        pass.backend.vectors().add_rows(pass.gradients(body_input_), Target::add(pass.gradients(in_), 1));
+    }
+
+private:
+    Activation body_input_;
+    Sequence body_;
+};
+
+const RegisteredLayer residual{
+    {.name = "residual",
+     .help = "relu(body(x) + skip(x)), or on a sequence x + body(x). Its weights are named as in \"3.body.0.weight\".",
+     .options = {Option::layers("body", "The main branch.").required(),
+                 Option::layers("skip", "The shortcut; by default the input itself.")}},
+    [](const LayerContext& context) {
+        return (context.input.sequence ? make_layer<TokenResidual> : make_layer<Residual>)(context);
+    }};
 
 }  // namespace
 }  // namespace gradwire

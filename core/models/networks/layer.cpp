@@ -12,6 +12,7 @@ namespace {
 
 constexpr std::size_t most_layers = 2000;
 constexpr std::size_t most_values_per_example = 100'000'000;
+constexpr std::size_t most_values_per_window = 1'000'000'000;
 
 }  // namespace
 
@@ -27,7 +28,8 @@ std::vector<float> TensorList::initial_values(std::uint64_t seed) const {
     for (std::uint32_t index = 0; index < tensors.size(); ++index) {
         const RandomStream random{.seed = seed, .purpose = Purpose::initialization, .item = index};
         for (std::size_t i = 0, length = tensors[index].length(); i < length; ++i) {
-            values.push_back(starts[index].centre + (starts[index].spread * ((2 * random.uniform(i)) - 1)));
+            const float draw = starts[index].is_normal ? random.normal(i) : (2 * random.uniform(i)) - 1;
+            values.push_back(starts[index].centre + (starts[index].spread * draw));
         }
     }
     return values;
@@ -37,16 +39,20 @@ Slice LayerContext::add_weights(const std::string& role, const Shape& shape, Sta
     if (element_count(shape) > most_parameters - total_length(blueprint.weights.tensors)) {
         refuse(fmt::format("brings the model to more than {} weights, the limit.", most_parameters));
     }
+    if (options.has("name") && std::ranges::count(blueprint.weights.tensors, name + '.' + role, &Tensor::name) != 0) {
+        refuse("has the name of an earlier layer. Give each its own.");
+    }
     return blueprint.weights.add(name + '.' + role, shape, start);
 }
 
 Activation LayerContext::add_output(const Extent& extent, bool has_weights) const {
-    if (element_count({extent.height, extent.width, extent.channels}) >
-        most_values_per_example - blueprint.value_floats) {
-        refuse(fmt::format("brings the model to more than {} values per example, the limit.", most_values_per_example));
+    const std::size_t most = blueprint.vocabulary != 0 ? most_values_per_window : most_values_per_example;
+    if (element_count({extent.height, extent.width, extent.channels}) > most - blueprint.value_floats) {
+        refuse(fmt::format("brings the model to more than {} values per example, the limit.", most));
     }
-    const Activation output{extent, input.flat, blueprint.value_floats, blueprint.gradient_floats,
-                            input.needs_gradient || has_weights};
+    const Activation output{
+        extent, input.flat,    blueprint.value_floats, blueprint.gradient_floats, input.needs_gradient || has_weights,
+        false,  input.sequence};
     blueprint.value_floats += extent.size();
     blueprint.gradient_floats += output.needs_gradient ? extent.size() : 0;
     return output;
@@ -65,20 +71,36 @@ void LayerContext::add_products(std::size_t multiplications) const {
 }
 
 void LayerContext::require_image() const {
+    refuse_sequence();
     if (input.flat) {
         refuse(fmt::format("needs an image, but gets {}. Put it before the flatten layer.", describe(input)));
     }
 }
 
+void LayerContext::require_sequence() const {
+    if (!input.sequence) {
+        refuse(
+            fmt::format("needs tokens, but gets {}. A model of text begins with an embedding layer.", describe(input)));
+    }
+}
+
+void LayerContext::refuse_sequence() const {
+    if (input.sequence) {
+        refuse("would let a token see the later ones, which it is to predict. Use attention, linear and layer-norm.");
+    }
+}
+
 void LayerContext::refuse(const std::string& cause) const {
-    throw InputError(place, fmt::format("layer {} ({}) {}", name, options.text("type"), cause));
+    throw InputError(place, fmt::format("layer {} ({}) {}", one_line(name), options.text("type"), cause));
 }
 
 Sequence::Sequence(const Value::List& layers, const std::string& prefix, const Activation& input, Blueprint& blueprint)
     : Layer(input) {
     for (const Value& layer : layers) {
+        const Value* name = layer.find("name");
         const LayerContext context{Settings(Settings::flatten(layer), layer.place),
-                                   prefix + std::to_string(layers_.size()), layer.place, out_, blueprint};
+                                   name != nullptr ? name->text() : prefix + std::to_string(layers_.size()),
+                                   layer.place, out_, blueprint};
         if (++blueprint.layers > most_layers) {
             context.refuse(fmt::format("is beyond the limit of {} layers.", most_layers));
         }
@@ -87,10 +109,10 @@ Sequence::Sequence(const Value::List& layers, const std::string& prefix, const A
     }
 }
 
-std::size_t Sequence::prepare(LayerOps& layers, std::size_t examples) const {
+std::size_t Sequence::prepare(Backend& backend, std::size_t examples) const {
     std::size_t bytes = 0;
     for (const auto& layer : layers_) {
-        bytes = std::max(bytes, layer->prepare(layers, examples));
+        bytes = std::max(bytes, layer->prepare(backend, examples));
     }
     return bytes;
 }
@@ -109,6 +131,9 @@ void Sequence::backward(const Pass& pass) const {
 
 std::string describe(const Activation& activation) {
     const Extent& extent = activation.extent;
+    if (activation.sequence) {
+        return counted(extent.width, "token") + " of " + counted(extent.channels, "value");
+    }
     return activation.flat
                ? counted(extent.size(), "value")
                : fmt::format("{} of {} × {}", counted(extent.channels, "channel"), extent.height, extent.width);

@@ -17,6 +17,8 @@ struct Activation {
     std::size_t gradients = 0;
     bool needs_gradient = false;  ///< Some layer before it has weights.
     bool shared = false;          ///< Something else reads these values later, so they must not be overwritten.
+    bool sequence = false;        ///< Of tokens, along the width. None may learn anything of a later one.
+    std::size_t vocabulary = 0;   ///< If not 0, the values are tokens below this.
 };
 
 /// A run of values in a flat vector.
@@ -60,7 +62,7 @@ public:
     virtual ~Layer() = default;
 
     /// Readies the layer for batches of this size, and returns the bytes of workspace that a worker needs.
-    virtual std::size_t prepare(LayerOps& /*layers*/, std::size_t /*examples*/) const { return 0; }
+    virtual std::size_t prepare(Backend& /*backend*/, std::size_t /*examples*/) const { return 0; }
     virtual void forward(const Pass& pass) const = 0;
     /// Called only if the output needs a gradient.
     virtual void backward(const Pass& pass) const = 0;
@@ -80,10 +82,11 @@ protected:
     Activation out_;
 };
 
-/// How a tensor starts: uniform on centre ± spread.
+/// How a tensor starts: uniform on centre ± spread, or normal with that deviation.
 struct Start {
     float centre = 0;
     float spread = 0;
+    bool is_normal = false;
 
     /// PyTorch's rule for the weights and biases of linear and convolution layers.
     static Start for_fan_in(std::size_t fan_in) { return {0, 1 / std::sqrt(static_cast<float>(fan_in))}; }
@@ -106,15 +109,19 @@ struct Blueprint {
     std::size_t layers = 0;
     std::size_t value_floats = 0;  ///< Per example.
     std::size_t gradient_floats = 0;
-    double training_flops = 0;       ///< Per example, in matrix products and convolutions.
-    std::size_t smallest_batch = 1;  ///< Batch norm needs two values per channel.
-    bool tf32 = false;               ///< Given, not declared: whether products may use TF32.
+    std::size_t reused_gradient_floats = 0;  ///< How far they reached in blocks that have given their room back.
+    double training_flops = 0;               ///< Per example, in matrix products and convolutions.
+    std::size_t smallest_batch = 1;          ///< Batch norm needs two values per channel.
+    bool tf32 = false;                       ///< Given, not declared: whether products may use TF32.
+    Slice token_table;                       ///< Layers add to its gradient, which a backward pass begins at 0.
+    std::size_t vocabulary = 0;
+    bool ties_output = false;
 };
 
 /// What a layer is built from.
 struct LayerContext {
     Settings options;
-    std::string name;  ///< As in torch.nn.Sequential: "3", or "3.body.0" inside a residual block.
+    std::string name;  ///< As in torch.nn.Sequential: "3", or "3.body.0" in a residual block; or the one given.
     Place place;
     Activation input;
     Blueprint& blueprint;
@@ -127,10 +134,17 @@ struct LayerContext {
     /// Counts the forward product, the one for the weights, and the one for the input if that is needed.
     void add_products(std::size_t multiplications) const;
     void require_image() const;
+    void require_sequence() const;
+    /// For a layer that mixes its input's positions.
+    void refuse_sequence() const;
     [[noreturn]] void refuse(const std::string& cause) const;
 };
 
 using RegisteredLayer = Registered<layer_types, std::unique_ptr<Layer>(const LayerContext&)>;
+
+inline Option name_option() {
+    return Option::text("name", "", "What its weights' names begin with; by default its number.");
+}
 
 template <class Concrete>
 std::unique_ptr<Layer> make_layer(const LayerContext& context) {
@@ -143,7 +157,7 @@ public:
     /// `layers` has passed checked_layer_list().
     Sequence(const Value::List& layers, const std::string& prefix, const Activation& input, Blueprint& blueprint);
 
-    std::size_t prepare(LayerOps& layers, std::size_t examples) const override;
+    std::size_t prepare(Backend& backend, std::size_t examples) const override;
     void forward(const Pass& pass) const override;
     void backward(const Pass& pass) const override;
 
@@ -151,7 +165,7 @@ private:
     std::vector<std::unique_ptr<Layer>> layers_;
 };
 
-/// "6 channels of 24 × 24", or "120 values".
+/// "6 channels of 24 × 24", "64 tokens of 128 values", or "120 values".
 std::string describe(const Activation& activation);
 
 }  // namespace gradwire

@@ -4,10 +4,17 @@
 
 namespace gradwire {
 
-Network::Network(const Value& layers, const Extent& image, bool tf32)
-    : input_{image, image.positions() == 1},
-      blueprint_{.value_floats = image.size(), .tf32 = tf32},
-      layers_(std::get<Value::List>(layers.data), "", input_, blueprint_) {}
+Network::Network(const Value& layers, const Activation& input, bool tf32)
+    : input_(input),
+      blueprint_{.value_floats = input.extent.size(), .tf32 = tf32, .vocabulary = input.vocabulary},
+      layers_(std::get<Value::List>(layers.data), "", input_, blueprint_) {
+    std::vector<Tensor>& tensors = blueprint_.weights.tensors;
+    const auto last_matrix =
+        std::find_if(tensors.rbegin(), tensors.rend(), [](const Tensor& tensor) { return tensor.shape.size() > 1; });
+    if (last_matrix != tensors.rend() && !blueprint_.ties_output) {
+        last_matrix->is_outermost = true;
+    }
+}
 
 Network::Room Network::take_room(RunMemory& memory, const Demand& demand) const {
     const Batch values =
@@ -16,20 +23,23 @@ Network::Room Network::take_room(RunMemory& memory, const Demand& demand) const 
     for (const std::size_t examples : demand.batch_sizes) {
         // A run that cannot fit will be refused; the library must not be asked about its shapes first.
         if (memory.bytes() <= memory.backend().memory_bytes()) {
-            workspace_bytes = std::max(workspace_bytes, layers_.prepare(memory.backend().layers(), examples));
+            workspace_bytes = std::max(workspace_bytes, layers_.prepare(memory.backend(), examples));
         }
     }
     return {values, memory.scratch<std::byte>(demand.slot_count, workspace_bytes)};
 }
 
 void Network::reserve(RunMemory& memory, const Demand& training, const Demand& evaluation) {
-    gradient_arena_ =
-        memory.scratch(training.slot_count, blueprint_.gradient_floats * std::ranges::max(training.batch_sizes));
+    const std::size_t gradient_floats = std::max(blueprint_.gradient_floats, blueprint_.reused_gradient_floats);
+    gradient_arena_ = memory.scratch(training.slot_count, gradient_floats * std::ranges::max(training.batch_sizes));
     training_ = take_room(memory, training);
     evaluation_ = take_room(memory, evaluation);
 }
 
 void Network::backward(const Pass& pass) const {
+    if (const Batch table = blueprint_.token_table.of(pass.weight_gradients)) {
+        pass.backend.vectors().fill(table, 0);
+    }
     layers_.backward(pass);
     if (!pass.step.weights) {
         return;

@@ -5,11 +5,16 @@
 
 namespace gradwire {
 
-/// A list of layers on images of one size, with the memory to run it.
+/// A list of layers on inputs of one size, with the memory to run it.
 class Network {
 public:
     /// `layers` has passed checked_layer_list().
-    Network(const Value& layers, const Extent& image, bool tf32 = false);
+    Network(const Value& layers, const Activation& input, bool tf32 = false);
+
+    static Activation image(const Extent& extent) { return {extent, extent.positions() == 1}; }
+    static Activation window(std::size_t context, std::size_t vocabulary) {
+        return {.extent = {1, context, 1}, .sequence = true, .vocabulary = vocabulary};
+    }
 
     [[nodiscard]] const Blueprint& blueprint() const { return blueprint_; }
     [[nodiscard]] const Activation& input() const { return input_; }

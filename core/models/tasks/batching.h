@@ -11,6 +11,12 @@ namespace gradwire {
 inline bool is_federated(const Settings& settings) { return settings.is("training.mode", "federated"); }
 inline bool has_tables(const Settings& settings) { return settings.is("training.mode", "embedding"); }
 
+/// Whether the model predicts the next token of a text.
+inline bool reads_text(const Settings& settings) {
+    const Value::List layers = settings.list("model.layers");
+    return settings.has("model.context") || (!layers.empty() && layers.front().find("context") != nullptr);
+}
+
 /// How a share is cut into batches.
 struct Batching {
     std::size_t batch_size = 0;  ///< 0 for the whole share.

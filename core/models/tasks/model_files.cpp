@@ -48,6 +48,29 @@ void append_named(const std::vector<float>& values, const std::vector<Tensor>& t
     }
 }
 
+/// nanoGPT saves its token table under two names, of which safetensors may keep either, and perhaps its causal masks.
+std::vector<NamedArray> without_nanogpt_extras(std::vector<NamedArray> arrays, const TaskFacts& model,
+                                               const Place& file) {
+    const std::string table_name = "transformer.wte.weight";
+    if (std::ranges::count(model.weights, table_name, &Tensor::name) == 0) {
+        return arrays;
+    }
+    std::erase_if(
+        arrays, [](const NamedArray& array) { return array.name.ends_with(".attn.bias") && array.shape.size() == 4; });
+    const auto head = std::ranges::find(arrays, "lm_head.weight", &NamedArray::name);
+    if (head == arrays.end() || std::ranges::count(model.weights, head->name, &Tensor::name) != 0) {
+        return arrays;
+    }
+    if (const auto table = std::ranges::find(arrays, table_name, &NamedArray::name); table == arrays.end()) {
+        head->name = table_name;
+    } else if (table->values == head->values) {
+        arrays.erase(head);
+    } else {
+        throw InputError(file, "its lm_head.weight differs from " + table_name + ", but the model ties the two.");
+    }
+    return arrays;
+}
+
 /// Each named column with its categories.
 std::vector<std::pair<std::string, std::string>> columns_in(const Value& description) {
     std::vector<std::pair<std::string, std::string>> found;
@@ -66,7 +89,12 @@ std::vector<std::pair<std::string, std::string>> columns_in(const Value& descrip
 
 }  // namespace
 
-void require_same_columns(const Value& saved, const Value& present, const Place& file) {
+void require_same_inputs(const Value& saved, const Value& present, const Place& file) {
+    if (const Value *then = saved.find("characters"), *now = present.find("characters");
+        then != nullptr && now != nullptr && then->toml() != now->toml()) {
+        throw InputError(file, R"(it was trained on other characters than this text has, so its tokens would mean )"
+                               R"(something else. With data.tokenizer = "bytes", all texts share their tokens.)");
+    }
     const auto then = columns_in(saved);
     const auto now = columns_in(present);
     const auto name_of = [](const auto& column) { return column.first; };
@@ -80,7 +108,8 @@ void require_same_columns(const Value& saved, const Value& present, const Place&
     }
 }
 
-ModelValues match_arrays(const std::vector<NamedArray>& arrays, const TaskFacts& model, const Place& file) {
+ModelValues match_arrays(const std::vector<NamedArray>& given, const TaskFacts& model, const Place& file) {
+    const std::vector<NamedArray> arrays = without_nanogpt_extras(given, model, file);
     ModelValues values{concatenate(arrays, model.weights, file), concatenate(arrays, model.statistics, file)};
     for (const NamedArray& array : arrays) {
         if (std::ranges::count(model.weights, array.name, &Tensor::name) == 0 &&

@@ -84,7 +84,7 @@ private:
         backend_.vectors().gemm({.m = 1,
                                  .n = objective_.terms,
                                  .k = objective_.dimension,
-                                 .a = weights.repeated(workers.count),
+                                 .a = weights.count == 1 ? weights.repeated(workers.count) : weights,
                                  .b = workers.own(matrices_),
                                  .c = workers.own(slopes_),
                                  .transpose_b = true});

@@ -12,9 +12,10 @@ std::unique_ptr<Task> with_head(const TaskContext& context, std::string layers, 
     for (const Value& units : hidden) {
         layers += fmt::format(R"({{ type = "linear", units = {} }}, {{ type = "relu" }},)", units.toml());
     }
-    layers += fmt::format(R"({{ type = "linear", units = {} }})", context.inputs.dataset_for(context.settings).classes);
+    layers +=
+        fmt::format(R"({{ type = "linear", units = {} }})", context.inputs.dataset_for(context.settings).outputs());
     const Place place = context.settings.place_of(context.settings.has("model.hidden") ? "model.hidden" : "model.name");
-    return make_classification(context, checked_layer_list(parse_toml_value('[' + layers + ']', Place{place.text()})));
+    return make_network_task(context, checked_layer_list(parse_toml_value('[' + layers + ']', Place{place.text()})));
 }
 
 std::string convolution(std::size_t channels, std::size_t kernel, std::size_t stride, std::size_t padding, bool bias) {
@@ -29,8 +30,9 @@ constexpr const char* batch_norm = R"({ type = "batch-norm" },)";
 const RegisteredTask custom{
     {.name = "custom",
      .help = "Your own list of layers. Giving layers selects it.",
-     .options = {Option::layers("layers", "From the image to one value per class.").required()}},
-    [](const TaskContext& context) { return make_classification(context, context.settings.value("model.layers")); }};
+     .options = {Option::layers("layers", "From an example to one value per class, or from tokens to a score for each.")
+                     .required()}},
+    [](const TaskContext& context) { return make_network_task(context, context.settings.value("model.layers")); }};
 
 const RegisteredTask logistic{{.name = "logistic", .help = "Flatten, linear."},
                               [](const TaskContext& context) { return with_head(context, ""); }};

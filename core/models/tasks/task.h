@@ -24,6 +24,8 @@ struct TaskFacts {
     std::size_t smallest_batch = 1;
     std::vector<std::string> notes;  ///< On the data.
     bool has_validation = false;
+    double loss_unit = 1;                ///< What turns a summed loss per example into the metrics' loss.
+    std::size_t tokens_per_example = 0;  ///< Of a text.
 };
 
 /// One batch for each of some clients in a federated round. Its views have a row for each.
@@ -59,7 +61,7 @@ public:
     [[nodiscard]] virtual Value description() const { return {}; }
     /// Brings the data to the backend.
     virtual void start(std::span<const float> statistics) = 0;
-    /// May be called for several groups at once.
+    /// With a row of weights for all or for each. May be called for several groups at once.
     virtual void gradients(std::size_t round, Group workers, ConstBatch weights, Batch gradients) const = 0;
     /// `rounds` have passed since the last evaluation. Empty, with nothing changed, if it was stopped.
     virtual std::optional<Metrics> evaluate(ConstBatch weights, std::size_t rounds, const StopFlag& stop) = 0;
@@ -83,17 +85,17 @@ struct TaskContext {
 
 using RegisteredTask = Registered<models, std::unique_ptr<Task>(const TaskContext&)>;
 
-// classification.cpp
-/// Mean cross-entropy of a network on the run's data set. `layers` has passed checked_layer_list().
-std::unique_ptr<Task> make_classification(const TaskContext& context, const Value& layers);
+// network_task.cpp
+/// The mean loss of a network on the run's data. `layers` has passed checked_layer_list().
+std::unique_ptr<Task> make_network_task(const TaskContext& context, const Value& layers);
 
 // model_files.cpp
 /// The arrays of a file as flat vectors. Refuses a file whose names or shapes are not exactly the model's.
-ModelValues match_arrays(const std::vector<NamedArray>& arrays, const TaskFacts& model, const Place& file);
+ModelValues match_arrays(const std::vector<NamedArray>& given, const TaskFacts& model, const Place& file);
 
-/// Refuses weights that were trained on some of the same columns, but with other features for them. Both are
-/// descriptions.
-void require_same_columns(const Value& saved, const Value& present, const Place& file);
+/// Refuses weights that were trained on other characters, or on some of the same columns but with other features for
+/// them. Both are descriptions.
+void require_same_inputs(const Value& saved, const Value& present, const Place& file);
 
 /// The inverse of match_arrays().
 std::vector<NamedArray> name_arrays(const ModelValues& values, const TaskFacts& model);

@@ -22,6 +22,8 @@ public:
     virtual void step(const Turn& turn) = 0;
     /// In a measured round, the leader has collected every sender's state by now.
     virtual void measure(const Turn& /*turn*/) {}
+    /// In place of all the above, in a round in which it is not due.
+    virtual void rest(const Turn& /*turn*/) {}
 };
 
 }  // namespace gradwire

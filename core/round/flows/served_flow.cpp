@@ -127,7 +127,7 @@ void ServedFlow::reduce(const Turn& turn) {
 void ServedFlow::step(const Turn& turn) {
     if (optimizer_) {
         const float descent = std::visit([](const auto& rule) { return rule.descent.rate; }, step_on(turn, shared_));
-        update(turn, -descent * unit_, [&](Batch x) { run_.backend.vectors().take_step(step_on(turn, x)); });
+        update(turn, -descent * unit_, [&](Batch x) { take_step(turn, x); });
     }
 }
 

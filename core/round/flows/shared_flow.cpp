@@ -3,17 +3,22 @@
 namespace gradwire {
 
 SharedFlow::SharedFlow(const RoundContext& context, const Setup& setup)
-    : VectorFlow(context, setup,
-                 {.settings = setup.settings,
-                  .tensors = setup.tensors,
-                  .stages = setup.parts,
-                  .seed = context.seed,
-                  .name = "machine",
-                  .prefix = "",
-                  .holding = Holding::by_sender,
-                  .receiver = {context.roster.machines()},
-                  .overflow_rows = context.roster.workers() + 1},
-                 (context.workload.is_given() && context.roster.per_machine() == 1) || context.courier.is_real(), true),
+    : VectorFlow(
+          context, setup,
+          {.settings = setup.settings,
+           .tensors = setup.tensors,
+           .stages = setup.parts,
+           .seed = setup.fragment == 0 ? context.seed
+                                       : RandomStream{context.seed, Purpose::codec, position(setup.fragment)}.digest(),
+           .name = "machine",
+           .prefix = "",
+           .holding = Holding::by_sender,
+           .receiver = {context.roster.machines()},
+           .overflow_rows = context.roster.workers() + 1},
+          (context.workload.is_given() && context.roster.per_machine() == 1) || context.courier.is_real() ||
+              context.rhythm.fragments > 1,
+          true),
+      fragment_(setup.fragment),
       rescales_residual_(setup.settings.flag("compression.rescale_residual")),
       is_sum_(reducer_->factor()),
       factor_(reducer_->factor().value_or(1 / static_cast<float>(run_.roster.machines()))),
@@ -32,11 +37,19 @@ SharedFlow::SharedFlow(const RoundContext& context, const Setup& setup)
 }
 
 std::vector<SharedFlow::Route> SharedFlow::make_routes(const std::vector<Channel>& channels) const {
+    const bool relays =
+        has_server_ &&
+        relays_packets(
+            run_.recipe,
+            static_cast<double>(run_.roster.machines() *
+                                sum_of(channels, [](const Channel& channel) { return channel.packets.bytes.length; })),
+            aggregate_.length);
     std::vector<Route> made;
     for (const Channel& channel : channels) {
-        Route& route = made.emplace_back(
-            Route{channel, reply_for(channel.traits, !has_server_, run_.settings.flag("compression.two_way"))});
-        if (const bool is_dense = route.reply_kind == Reply::dense; route.reply_kind != Reply::none) {
+        Route& route = made.emplace_back(Route{
+            channel, relays ? Reply::relayed
+                            : reply_for(channel.traits, !has_server_, run_.settings.flag("compression.two_way"))});
+        if (const bool is_dense = route.reply_kind == Reply::dense; route.reply_kind != Reply::none && !relays) {
             route.reply = run_.memory.packets(1, is_dense ? 4 * channel.length : channel.traits.capacity,
                                               channel.packets.tensor, channel.length);
             route.reply.rule = is_dense ? PayloadRule{.fills_its_room = true} : channel.packets.rule;
@@ -58,6 +71,7 @@ void SharedFlow::open(const Turn& turn) {
     input_.carry = turn.number == 1 || !rescales_residual_
                        ? 1
                        : static_cast<float>(schedule.rate(turn.number - 1) / schedule.rate(turn.number));
+    input_.schedule = static_cast<float>(schedule.rate(turn.number) / schedule.base_rate());
     input_.keep = turn.measured || meter_.needs_wanted(turn.measured);
     outbox_.open(input_.keep || link_.proposes() || run_.workload.is_given());
 }
@@ -77,7 +91,7 @@ void SharedFlow::reduce(const Turn& turn) {
 /// A stage may change the mean after decoding, a measured decoding time must not include the step, and a real server
 /// replies before it steps.
 bool SharedFlow::fuses_step() const {
-    return optimizer_ && is_sum_ && link_.senders().traits().is_fused && !run_.clock.is_enabled() &&
+    return may_fuse_step() && is_sum_ && link_.senders().traits().is_fused && !run_.clock.is_enabled() &&
            !run_.courier.is_real() && std::ranges::all_of(routes(), [](const Route& route) {
                return route.channel.traits.steps_from.has_value();
            });
@@ -85,7 +99,7 @@ bool SharedFlow::fuses_step() const {
 
 void SharedFlow::step(const Turn& turn) {
     if (optimizer_ && !fuses_step()) {
-        run_.backend.vectors().take_step(step_on(turn, shared_));
+        take_step(turn, shared_);
     }
 }
 
@@ -96,6 +110,12 @@ void SharedFlow::measure(const Turn& turn) {
     meter_.after_round(turn.measured);
     if (turn.measured && run_.courier.leads() && leakage_) {
         leakage_->measure(link_, outbox_.all().row(0), 0);
+    }
+}
+
+void SharedFlow::rest(const Turn& turn) {
+    if (turn.measured && run_.courier.leads()) {
+        meter_.sum_up();
     }
 }
 
@@ -132,7 +152,7 @@ void SharedFlow::serve(const Route& route, const OptimizerStep* fused) const {
         }
     };
 
-    if (route.reply_kind == Reply::none) {
+    if (route.reply_kind == Reply::none || route.reply_kind == Reply::relayed) {
         if (is_sum_) {
             arrive(channel.packets, Target::sum(mean, factor_), {});
         }
@@ -177,7 +197,7 @@ void SharedFlow::count_round() {
         count(channel.proposals, summable);
         count(channel.joined, replies);
         count(channel.packets, channel.traits.summable ? summable : gathered);
-        count(reply, replies);
+        count(reply_kind == Reply::relayed ? channel.packets : reply, replies);
     }
     const ProtocolBytes each = link_.first_channel().codec->protocol_bytes();
     const auto machines = static_cast<double>(run_.roster.machines());

@@ -25,6 +25,7 @@ public:
     void reduce(const Turn& turn) override;
     void step(const Turn& turn) override;
     void measure(const Turn& turn) override;
+    void rest(const Turn& turn) override;
 
     [[nodiscard]] Recovery recovery() const override { return meter_.read(); }
     /// Of all rounds so far, and of the first `rounds` without compute.
@@ -70,6 +71,7 @@ private:
     void reduce_around(const std::vector<Reduction>& reductions) const;
     void accept_reply(const Route& route) const;
 
+    std::size_t fragment_;
     bool rescales_residual_;
     bool is_sum_;   // The reducer is a multiple of the sum,
     float factor_;  // and this is that, or else the mean's.

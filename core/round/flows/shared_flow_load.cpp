@@ -59,10 +59,10 @@ CodecSeconds SharedFlow::time_codec() const {
 }
 
 Load SharedFlow::load(std::size_t rounds) const {
-    const std::size_t early = std::min(rounds, link_.early_rounds());
+    const std::size_t early = run_.rhythm.exchanges(fragment_, std::min(rounds, link_.early_rounds()));
     Load total;
     total.add(static_cast<double>(early), load_of(early_routes_));
-    total.add(static_cast<double>(rounds - early), load_of(routes_));
+    total.add(static_cast<double>(run_.rhythm.exchanges(fragment_, rounds) - early), load_of(routes_));
     return total;
 }
 

@@ -61,6 +61,11 @@ void SharedFlow::accept_reply(const Route& route) const {
 }
 
 void SharedFlow::serve_over_ranks(const Turn& turn) const {
+    if (routes().front().reply_kind == Reply::relayed) {
+        run_.courier.send_down(link_.sent_packets());
+        serve_all(turn);
+        return;
+    }
     if (has_server_) {
         const std::vector<Packets> all_replies = transformed(routes(), &Route::reply);
         if (run_.courier.leads()) {

@@ -20,13 +20,19 @@ VectorFlow::VectorFlow(const RoundContext& context, const Setup& setup, Link::Se
                                              {setup.settings, run_.memory, run_.roster.seats(), aggregate_.length})),
       decay_(final_decay(setup.settings)),
       link_(before(*reducer_, std::move(link)), run_.roster.seats(), run_.memory),
-      outbox_(run_, setup.settings, link_, setup.tensors, holds_all || link_.proposes()) {
+      outbox_(run_, setup.settings, link_, setup.tensors, holds_all || link_.proposes()),
+      tensors_(setup.tensors) {
     if (is_metered) {
         leakage_.emplace(aggregate_.length, run_.memory);
     }
-    if (shared_.length != 0 && std::ranges::count(setup.parts, Role::optimizer, &Part::role) != 0) {
+    const auto part = std::ranges::find(setup.parts, Role::optimizer, &Part::role);
+    if (shared_.length != 0 && part != setup.parts.end()) {
         const auto state = [&](const std::string& name) { return run_.memory.state(name, 1, shared_.length); };
-        optimizer_ = RegisteredPart<Optimizer>::make(setup.parts, {setup.settings, state});
+        optimizer_ = RegisteredPart<Optimizer>::make(setup.parts, {setup.settings, state, tensors_, &run_.memory});
+        if ((*part)->family == &optimizers) {
+            guard_ = {setup.settings, tensors_, run_.memory, 1};
+            clipped_ = guard_.clips() ? run_.memory.scratch(1, shared_.length) : Batch{};
+        }
     }
 }
 
@@ -71,6 +77,13 @@ OptimizerStep VectorFlow::step_on(const Turn& turn, Batch weights) const {
     return optimizer_->step_for({aggregate_, weights, turn.rate, decay_}, turn.update);
 }
 
+void VectorFlow::take_step(const Turn& turn, Batch weights) const {
+    VectorOps& vectors = run_.backend.vectors();
+    guard_.clip(vectors, {}, aggregate_, clipped_);
+    const float decay = guard_.shrink(vectors, decay_, turn.rate, weights);
+    optimizer_->step(vectors, {guard_.clips() ? clipped_ : aggregate_, weights, turn.rate, decay}, {turn.update});
+}
+
 void VectorFlow::add_decoded(std::size_t place, Batch into) const {
     for (const Channel& channel : link_.channels()) {
         channel.codec->add_sent(link_.step(channel, {place}), channel.packets.rows(place, 1),
@@ -81,6 +94,12 @@ void VectorFlow::add_decoded(std::size_t place, Batch into) const {
 void VectorFlow::report(Metrics& metrics) const {
     if (leakage_) {
         recovery().report(metrics);
+    }
+    report_all_but_errors(metrics);
+}
+
+void VectorFlow::report_all_but_errors(Metrics& metrics) const {
+    if (leakage_) {
         leakage_->report(metrics);
     }
     std::ranges::for_each(link_.channels(false), [&](const Channel& channel) { channel.codec->report(metrics); });

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/methods/optimizers/optimizer.h"
+#include "core/methods/optimizers/step_guard.h"
 #include "core/round/flows/flow.h"
 #include "core/round/flows/outbox.h"
 #include "core/round/meters/meters.h"
@@ -17,6 +17,7 @@ public:
         Settings settings;
         Recipe parts;  ///< Its stages and reducer, and an optimizer unless the local work moves it.
         Recipe reply_stages = feedback_stages(parts);
+        std::size_t fragment = 0;
     };
 
     void begin(const Turn& /*turn*/) override { link_.open(); }
@@ -32,11 +33,13 @@ public:
     /// Adds what one member's packets decode to.
     void add_decoded(std::size_t place, Batch into) const;
 
+    [[nodiscard]] const std::vector<Tensor>& tensors() const { return tensors_; }
     [[nodiscard]] const Link& link() const { return link_; }
     [[nodiscard]] const Outbox& outbox() const { return outbox_; }
     [[nodiscard]] virtual Recovery recovery() const = 0;
     /// Adds its errors, leakage and overflows, and the codecs' own metrics.
     virtual void report(Metrics& metrics) const;
+    void report_all_but_errors(Metrics& metrics) const;
     /// After a measured round.
     void inspect(Inspection& inspection) const;
 
@@ -49,7 +52,10 @@ protected:
     /// Makes one packet from the floats in the reporters'.
     virtual void average(std::span<const Reporter> reporters, const Packets& packets, const CodecTraits::Linear& linear,
                          const Packets& mean) const = 0;
+    /// The optimizer's step with the aggregate, unless that has more to it than may_fuse_step() allows.
     [[nodiscard]] OptimizerStep step_on(const Turn& turn, Batch weights) const;
+    [[nodiscard]] bool may_fuse_step() const { return optimizer_ && optimizer_->may_fuse() && !guard_.acts(); }
+    void take_step(const Turn& turn, Batch weights) const;
 
     const RoundContext& run_;
     bool has_server_;
@@ -66,8 +72,12 @@ protected:
 
 private:
     [[nodiscard]] Senders::Input input_of(Group machines) const {
-        return {outbox_.of_machines(machines), input_.weights, input_.carry, input_.keep};
+        return {outbox_.of_machines(machines), input_.weights, input_.carry, input_.keep, input_.schedule};
     }
+
+    std::vector<Tensor> tensors_;
+    StepGuard guard_;
+    Batch clipped_;  // The meters need the aggregate as it was.
 };
 
 }  // namespace gradwire

@@ -89,7 +89,7 @@ void ClientWork::report(Tally& tally) {
             loss += totals[2 * place];
         }
         if (examples != 0) {
-            tally.metrics["train_loss"] = loss / static_cast<double>(examples);
+            tally.metrics["train_loss"] = facts.loss_unit * loss / static_cast<double>(examples);
         }
     }
 }

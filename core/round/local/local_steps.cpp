@@ -16,14 +16,16 @@ void LocalSteps::check(const Settings& settings) {
 LocalSteps::LocalSteps(const Context& context, float pull)
     : ClientWork(context),
       pull_(pull),
-      coupled_decay_(coupled_decay(run_.settings) + pull),
+      coupled_decay_(coupled_decay(run_.settings)),
       plain_decay_(final_decay(run_.settings)),
       gradients_(run_.memory.scratch(run_.backend.slot_count(run_.roster.seated_workers()), run_.weights.length)),
+      guard_(run_.settings, run_.workload.facts.weights, run_.memory, gradients_.count),
       optimizer_(make_optimizer({run_.settings,
                                  [&](const std::string& /*name*/) {
                                      return states_.emplace_back(
                                          run_.memory.scratch(gradients_.count, gradients_.length));
-                                 }})),
+                                 },
+                                 run_.workload.facts.weights, &run_.memory, gradients_.count})),
       steps_taken_(run_.roster.seated_workers()) {}
 
 void LocalSteps::take_step(const Turn& turn, LocalBatch& batch) const {
@@ -34,15 +36,19 @@ void LocalSteps::take_step(const Turn& turn, LocalBatch& batch) const {
     batch.gradients = workers.borrow(gradients_);
     // The task may take a plain step itself. On a GPU the rate would be an argument of a cuBLAS call, and each change
     // of it would need a new graph.
-    const bool is_plain = optimizer_->is_plain() && coupled_decay_ + plain_decay_ == 0 && !run_.backend.is_gpu();
+    const bool is_plain = optimizer_->is_plain() && coupled_decay_ + plain_decay_ + pull_ == 0 && !guard_.acts() &&
+                          !run_.backend.is_gpu();
     batch.step = {is_plain ? w : Batch{}, turn.rate};
     if (!task_.local_gradients(batch)) {
-        if (pull_ > 0) {  // The μ·w follows with the decay.
-            vectors.combine(1, batch.gradients, -pull_, weights_.received().repeated(workers.count), batch.gradients);
-        }
         const std::span<std::size_t> counts = std::span(steps_taken_).subspan(workers.first, workers.count);
         std::ranges::for_each(counts, [](std::size_t& count) { ++count; });
-        optimizer_->step_own(vectors, {workers, batch.gradients, w, turn.rate, coupled_decay_, plain_decay_, counts});
+        OwnStep step{workers, workers.slot, batch.gradients, w, turn.rate, coupled_decay_, plain_decay_, counts};
+        guard_.apply(vectors, step);
+        if (pull_ > 0) {  // The μ·w follows with the decay.
+            vectors.combine(1, batch.gradients, -pull_, weights_.received().repeated(workers.count), batch.gradients);
+            step.coupled_decay += pull_;
+        }
+        optimizer_->step_own(vectors, step);
     }
     correct(turn, workers, w);
 }

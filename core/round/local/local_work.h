@@ -57,7 +57,8 @@ private:
     float pull_;
     float coupled_decay_;
     float plain_decay_;
-    Batch gradients_;            // [slots, length]
+    Batch gradients_;  // [slots, length]
+    StepGuard guard_;
     std::vector<Batch> states_;  // The optimizer's, of the same shape.
     std::unique_ptr<Optimizer> optimizer_;
     mutable std::vector<std::size_t> steps_taken_;  // Per place.
@@ -80,6 +81,25 @@ private:
     Link link_;
     Rows<std::uint64_t> bytes_;  // [2, 1]: of the workers' packets, and of the server's, in all calls.
     std::size_t calls_ = 0;
+};
+
+// gradient.cpp
+/// Every worker takes a batch in every round, and sends its gradient.
+class Gradient : public Local {
+public:
+    explicit Gradient(const Context& context);
+
+    void work(const Turn& turn, Group workers) const override;
+    void gather_statistics(std::size_t round) override;
+    void report(Tally& tally) override;
+
+protected:
+    const RoundContext& run_;
+    const Task& task_;
+    const Wire& wire_;
+
+private:
+    std::optional<StatisticsExchange> statistics_;
 };
 
 }  // namespace gradwire

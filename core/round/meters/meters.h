@@ -91,6 +91,8 @@ public:
 
     void before_round(float carry);
     void after_round(bool measured_round);
+    /// The part of a measured round that is about all rounds so far.
+    void sum_up();
     [[nodiscard]] Recovery read() const;
 
 private:

@@ -46,10 +46,17 @@ void RecoveryMeter::after_round(bool measured_round) {
             vectors.add_rows(owed_, Target::add(missing_, 1));
         }
     }
-    if (!measured_round) {
+    if (measured_round) {
+        record(owed_, round_missing);
+        sum_up();
+    }
+}
+
+void RecoveryMeter::sum_up() {
+    if (lossless_) {
         return;
     }
-    record(owed_, round_missing);
+    VectorOps& vectors = run_.backend.vectors();
     if (residuals_) {
         vectors.sum_squares(residuals_, residual_squares_);
     }

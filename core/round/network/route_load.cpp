@@ -23,7 +23,7 @@ void add_route(Load& load, const CodecTraits& traits, const CodecWork& work, Rep
         load.serve += work.send;
     }
     if (reply != Reply::dense) {
-        load.decode += reply == Reply::none && !traits.summable ? decode_all : work.decode;
+        load.decode += reply == Reply::relayed || (reply == Reply::none && !traits.summable) ? decode_all : work.decode;
     }
     const double exchanges = traits.proposal_floats != 0 ? 2 : 1;
     load.round_trips = std::max(load.round_trips, traits.round_trips());

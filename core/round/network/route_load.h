@@ -12,7 +12,13 @@ enum class Reply : std::uint8_t {
     compressed,   ///< The server decodes them and compresses the mean.
     dense,        ///< The server decodes them and sends the mean as float32.
     none,         ///< On a ring, every machine decodes them itself.
+    relayed,      ///< The server sends everyone all packets, to the same end.
 };
+
+/// Whether a server does that, with so many bytes from all machines for so many values.
+inline bool relays_packets(const Recipe& recipe, double bytes, std::size_t values) {
+    return any_part(recipe, &Part::is_relayed) && bytes < 4 * static_cast<double>(values);
+}
 
 Reply reply_for(const CodecTraits& traits, bool is_ring, bool two_way);
 

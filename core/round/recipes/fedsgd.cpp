@@ -5,7 +5,10 @@ namespace {
 
 class ClientGradient final : public ClientWork {
 public:
-    explicit ClientGradient(const Context& context) : ClientWork(context), decay_(coupled_decay(run_.settings)) {}
+    explicit ClientGradient(const Context& context)
+        : ClientWork(context),
+          decay_(coupled_decay(run_.settings)),
+          guard_(run_.settings, run_.workload.facts.weights, run_.memory, 0) {}
 
     void work(const Turn& turn, Group workers) const override {
         for_each_batch(turn, workers, [&](LocalBatch& batch) {
@@ -13,13 +16,16 @@ public:
             batch.gradients = weights_.outbox().of_workers(batch.group);
             static_cast<void>(task_.local_gradients(batch));
         });
-        if (const Batch sent = weights_.outbox().of_workers(workers); decay_ > 0) {
-            run_.backend.vectors().combine(1, sent, decay_, weights_.received().repeated(workers.count), sent);
+        const Batch sent = weights_.outbox().of_workers(workers);
+        const ConstBatch x = weights_.received().repeated(workers.count);
+        if (guard_.couple(run_.backend.vectors(), decay_, x, sent) > 0) {
+            run_.backend.vectors().combine(1, sent, decay_, x, sent);
         }
     }
 
 private:
     float decay_;
+    StepGuard guard_;
 };
 
 const RegisteredPart<Local> client_gradient{

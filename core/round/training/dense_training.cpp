@@ -49,7 +49,7 @@ public:
     [[nodiscard]] Value description() const override { return task_->description(); }
 
     void inspect(Inspection& inspection) override {
-        inspection.tensors = task_facts_.weights;
+        inspection.tensors = round_.flow().tensors();
         round_.flow().inspect(inspection);
     }
 
@@ -67,8 +67,9 @@ private:
         try {
             const ModelValues& values =
                 given_values_.emplace(match_arrays(inputs.weights(file).arrays, task_facts_, Place{file}));
-            if (const Value& saved = inputs.weights(file).description; saved.find("columns") != nullptr) {
-                require_same_columns(saved, task_->description(), Place{file});
+            if (const Value& saved = inputs.weights(file).description;
+                saved.find("columns") != nullptr || saved.find("characters") != nullptr) {
+                require_same_inputs(saved, task_->description(), Place{file});
             }
             facts_.input_fingerprint += fingerprint(std::as_bytes(std::span(values.weights))) +
                                         fingerprint(std::as_bytes(std::span(values.statistics)));

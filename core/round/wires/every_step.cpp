@@ -1,36 +1,102 @@
+#include <fmt/core.h>
+
+#include "core/base/support/text.h"
 #include "core/round/flows/shared_flow.h"
 #include "core/round/parts.h"
 
 namespace gradwire {
 namespace {
 
-/// Parameter servers, or a ring. docs/network.md has the formulas.
+/// Parameter servers, or a ring, with a flow for each fragment of the weights. docs/network.md has the formulas.
 class SharedWire final : public Wire {
 public:
-    explicit SharedWire(const RoundContext& context)
-        : Wire(context),
-          network_(run.settings, run.roster.workers()),
-          flow_(make_flow<SharedFlow>(
-              VectorFlow::Setup{"weights", run.workload.facts.weights, run.weights, run.settings, run.recipe})) {
+    explicit SharedWire(const RoundContext& context) : Wire(context), network_(run.settings, run.roster.workers()) {
+        const std::vector<Tensor>& tensors = run.workload.facts.weights;
+        const std::vector<Group> groups = cut_into_fragments(tensors, run.rhythm.fragments);
+        if (groups.size() < run.rhythm.fragments) {
+            run.settings.refuse("method.fragments",
+                                "but the model has only " + counted(groups.size(), "layer") + " with weights.");
+        }
+        for (const Group group : groups) {
+            add_fragment(std::span(tensors).subspan(group.first, group.count));
+        }
         run.courier.deal(run.roster.machines(), !network_.is_ring());
     }
 
     void report(Tally& tally) const override {
-        Traffic traffic = flow_.traffic();
-        traffic += tally.traffic;
-        Load load = flow_.load(tally.round);
-        load.add(1, tally.load);
-        tally.metrics.merge(wire_metrics(network_.bytes(traffic), network_.seconds(traffic, load, tally.timed)));
+        Traffic traffic = tally.traffic;
+        Load load = tally.load;
+        for (const SharedFlow* flow : fragments_) {
+            traffic += flow->traffic();
+            load.add(1, flow->load(tally.round));
+        }
+        load.rounds = static_cast<double>(tally.round);
+        PhaseSeconds seconds = network_.seconds(traffic, load, tally.timed);
+        seconds.wire = std::max(seconds.wire - hidden_seconds(tally.round, seconds.compute / load.rounds), 0.0);
+        tally.metrics.merge(wire_metrics(network_.bytes(traffic), seconds));
+        if (seconds.compute > 0) {
+            tally.metrics["modelled_compute_share"] = seconds.compute / seconds.total();
+        }
         network_.wire_load(traffic, load).report(tally.metrics);
         if (traffic.intra != 0) {
             tally.metrics["bytes_intra"] = static_cast<double>(traffic.intra);
         }
-        flow_.report(tally.metrics);
+        report_errors(run.rhythm.due(tally.round), tally.metrics);
     }
 
 private:
+    void add_fragment(std::span<const Tensor> part) {
+        std::vector<Tensor> tensors(part.begin(), part.end());
+        std::ranges::for_each(tensors, [&](Tensor& tensor) { tensor.offset -= part.front().offset; });
+        // Memory that only counts has no place, but the length tells the flow that it has weights to move.
+        Batch weights = run.weights.columns(part.front().offset, total_length(tensors));
+        weights.length = total_length(tensors);
+        VectorFlow::Setup setup{"weights", tensors, weights, run.settings, run.recipe};
+        setup.fragment = fragments_.size();
+        const std::size_t earlier = run.memory.states().size();
+        fragments_.push_back(&make_flow<SharedFlow>(setup));
+        for (RunMemory::State& state : run.memory.states_after(earlier)) {
+            state.name.insert(0, setup.fragment == 0 ? "" : fmt::format("fragment{}.", setup.fragment));
+        }
+    }
+
+    [[nodiscard]] double hidden_seconds(std::size_t round, double step_seconds) const {
+        double hidden = 0;
+        for (std::size_t index = 0; index < fragments_.size() && run.rhythm.overlap != 0; ++index) {
+            const double all = network_.seconds(fragments_[index]->traffic(), fragments_[index]->load(round), {}).wire;
+            const auto exchanges = static_cast<double>(std::max<std::size_t>(run.rhythm.exchanges(index, round), 1));
+            hidden += run.rhythm.hidden_time(index, round, all / exchanges, step_seconds);
+        }
+        return hidden;
+    }
+
+    /// A round's own error and leakage are those of the fragments that it has sent.
+    void report_errors(Group due, Metrics& metrics) const {
+        Recovery all{.residual_squares = std::vector<double>(run.roster.machines())};
+        for (std::size_t index = 0; index < fragments_.size(); ++index) {
+            Metrics own;
+            fragments_[index]->report_all_but_errors(own);
+            for (const auto& [name, value] : own) {
+                if (name == "overflows" || name == "clipped") {
+                    metrics[name] += value;
+                } else if (due.holds(index)) {
+                    metrics[name] = value;
+                }
+            }
+            const Recovery part = fragments_[index]->recovery();
+            all.round += due.holds(index) ? part.round : ErrorSquares{};
+            all.accumulated += part.accumulated;
+            std::ranges::transform(all.residual_squares, part.residual_squares, all.residual_squares.begin(),
+                                   std::plus{});
+        }
+        all.report(metrics);
+        if (due.count == 0) {
+            metrics.erase("recovery_error");
+        }
+    }
+
     NetworkModel network_;
-    const SharedFlow& flow_;
+    std::vector<const SharedFlow*> fragments_;
 };
 
 const RegisteredPart<Wire> servers{

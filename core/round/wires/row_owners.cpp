@@ -59,6 +59,11 @@ private:
 };
 
 void check_tables(const Settings& settings) {
+    const std::string optimizer = settings.text("optimizer.name");
+    settings.refuse_if(optimizer == "adamw" || optimizer == "muon" || optimizer == "sign", "optimizer.name",
+                       R"(which has no rule for single rows. Use "sparse-adam", "sparse-adagrad" or "sgd".)");
+    settings.refuse_if(settings.has("optimizer.clip_norm"), "optimizer.clip_norm",
+                       "but no worker holds the whole gradient of the tables.");
     settings.refuse_if(settings.real("optimizer.weight_decay") > 0, "optimizer.weight_decay",
                        "which would change every row in every round. model.regularization acts on the touched ones.");
     settings.refuse_if(settings.has("optimizer.momentum") && settings.real("optimizer.momentum") > 0,

@@ -10,7 +10,10 @@
 namespace gradwire {
 
 std::string quality_metric(const Settings& settings) {
-    if (settings.is("model.name", "factorization")) {
+    if (reads_text(settings)) {
+        return "test_loss";
+    }
+    if (settings.is("model.name", "factorization") || settings.is("data.task", "regression")) {
         return "test_rmse";
     }
     if (settings.has("model.negatives")) {
@@ -20,11 +23,15 @@ std::string quality_metric(const Settings& settings) {
 }
 
 bool is_better(std::string_view metric, double a, double b) {
-    return metric.ends_with("_accuracy") || metric.ends_with("_mrr") || metric.ends_with("_hits_at_10") ? a > b : a < b;
+    return metric.ends_with("_accuracy") || metric.ends_with("_mrr") || metric.ends_with("_hits_at_10") ||
+                   metric.ends_with("_share")
+               ? a > b
+               : a < b;
 }
 
 bool sends_everything(const Settings& settings) {
-    return has_tables(settings) ? settings.is("embedding.exchange", "all-reduce") : !compresses(settings);
+    return has_tables(settings) ? settings.is("embedding.exchange", "all-reduce")
+                                : !compresses(settings) && !settings.has("method.sync_every");
 }
 
 std::set<std::string> task_of(const Settings& settings) {
@@ -41,7 +48,7 @@ std::set<std::string> task_of(const Settings& settings) {
 }
 
 std::vector<std::string> quality_metrics(const std::vector<RunRecord>& runs) {
-    std::vector<std::string> metrics{"test_accuracy", "test_mrr", "test_rmse", "distance_to_optimum"};
+    std::vector<std::string> metrics{"test_accuracy", "test_mrr", "test_rmse", "test_loss", "distance_to_optimum"};
     std::erase_if(metrics, [&](const std::string& metric) {
         return std::ranges::none_of(runs, [&](const RunRecord& run) { return quality_metric(run.settings) == metric; });
     });

@@ -16,7 +16,7 @@ std::string quality_metric(const Settings& settings);
 /// Whether `a` is a better value of the metric than `b`.
 bool is_better(std::string_view metric, double a, double b);
 
-/// Whether a run is the kind against which savings are given: uncompressed, or with a dense all-reduce.
+/// Whether a run is the kind against which savings are given: uncompressed at every step, or with a dense all-reduce.
 bool sends_everything(const Settings& settings);
 
 /// Those that any of the runs has, the most usual first.

@@ -78,7 +78,7 @@ double share_of_usual_round(const Settings& settings) {
 }
 
 bool has_momentum(const Settings& settings) {
-    return settings.has("optimizer.momentum") && settings.real("optimizer.momentum") > 0.5;
+    return settings.is("optimizer.name", "sgd") && settings.real("optimizer.momentum") > 0.5;
 }
 
 double share_for_momentum(const Settings& settings) { return has_momentum(settings) ? 0.2 : 1; }
@@ -105,6 +105,9 @@ Option rate_option() {
         .but(when([](const Settings& s) { return has_plain_draws(s) && s.is("optimizer.name", "sgd"); },
                   "with SGD on other random-k"),
              {0.05})
+        .but(when([](const Settings& s) { return s.is("data.task", "regression") && s.is("optimizer.name", "sgd"); },
+                  "with SGD on a regression, or a fifth of that with such a momentum"),
+             {0.02}, share_for_momentum)
         .but(when(has_momentum, "with such a momentum otherwise"), {0.02});
 }
 
@@ -122,11 +125,12 @@ std::vector<Option> general_options() {
             .or_word("auto");
     bound.preset = {std::string("auto")};
     return {
-        Option::path("data.path", "Your own data: a table, images, recordings, edges, triples or ratings."),
-        Option::choice("data.name", {"fashion-mnist", "synthetic-words", "wordnet", "synthetic-ratings"},
-                       "A ready data set.")
+        Option::path("data.path", "Your own data: a table, a text, images, recordings, edges, triples or ratings."),
+        Option::choice("data.name", {"fashion-mnist", "dictionary", "synthetic-words", "wordnet", "synthetic-ratings"},
+                       "A ready data set. That of a model of text is dictionary.")
             .only({[](const Settings& settings) { return !settings.has("data.path"); }, "without data.path"}),
-        Option::path("data.test_path", "Its test set. Without one, a fifth of a table's rows is held out.")
+        Option::path("data.test_path",
+                     "Its test set. Without one, a fifth of a table's rows is held out, or a text's last tenth.")
             .only(own_data),
         Option::choice("data.format", {"auto", "csv", "libsvm", "speech", "idx", "npz", "cifar", "leaf"},
                        "What data.path holds.")
@@ -137,7 +141,12 @@ std::vector<Option> general_options() {
                        "The column of a CSV file that holds the class; by default the last. The labels' array in a "
                        ".npz file. \"coarse\" for CIFAR-100's 20 groups.")
             .only(own_data),
-        Option::column("data.client", "The column or array that says whose row it is. It is not a feature.")
+        Option::choice("data.task", {"classification", "regression"},
+                       "Whether the label is a class, as by default, or a number to predict.")
+            .optional()
+            .only({[](const Settings& s) { return s.has("data.path") && !has_tables(s); },
+                   "with data.path, outside embedding mode"}),
+        Option::column("data.client", "The column, array or field that says whose row it is. It is not a feature.")
             .only(own_data),
         Option::column("data.ignore", "Columns of a CSV file that are left out of its features.")
             .list("")
@@ -163,7 +172,8 @@ std::vector<Option> general_options() {
         Option::integer("data.crop_padding", 4, Range::between(1, 64), "The largest shift, in pixels.")
             .only({crops, "with \"crop\" in data.augment"}),
 
-        Option::path("model.initial_weights", "A safetensors file, named as by the equivalent torch.nn.Sequential."),
+        Option::path("model.initial_weights",
+                     "A safetensors file, named as by the equivalent torch.nn.Sequential, or by nanoGPT."),
 
         Option::choice("training.mode", {"data-parallel", "federated", "embedding"},
                        "Every worker sends a gradient in every round; sampled clients train on their own; or workers "
@@ -178,7 +188,8 @@ std::vector<Option> general_options() {
         Option::real("training.epochs", {}, Range::above(0, 1e6),
                      "In place of rounds: passes over the training set, rounded up to a whole round."),
         Option::integer("training.evaluate_every", {}, Range::between(1, most_rounds),
-                        "Rounds between evaluations; by default a twentieth of the run. The last is always evaluated."),
+                        "Rounds between evaluations; by default a twentieth of the run, rounded up to "
+                        "method.sync_every. The last is always evaluated."),
         Option::choice("training.precision", {"float32", "tf32"},
                        "Of the model's products and convolutions. tf32 rounds their inputs to 11 significant bits, and "
                        "needs a GPU of compute capability 8.0 or later."),
@@ -191,10 +202,17 @@ std::vector<Option> general_options() {
                    "for each tensor"}),
 
         rate_option(),
-        Option::real("optimizer.weight_decay", 0, Range::between(0, 1e6), "λ, on every tensor."),
+        Option::real("optimizer.weight_decay", 0, Range::between(0, 1e6), "λ."),
         Option::choice("optimizer.weight_decay_mode", {"coupled", "plain", "momentum"},
                        "Add λx to the gradient, to the final step, or to the final step through its own momentum.")
             .only({decays, "with a weight decay above 0"}),
+        Option::choice("optimizer.decay_on", {"all", "matrices"},
+                       "By default all tensors decay; matrices spares those of one side.")
+            .optional()
+            .only({decays, "with a weight decay above 0"}),
+        Option::real("optimizer.clip_norm", {}, Range::between(1e-30, 1e30),
+                     "The most that the ℓ₂ norm of all gradients may be where the optimizer takes them: of the "
+                     "aggregate, or of a worker's own in local steps."),
         Option::choice("optimizer.momentum_at", {"server", "worker"},
                        "Apply momentum after aggregation, or before compression."),
         Option::integer("optimizer.schedule.warmup", 0, Range::between(0, most_rounds),
@@ -259,6 +277,7 @@ bool any_codec(const Settings& settings, const std::string& option, std::string_
 const std::vector<Option>& common_options() {
     static const std::vector<Option> options = [] {
         std::vector<Option> all = general_options();
+        std::ranges::copy(text_options(), std::back_inserter(all));
         std::ranges::copy(federated_options(), std::back_inserter(all));
         std::ranges::copy(feedback_options(), std::back_inserter(all));
         std::ranges::copy(embedding_options(), std::back_inserter(all));

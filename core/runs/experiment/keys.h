@@ -23,6 +23,10 @@ std::vector<Option> federated_options();
 /// And those of the embedding mode.
 std::vector<Option> embedding_options();
 
+/// And those of a text, with the defaults that a model of text brings.
+std::vector<Option> text_options();
+const Method& text_defaults();
+
 /// Every key that a table of settings may hold, whichever methods it picks.
 const std::vector<std::string>& all_keys();
 

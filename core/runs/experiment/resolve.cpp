@@ -105,6 +105,8 @@ void check_mode(const Settings& settings) {
         settings.refuse("training.mode",
                         fmt::format(R"(but "{}" trains tables. Use "embedding".)", settings.text("model.name")));
     }
+    settings.refuse_if(settings.is("data.name", "dictionary") && !reads_text(settings), "data.name",
+                       R"(which is a text. Train model.name = "gpt" on it.)");
     const bool is_sparse = settings.has("optimizer.state_dtype");
     if (!has_tables(settings) &&
         (is_sparse || settings.is("data.name", "wordnet") || settings.is("data.name", "synthetic-ratings"))) {
@@ -113,13 +115,16 @@ void check_mode(const Settings& settings) {
     }
 }
 
-/// The embedding mode has a default model and optimizer of its own.
+/// The embedding mode has a default model and optimizer of its own, and a text has a default model.
 Settings::Map with_mode_defaults(Settings::Map given, const Place& file) {
     const Settings written(given, file);
     const bool names_its_model = written.has("model.name") && is_embedding_model(written);
     if (has_tables(written) || (names_its_model && !written.has("training.mode"))) {
         given.try_emplace("model.name", Value{std::string("rgcn"), written.place_of("training.mode")});
         given.try_emplace("optimizer.name", Value{std::string("sparse-adam"), file});
+    }
+    if (written.has("data.tokenizer") || written.is("data.name", "dictionary")) {
+        given.try_emplace("model.name", Value{std::string("gpt"), file});
     }
     return given;
 }
@@ -137,6 +142,9 @@ public:
             take_method(*family);
             if (family == &models) {  // Which may imply the mode, on which other families depend.
                 take_common(*mode);
+                if (reads_text(result_.settings)) {
+                    chosen_.push_back(&text_defaults());
+                }
             }
         }
         for (const Option& option : common_options()) {
@@ -191,6 +199,9 @@ private:
         for (const Option& option : method.options) {
             take(family.key(option.key), option);
         }
+        for (const auto& [key, value] : method.fixes == nullptr ? Settings::Map{} : method.fixes(result_.settings)) {
+            fixed_[key] = {value, method.name};
+        }
     }
 
     void take_common(Option option) {
@@ -224,7 +235,9 @@ private:
         applied_.push_back(option);
         applied_.back().key = key;
         applied_.back().preset = option.preset_for(result_.settings);
-        if (given_.contains(key)) {
+        if (fixed_.contains(key)) {
+            take_fixed(key);
+        } else if (given_.contains(key)) {
             result_.settings.set(key, option.checked(given_.at(key), key));
         } else if (option.is_required && refuses_) {
             const std::string table = key.substr(0, key.rfind('.'));
@@ -232,6 +245,18 @@ private:
                                     fmt::format("which needs {}: {}.", key, option.accepted()));
         } else if (!applied_.back().preset.empty()) {
             result_.settings.set(key, applied_.back().preset);
+        }
+    }
+
+    void take_fixed(const std::string& key) {
+        const auto& [value, method] = fixed_.at(key);
+        applied_.back().preset = value;
+        applied_.back().help = fmt::format(R"(Fixed by "{}". {})", method, applied_.back().help);
+        if (!value.empty()) {
+            result_.settings.set(key, value);
+        }
+        if (given_.contains(key) && given_.at(key).toml() != value.toml()) {
+            leave_out(key, fmt::format(R"(with "{}" it is {})", method, value.empty() ? "not used" : value.toml()));
         }
     }
 
@@ -246,6 +271,7 @@ private:
     Resolved result_;
     std::vector<Option> applied_;
     std::vector<const Method*> chosen_;
+    std::map<std::string, std::pair<Value, std::string>> fixed_;  // By key: its value, and the method that fixes it.
 };
 
 }  // namespace

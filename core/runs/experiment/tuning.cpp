@@ -14,12 +14,13 @@ namespace {
 constexpr const char* tune_key = "select.tune";
 
 /// These choose a method, which is what an experiment asks about.
-constexpr std::array optimizer_methods{"optimizer.name", "optimizer.momentum_at", "optimizer.weight_decay_mode",
-                                       "optimizer.semantics", "optimizer.state_dtype"};
+constexpr std::array optimizer_methods{"optimizer.name",     "optimizer.momentum_at", "optimizer.weight_decay_mode",
+                                       "optimizer.decay_on", "optimizer.semantics",   "optimizer.state_dtype"};
 
 bool sets_steps(const std::string& key) {
-    return key.starts_with("optimizer.") ? std::ranges::count(optimizer_methods, key) == 0
-                                         : key.starts_with("federated.server_") || key == "federated.mu";
+    return key.starts_with("optimizer.")
+               ? std::ranges::count(optimizer_methods, key) == 0
+               : key.starts_with("federated.server_") || key == "federated.mu" || key.starts_with("method.outer_");
 }
 
 bool is_covered_by(const std::string& key, const std::string& key_or_table) {
@@ -70,7 +71,7 @@ std::vector<Option> tuning_options() {
                         "How many of the first seeds every setting is tried on."),
         Option::column(tune_key,
                        "The swept keys or tables to tune, for each combination of the others. By default the rates, "
-                       "momenta, betas, epsilons, weight decay, schedule and mu.")
+                       "momenta, betas, epsilons, weight decay, clipping, schedule and mu.")
             .list("")};
 }
 

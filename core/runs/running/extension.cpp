@@ -6,6 +6,7 @@
 
 #include "core/base/support/text.h"
 #include "core/methods/optimizers/schedule.h"
+#include "core/round/rhythm.h"
 #include "core/runs/store/format_1.h"
 #include "core/runs/store/run_record.h"
 
@@ -127,14 +128,17 @@ void extend_shorter_runs(const std::vector<PlannedRun>& planned, std::vector<Run
         std::vector<RunRecord> shorter = store.shorter_runs(run, planned[index].lineage);
         std::erase_if(shorter, [&](const RunRecord& other) { return own.contains(other.id); });
         const auto fitting = std::ranges::find_if(shorter, [&](const RunRecord& other) {
-            return has_same_rates(planned[index].record.settings, other.rounds, run.rounds);
+            return Rhythm(run.settings, other.rounds).ends_in_step() &&
+                   has_same_rates(planned[index].record.settings, other.rounds, run.rounds);
         });
 
         if (fitting != shorter.end()) {
             extend_run(*fitting, run, store, listener);
         } else if (!shorter.empty()) {
-            listener.on_event(fmt::format("Run {} cannot extend run {}, since its learning rates depend on its length.",
-                                          run.id, shorter.front().id));
+            listener.on_event(fmt::format("Run {} cannot extend run {}, since {}.", run.id, shorter.front().id,
+                                          Rhythm(run.settings, shorter.front().rounds).ends_in_step()
+                                              ? "its learning rates depend on its length"
+                                              : "that ended with an exchange out of turn"));
         } else if (const auto alike = finished.find(likeness(run)); alike != finished.end()) {
             explain_new_start(run, alike->second, listener);
         }

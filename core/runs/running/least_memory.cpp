@@ -58,7 +58,7 @@ void require_least_memory(const Setup& setup, Backend& backend) {
         values["data.ratings"] = Value::whole(std::min<std::size_t>(setup.settings.count("data.ratings"), 1000));
         values.erase("model.initial_weights");
         require_memory_with({std::move(values), place}, {}, place, backend);
-    } else if (setup.settings.has("data.partition")) {
+    } else if (setup.settings.has("data.partition") && !reads_text(setup.settings)) {
         const Settings settings = outline_settings(setup.settings);
         const std::size_t least_side = setup.settings.is("data.name", "fashion-mnist") ? 28 : 1;
         for (std::size_t side = least_side; side <= largest_outline_side; ++side) {

@@ -14,7 +14,7 @@ std::string title(const PlannedRun& run) { return fmt::format("{}, seed {}", one
 
 /// ", test accuracy 84.20%", or whatever else tells best how the run is doing.
 std::string headline(const Metrics& metrics) {
-    for (const char* name : {"test_accuracy", "test_mrr", "test_rmse", "distance_to_optimum"}) {
+    for (const char* name : {"test_accuracy", "test_mrr", "test_rmse", "test_loss", "distance_to_optimum"}) {
         if (metrics.contains(name)) {
             const MetricInfo& info = metric_info(name);
             return fmt::format(", {} {}", info.title, metric_text(metrics.at(name), info.unit));

@@ -205,8 +205,8 @@ std::string tuning_metric(const Tuning& tuning, const Settings& settings, bool h
     const std::string other = quality == "test_mrr" ? "validation_hits_at_10" : "validation_loss";
     if (tuning.metric != "auto" && tuning.metric != usual && tuning.metric != other) {
         throw InputError(settings.place_of("model.name"),
-                         fmt::format(R"(select.metric is "{}", but "{}" has {} and {}.)", tuning.metric,
-                                     settings.text("model.name"), usual, other));
+                         fmt::format(R"(select.metric is "{}", but "{}" has {}.)", tuning.metric,
+                                     settings.text("model.name"), usual == other ? usual : usual + " and " + other));
     }
     return tuning.metric == "auto" ? usual : tuning.metric;
 }

@@ -113,12 +113,13 @@ Series Store::series(RunId id, std::string_view metric) const {
     return points;
 }
 
-std::optional<double> Store::on_reaching(RunId id, std::string_view quality, double target,
+std::optional<double> Store::on_reaching(RunId id, std::string_view quality, bool rises, double target,
                                          std::string_view metric) const {
     Statement row = database_.query(
         "SELECT value FROM metric WHERE run = ?1 AND name = ?4 AND round = "
-        "(SELECT round FROM metric WHERE run = ?1 AND name = ?2 AND value >= ?3 ORDER BY round LIMIT 1)",
-        id, quality, target, metric);
+        "(SELECT round FROM metric WHERE run = ?1 AND name = ?2 AND ?5 * (value - ?3) >= -1e-12 ORDER BY round LIMIT "
+        "1)",
+        id, quality, target, metric, rises ? 1.0 : -1.0);
     return row.next() ? std::optional(row.real(0)) : std::nullopt;
 }
 

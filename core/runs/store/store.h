@@ -46,8 +46,9 @@ public:
     /// Those of an experiment's runs, deleted ones too, each once, from the oldest on.
     [[nodiscard]] std::vector<std::string> identities(const std::string& experiment) const;
     [[nodiscard]] Series series(RunId id, std::string_view metric) const;
-    /// The value of `metric` in the first round in which `quality` is at least `target`; empty if there is none.
-    [[nodiscard]] std::optional<double> on_reaching(RunId id, std::string_view quality, double target,
+    /// The value of `metric` in the first round in which `quality` has risen, or else fallen, to `target`; empty if
+    /// there is none.
+    [[nodiscard]] std::optional<double> on_reaching(RunId id, std::string_view quality, bool rises, double target,
                                                     std::string_view metric) const;
     /// The metrics of the last evaluated round, and that round as "round"; empty before the first.
     [[nodiscard]] Metrics last_metrics(RunId id) const;

@@ -1,50 +1,60 @@
-#include "core/models/tasks/task.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 
+#include "core/base/support/text.h"
 #include "core/models/networks/network.h"
 #include "core/models/tasks/batching.h"
-#include "core/models/tasks/example_feed.h"
+#include "core/models/tasks/feed.h"
 
 namespace gradwire {
 namespace {
 
-class Classification final : public Task {
+std::unique_ptr<Feed> feed_for(const TaskContext& context, const Value& layers) {
+    const auto& list = std::get<Value::List>(layers.data);
+    const Value* window = list.empty() ? nullptr : list.front().find("context");
+    return window == nullptr ? make_example_feed(context)
+                             : make_text_feed(context, static_cast<std::size_t>(window->number()));
+}
+
+class NetworkTask final : public Task {
 public:
-    Classification(const TaskContext& context, const Value& layers)
+    NetworkTask(const TaskContext& context, const Value& layers)
         : backend_(context.memory.backend()),
           seed_(context.seed),
           is_federated_(is_federated(context.settings)),
-          is_natural_(context.settings.is("data.partition", "natural")),
-          feed_(context),
-          shares_(split_.share_sizes()),
-          workers_(shares_.size()),
+          feed_(feed_for(context, layers)),
+          workers_(data_.shares.size()),
+          train_count_(std::reduce(data_.shares.begin(), data_.shares.end())),
           layers_(layers),
-          network_(layers, data_.extent, context.settings.is("training.precision", "tf32")),
+          network_(layers, data_.input, context.settings.is("training.precision", "tf32")),
           batching_(Batching::of(context.settings, network_.blueprint().smallest_batch)),
-          batch_sizes_(batching_.sizes(shares_)),
+          batch_sizes_(batching_.sizes(data_.shares)),
           // Few enough examples at a time to stay in cache, and enough for the products to run at speed.
-          chunk_size_(std::clamp<std::size_t>(1'000'000 / network_.blueprint().value_floats, 20, 250)) {
-        check(context.settings, layers.place);
+          chunk_size_(data_.input.sequence
+                          ? ceil_div(256, data_.input.extent.size())
+                          : std::clamp<std::size_t>(1'000'000 / network_.blueprint().value_floats, 20, 250)) {
+        check_output(layers.place);
+        check_batches(context.settings);
         reserve(context.memory, std::min(workers_, context.settings.count_or("federated.clients_per_round", workers_)));
     }
 
     [[nodiscard]] TaskFacts facts() const override {
         const Blueprint& blueprint = network_.blueprint();
-        const std::size_t per_round =
-            batching_.batch_size == 0 ? split_.train_count() : batching_.batch_size * workers_;
+        const std::size_t per_round = batching_.batch_size == 0 ? train_count_ : batching_.batch_size * workers_;
         return {.weights = blueprint.weights.tensors,
                 .statistics = blueprint.statistics.tensors,
                 .flops_per_round = blueprint.training_flops * static_cast<double>(batch_sizes_.back()),
-                .epochs_per_round = static_cast<double>(per_round) / static_cast<double>(split_.train_count()),
+                .epochs_per_round = static_cast<double>(per_round) / static_cast<double>(train_count_),
                 .data_fingerprint = data_.fingerprint,
-                .share_sizes = shares_,
+                .share_sizes = data_.shares,
                 .flops_per_example = blueprint.training_flops,
                 .smallest_batch = blueprint.smallest_batch,
-                .notes = split_.notes(),
-                .has_validation = split_.validation_count() != 0};
+                .notes = data_.notes,
+                .has_validation = data_.validation_count != 0,
+                .loss_unit = data_.loss_unit,
+                .tokens_per_example = data_.input.sequence ? data_.input.extent.size() : 0};
     }
 
     [[nodiscard]] ModelValues initial_values() const override {
@@ -53,13 +63,13 @@ public:
     }
 
     [[nodiscard]] Value description() const override {
-        Value::Table entries = feed_.description();
+        Value::Table entries = feed_->description();
         entries.push_back({"layers", layers_});
         return {std::move(entries)};
     }
 
     void start(std::span<const float> statistics) override {
-        feed_.start();
+        feed_->start();
         backend_.upload(statistics, mean_statistics_);
         backend_.vectors().copy(mean_statistics_.repeated(statistics_.count), statistics_);
     }
@@ -73,7 +83,7 @@ public:
                 train({{}, {}, (round - 1) * examples, random}, random,
                       {.group = group,
                        .examples = examples,
-                       .weights = weights,
+                       .weights = weights.count == 1 ? weights : weights.rows(group.first - workers.first, group.count),
                        .gradients = gradients.rows(group.first - workers.first, group.count),
                        .statistics = group.own(statistics_),
                        .totals = group.own(train_totals_)});
@@ -92,14 +102,15 @@ public:
 
     std::optional<Metrics> evaluate(ConstBatch weights, std::size_t rounds, const StopFlag& stop) override {
         Metrics metrics;
-        score("validation", split_.train_count(), split_.validation_count(), weights, stop, metrics);
-        score("test", split_.train_count() + split_.validation_count(), split_.test_count(), weights, stop, metrics);
+        score("validation", 0, data_.validation_count, weights, stop, metrics);
+        score("test", data_.validation_count, data_.test_count, weights, stop, metrics);
         if (stop) {
             return std::nullopt;
         }
         const std::vector<double> totals = take(train_totals_);
         for (std::size_t worker = 0; worker < train_totals_.count; ++worker) {
-            metrics["train_loss"] += totals[2 * worker] / static_cast<double>(batch_of(worker) * rounds * workers_);
+            metrics["train_loss"] +=
+                data_.loss_unit * totals[2 * worker] / static_cast<double>(batch_of(worker) * rounds * workers_);
         }
         return metrics;
     }
@@ -108,25 +119,48 @@ public:
     [[nodiscard]] Batch mean_statistics() const override { return mean_statistics_; }
 
     std::vector<ClientReport> client_reports(ConstBatch weights) override {
-        return report_clients(data_, split_, predictions(weights), is_natural_);
+        return feed_->client_reports(
+            [&](std::vector<std::uint32_t> examples) { return predictions(weights, std::move(examples)); });
     }
 
 private:
-    [[nodiscard]] std::size_t batch_of(std::size_t worker) const { return batching_.examples(shares_[worker]); }
+    [[nodiscard]] std::size_t batch_of(std::size_t worker) const { return batching_.examples(data_.shares[worker]); }
 
-    void check(const Settings& settings, const Place& place) const {
+    void check_output(const Place& place) const {
         const Activation& output = network_.output();
-        if (!output.flat || output.extent.size() != data_.classes || !output.needs_gradient) {
-            throw InputError(place, fmt::format(R"(the model ends in {}{}, but the data has {} classes. End it with )"
-                                                R"({{ type = "linear", units = {} }}.)",
-                                                describe(output), output.needs_gradient ? "" : " and has no weights",
-                                                data_.classes, data_.classes));
+        if (!(output.flat || output.sequence) || output.extent.channels != data_.outputs || !output.needs_gradient) {
+            throw InputError(
+                place,
+                fmt::format(R"(the model ends in {}{}, but {}. End it with {}{{ type = "linear", units = {} }}.)",
+                            describe(output), output.needs_gradient ? "" : " and has no weights", data_.outputs_text,
+                            output.sequence ? R"({ type = "tied-output" } or )" : "", data_.outputs));
         }
-        settings.refuse_if(network_.input().flat && !settings.list("data.augment").empty(), "data.augment",
-                           "but the rows of a table cannot be shifted or mirrored.");
-        const std::size_t smallest_share = std::ranges::min(shares_);
+    }
+
+    /// In data-parallel rounds every worker has a whole batch.
+    void require_whole_batches(const Settings& settings, std::size_t smallest_share) const {
+        if (train_count_ < workers_) {
+            settings.refuse("training.workers", fmt::format("but the training set has only {}. Each worker needs one.",
+                                                            counted(train_count_, "example")));
+        }
+        if (smallest_share == 0) {
+            settings.refuse(
+                "data.partition",
+                fmt::format(
+                    R"(which with seed {} leaves a worker without examples. Only mode = "federated" allows that.)",
+                    seed_));
+        }
+        if (batching_.batch_size > smallest_share) {
+            settings.refuse("training.batch_size",
+                            fmt::format(R"(but with {} a share has only {}. Use a smaller batch, or "full".)",
+                                        counted(workers_, "worker"), counted(smallest_share, "example")));
+        }
+    }
+
+    void check_batches(const Settings& settings) const {
+        const std::size_t smallest_share = std::ranges::min(data_.shares);
         if (!is_federated_) {
-            feed_.require_batches(settings, batching_.batch_size);
+            require_whole_batches(settings, smallest_share);
         }
         settings.refuse_if(batch_sizes_.empty() || (!is_federated_ && batching_.examples(smallest_share) == 0),
                            "training.batch_size",
@@ -137,44 +171,45 @@ private:
     /// `active` workers train at once.
     void reserve(RunMemory& memory, std::size_t active) {
         const std::size_t chunks =
-            std::max<std::size_t>(std::max(split_.validation_count(), split_.test_count()) / chunk_size_, 1);
+            std::max<std::size_t>(std::max(data_.validation_count, data_.test_count) / chunk_size_, 1);
         chunks_at_once_ = std::min<std::size_t>(chunks, 20);  // A request to stop is heard between these waves.
+        if (data_.input.sequence) {                           // A GPU holds a whole wave.
+            chunks_at_once_ = std::clamp<std::size_t>(500'000'000 / (chunk_size_ * network_.blueprint().value_floats),
+                                                      1, chunks_at_once_);
+        }
         const std::size_t slot_count = backend_.slot_count(std::max(active, chunks_at_once_));
-        std::vector<std::size_t> evaluation_sizes{chunk_size_, split_.validation_count() % chunk_size_,
-                                                  split_.test_count() % chunk_size_};
+        std::vector<std::size_t> evaluation_sizes{chunk_size_, data_.validation_count % chunk_size_,
+                                                  data_.test_count % chunk_size_};
         std::erase(evaluation_sizes, 0);
         network_.reserve(memory, {backend_.slot_count(active), batch_sizes_},
                          {backend_.slot_count(chunks_at_once_), evaluation_sizes});
 
         const std::size_t statistic_count = total_length(network_.blueprint().statistics.tensors);
-        feed_.reserve(memory);
+        feed_->reserve(memory, slot_count, std::max(batch_sizes_.back(), chunk_size_));
         chosen_ = memory.scratch<std::uint32_t>(slot_count, batch_sizes_.back());
-        batch_labels_ = memory.scratch<std::int32_t>(slot_count, std::max(batch_sizes_.back(), chunk_size_));
         statistics_ = memory.state("statistics", is_federated_ ? 1 : workers_, statistic_count,
                                    is_federated_ ? Holding::alike : Holding::by_sender);
         mean_statistics_ = memory.scratch(1, statistic_count);
         train_totals_ = memory.state<double>("train_totals", is_federated_ ? 0 : workers_, 2, Holding::tally);
         chunk_totals_ = memory.scratch<double>(chunks_at_once_, 2);
-        if (is_federated_) {
+        if (is_federated_ && feed_->has_classes()) {
             asked_ = memory.scratch<std::uint32_t>(chunks_at_once_, chunk_size_);
-            answers_ = memory.scratch(chunks_at_once_, chunk_size_ * data_.classes);
+            answers_ = memory.scratch(chunks_at_once_, chunk_size_ * data_.outputs);
         }
     }
 
     /// Loads the chosen examples, runs the network forward and adds their losses to `totals`.
-    void classify(const Pass& pass, Group group, Rows<const std::uint32_t> chosen,
-                  const std::optional<RandomStream>& augmentation, Rows<double> totals) const {
-        const Rows<std::int32_t> labels = group.borrow(batch_labels_).columns(0, pass.examples);
-        feed_.load(chosen, augmentation, pass.values(network_.input()), labels);
+    void judge(const Pass& pass, const Feed::Portion& portion, Rows<double> totals) const {
+        feed_->load(portion, pass.values(network_.input()));
         network_.forward(pass);
-        backend_.tasks().cross_entropy(pass.values(network_.output()), labels, labels.length,
-                                       pass.training ? pass.gradients(network_.output()) : Batch{}, totals);
+        feed_->score(portion, pass.values(network_.output()),
+                     pass.training ? pass.gradients(network_.output()) : Batch{}, totals);
     }
 
     /// `random` stands for this step and the first worker, whatever its purpose.
     void train(const Draw& draw, RandomStream random, const LocalBatch& batch) const {
         const Rows<std::uint32_t> chosen = batch.group.borrow(chosen_).columns(0, batch.examples);
-        feed_.draw(draw, chosen);
+        feed_->draw(draw, chosen);
 
         Pass pass = network_.pass(backend_, batch.group, batch.examples, batch.weights, true);
         pass.random = random;
@@ -183,13 +218,12 @@ private:
         pass.statistics = batch.statistics;
         pass.step = batch.step;
         random.purpose = Purpose::augmentation;
-        classify(pass, batch.group, chosen, random, batch.totals);
+        judge(pass, {batch.group, chosen, false, random}, batch.totals);
         network_.backward(pass);
     }
 
-    /// The class that the model gives each of Split::examples().
-    std::vector<std::int32_t> predictions(ConstBatch weights) {
-        std::vector<std::uint32_t> examples = split_.examples();
+    /// The class that the model gives each of the examples.
+    std::vector<std::int32_t> predictions(ConstBatch weights, std::vector<std::uint32_t> examples) {
         const std::size_t wave = chunks_at_once_ * chunk_size_;
         examples.resize(round_up(examples.size(), wave));
         std::vector<std::int32_t> classes;
@@ -198,12 +232,12 @@ private:
             backend_.for_each_group(chunks_at_once_, [&](Group group) {
                 Pass pass = network_.pass(backend_, group, chunk_size_, weights, false);
                 pass.statistics = mean_statistics_.repeated(group.count);
-                classify(pass, group, group.own(asked_), {}, group.own(chunk_totals_));
+                judge(pass, {group, group.own(asked_)}, group.own(chunk_totals_));
                 backend_.vectors().copy(pass.values(network_.output()), group.own(answers_));
             });
             const std::vector<float> scores = backend_.download(answers_);
-            for (std::size_t first = 0; first < scores.size(); first += data_.classes) {
-                const auto own = std::span(scores).subspan(first, data_.classes);
+            for (std::size_t first = 0; first < scores.size(); first += data_.outputs) {
+                const auto own = std::span(scores).subspan(first, data_.outputs);
                 classes.push_back(static_cast<std::int32_t>(std::ranges::max_element(own) - own.begin()));
             }
         }
@@ -211,7 +245,7 @@ private:
         return classes;
     }
 
-    /// Adds NAME_loss and NAME_accuracy for `count` of the feed's examples from `begin` on.
+    /// Adds NAME_loss and the feed's metrics for `count` of the held-out examples from `begin` on.
     void score(const std::string& name, std::size_t begin, std::size_t count, ConstBatch weights, const StopFlag& stop,
                Metrics& metrics) {
         if (count == 0) {
@@ -220,11 +254,12 @@ private:
         for (std::size_t done = 0; done < count && !stop;) {
             const std::size_t size = std::min(chunk_size_, count - done);
             const std::size_t chunks = std::min(chunks_at_once_, (count - done) / size);
-            const Rows<std::uint32_t> chosen = feed_.examples().columns(begin + done, chunks * size).split(chunks);
+            const Rows<const std::uint32_t> chosen =
+                feed_->held_out().columns(begin + done, chunks * size).split(chunks);
             backend_.for_each_group(chunks, [&](Group group) {
                 Pass pass = network_.pass(backend_, group, size, weights, false);
                 pass.statistics = mean_statistics_.repeated(group.count);
-                classify(pass, group, group.own(chosen), {}, group.own(chunk_totals_));
+                judge(pass, {group, group.own(chosen), name == "test"}, group.own(chunk_totals_));
             });
             done += chunks * size;
         }
@@ -235,8 +270,8 @@ private:
             loss += totals[2 * chunk];
             correct += totals[(2 * chunk) + 1];
         }
-        metrics[name + "_loss"] = loss / static_cast<double>(count);
-        metrics[name + "_accuracy"] = correct / static_cast<double>(count);
+        loss = metrics[name + "_loss"] = data_.loss_unit * loss / static_cast<double>(count);
+        feed_->report(name, loss, correct / static_cast<double>(count), metrics);
     }
 
     /// Reads totals and starts them again at zero.
@@ -249,12 +284,10 @@ private:
     Backend& backend_;
     std::uint64_t seed_;
     bool is_federated_;
-    bool is_natural_;
-    ExampleFeed feed_;
-    const Dataset& data_ = feed_.data();
-    const Split& split_ = feed_.split();
-    std::vector<std::size_t> shares_;
+    std::unique_ptr<Feed> feed_;
+    const Feed::Facts& data_ = feed_->facts();
     std::size_t workers_;
+    std::size_t train_count_;
     Value layers_;
     Network network_;
     Batching batching_;
@@ -262,20 +295,19 @@ private:
     std::size_t chunk_size_;  // Examples per evaluation pass.
     std::size_t chunks_at_once_ = 1;
 
-    Rows<std::uint32_t> chosen_;       // [slots, batch]
-    Rows<std::int32_t> batch_labels_;  // [slots, batch or chunk]
-    Batch statistics_;                 // [workers, statistics], or the server's
-    Batch mean_statistics_;            // [1, statistics]
-    Rows<double> train_totals_;        // [workers, 2]
-    Rows<double> chunk_totals_;        // [chunks at once, 2]
-    Rows<std::uint32_t> asked_;        // [chunks at once, chunk]
-    Batch answers_;                    // [chunks at once, chunk · classes]
+    Rows<std::uint32_t> chosen_;  // [slots, batch]
+    Batch statistics_;            // [workers, statistics], or the server's
+    Batch mean_statistics_;       // [1, statistics]
+    Rows<double> train_totals_;   // [workers, 2]
+    Rows<double> chunk_totals_;   // [chunks at once, 2]
+    Rows<std::uint32_t> asked_;   // [chunks at once, chunk]
+    Batch answers_;               // [chunks at once, chunk · classes]
 };
 
 }  // namespace
 
-std::unique_ptr<Task> make_classification(const TaskContext& context, const Value& layers) {
-    return std::make_unique<Classification>(context, layers);
+std::unique_ptr<Task> make_network_task(const TaskContext& context, const Value& layers) {
+    return std::make_unique<NetworkTask>(context, layers);
 }
 
 }  // namespace gradwire
