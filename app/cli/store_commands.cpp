@@ -198,7 +198,8 @@ ExitStatus table(const Arguments& arguments) {
     const Store store(arguments.store);
     const Comparison comparison(
         store, compared_runs(store, arguments).runs,
-        {arguments.target.empty() ? std::nullopt : std::optional(parse_target(arguments.target)), arguments.metrics});
+        {arguments.target.empty() ? std::nullopt : std::optional(parse_target(arguments.target)), arguments.metrics,
+         arguments.target.ends_with('%')});
     fmt::print(
         "{}", arguments.format == "csv" ? comparison.csv() : comparison.table().render(table_format(arguments.format)));
     return done;

@@ -35,13 +35,19 @@ std::size_t Rhythm::exchanges(std::size_t fragment, std::size_t round) const {
 }
 
 double Rhythm::hidden_time(std::size_t fragment, std::size_t round, double exchange, double step) const {
-    const std::size_t count = overlap == 0 ? 0 : turns(fragment, std::min(round, rounds - 1));
+    const std::size_t count = overlap == 0 ? 0 : turns(fragment, round);
     if (count == 0) {
         return 0;
     }
     const auto behind = [&](std::size_t steps) { return std::min(exchange, static_cast<double>(steps) * step); };
     const std::size_t latest = first_round(fragment) + ((count - 1) * every);
-    return (static_cast<double>(count - 1) * behind(overlap)) + behind(std::min(overlap, rounds - latest));
+    return (static_cast<double>(count - 1) * behind(overlap)) + behind(std::min(overlap, round - latest));
+}
+
+void refuse_local_steps(const Settings& settings) {
+    settings.refuse_if(takes_local_steps(settings), "method.name",
+                       "whose workers step on their own, but recorded gradients belong to shared weights. "
+                       "`gradwire advise` gives its bytes and time.");
 }
 
 std::vector<Group> cut_into_fragments(const std::vector<Tensor>& tensors, std::size_t count) {

@@ -21,7 +21,8 @@ struct Rhythm {
     [[nodiscard]] std::size_t next_exchange(std::size_t round) const;
     /// Of a fragment, in the rounds up to this one.
     [[nodiscard]] std::size_t exchanges(std::size_t fragment, std::size_t round) const;
-    /// How much of those exchanges' time passes while the workers go on, if each takes `exchange` and a round `step`.
+    /// How much of those exchanges' time has passed while the workers went on, if each takes `exchange` and a round
+    /// `step`.
     [[nodiscard]] double hidden_time(std::size_t fragment, std::size_t round, double exchange, double step) const;
     /// Whether a longer run would have done the same in the last round.
     [[nodiscard]] bool ends_in_step() const { return fragments == 1 && rounds % every == 0; }
@@ -36,6 +37,11 @@ private:
     [[nodiscard]] std::size_t turns(std::size_t fragment, std::size_t round) const;
     [[nodiscard]] std::size_t first_round(std::size_t fragment) const { return (fragment + 1) * every / fragments; }
 };
+
+/// Whether workers step on their own between exchanges, and send changes of their weights.
+inline bool takes_local_steps(const Settings& settings) { return settings.has("method.sync_every"); }
+/// For a replay.
+void refuse_local_steps(const Settings& settings);
 
 /// Runs of whole layers, as indices of tensors, that are as equal in size as can be. Fewer if there are fewer layers.
 std::vector<Group> cut_into_fragments(const std::vector<Tensor>& tensors, std::size_t count);

@@ -10,12 +10,7 @@ namespace {
 /// Stands in for the recipe's local work.
 class Recorded final : public Local {
 public:
-    explicit Recorded(const Context& context) : work_(context.run.workload.work), flow_(context.wire.weights()) {
-        context.run.settings.refuse_if(
-            context.run.rhythm.every > 1, "method.name",
-            "whose workers step on their own, but recorded gradients belong to shared weights. "
-            "`gradwire advise` gives its bytes and time.");
-    }
+    explicit Recorded(const Context& context) : work_(context.run.workload.work), flow_(context.wire.weights()) {}
 
     void work_together(const Turn& turn) override {
         if (work_ && flow_ == nullptr) {

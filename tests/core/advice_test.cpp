@@ -78,6 +78,17 @@ class AdviceTest : public QObject {
     }
 
 private slots:
+    // One machine of a ring of 4 sends 2·(3/4) of a packet that can be added, and 3 of one that cannot.
+    void a_large_shape_has_the_bytes_of_all_its_rows() {
+        const Evidence evidence = of_shapes(R"({"w": [100000, 512]})", question_of({{"compute-time", "1 s"}}));
+        const auto sent = [&](const char* label) {
+            return row_of(evidence, {{"compute-time", "1 s"}}, label).step.sent_bytes();
+        };
+        QCOMPARE(sent("no compression"), 1.5 * (16 + (4 * 51'200'000)));
+        QCOMPARE(sent("PowerSGD rank 4"), 1.5 * (32 + (4 * 4 * 100'512)));
+        QCOMPARE(sent("DeMo"), 3 * (16 + (2000 * 8 * 32 * 5.5)));  // Tiles of 50 × 64, with 12 bits an index.
+    }
+
     // An exchange of 4 MB round a ring of 4 takes 2·(3/4)·4 MB / 100 MB/s = 60 ms, and a step computes for 110 ms.
     static void local_steps_share_out_one_exchange_and_overlap_hides_it() {
         Evidence evidence = two_tensors();

@@ -84,7 +84,7 @@ private slots:
         QCOMPARE(written(run, {.prompt = "or n", .length = 2, .temperature = 99, .top_k = 1}), "or not");
         QCOMPARE(written(run, {.temperature = 9, .seed = 1}), written(run, {.temperature = 9, .seed = 1}));
         QVERIFY(written(run, {.temperature = 9, .seed = 1}) != written(run, {.temperature = 9, .seed = 2}));
-        VERIFY_CONTAINS(refusal([&] { written(run, {.prompt = "to X"}); }), R"(no token for the start of "X")");
+        VERIFY_CONTAINS(refusal([&] { written(run, {.prompt = "to X"}); }), R"(no token for "X")");
     }
 
     void the_bits_do_not_depend_on_the_threads() {
@@ -95,7 +95,8 @@ private slots:
 
     void clients_learn_a_text() {
         const Trained run = train(verse_ + Words{"training={mode='federated', rounds=15, evaluate_every=1}",
-                                                 "optimizer.learning_rate=0.003"});
+                                                 "optimizer.learning_rate=0.003", "federated.local_epochs=1"});
+        QCOMPARE(settings_of(verse_ + Words{"training.mode=federated"}).count("federated.local_steps"), 10);
         QVERIFY(run.last("test_loss") < 0.4);
         VERIFY_NEAR(run.last("train_loss"), run.last("test_loss"), 0.15);
         QCOMPARE(run.last("tokens"), 15 * (3419 / 16) * 16);
@@ -139,7 +140,10 @@ private slots:
         QVERIFY(same_bits(loaded({saved.begin() + 1, saved.end()}), concatenated(own)));
         saved.back().values[0] += 1;
         VERIFY_CONTAINS(refusal([&] { loaded(saved); }), "the model ties the two");
-        VERIFY_CONTAINS(refusal([&] { loaded(own, R"({"characters": ["x"]})"); }), "trained on other characters");
+        VERIFY_CONTAINS(refusal([&] { loaded(own, R"({"tokenizer": "characters", "characters": ["x"]})"); }),
+                        "trained on other characters");
+        VERIFY_CONTAINS(refusal([&] { loaded(own, R"({"tokenizer": "x", "layers": [{"body": [{"heads": 4}]}]})"); }),
+                        "with 4 heads, but this model has 2");
     }
 
     void selection_and_tables_go_by_the_lowest_loss() {

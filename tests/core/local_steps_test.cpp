@@ -147,6 +147,8 @@ private slots:
         const Trained overlapped = train(words + Words{"method.overlap=1"});
         const double left = waiting - (3 * 0.01) - (3 * travel(1)) - (2 * travel(2));
         VERIFY_NEAR(overlapped.last("modelled_wire_seconds"), left, 1e-12);
+        // The last layer has just left in round 6, and no step has hidden it yet.
+        VERIFY_NEAR(overlapped.metrics.at(6).at("modelled_wire_seconds"), travel(0) - 0.01 + travel(2), 1e-12);
         VERIFY_NEAR(overlapped.last("modelled_compute_share"), 0.17 / (0.17 + left), 1e-3);
     }
 
@@ -200,6 +202,9 @@ private slots:
         Rig clipped({"optimizer={learning_rate=1, clip_norm=1}"}, {2}, 2);
         QCOMPARE(clipped.round({6, 0, 0, 8}), (Floats{3, 4}));
         QVERIFY(distance(clipped.weights(), {-0.6F, -0.8F}) < 1e-6);
+        Rig decayed({"optimizer={learning_rate=0.5, clip_norm=1, weight_decay=1}"}, {2}, 1, {10, 20});
+        decayed.round({3, 4});
+        QVERIFY(distance(decayed.weights(), {4.7F, 9.6F}) < 1e-5);
         for (const std::string mode : {"coupled", "plain"}) {
             for (const Shape& shape : {Shape{2}, Shape{1, 2}}) {
                 Rig rig({"optimizer={learning_rate=0.5, weight_decay=1, decay_on='matrices'}",
@@ -238,7 +243,7 @@ private slots:
         VERIFY_CONTAINS(refusal([] { train(streaming + Words{"method.overlap=2"}); }), "Give at most 1");
         VERIFY_CONTAINS(refusal([] { train(streaming + Words{"method.fragments=7"}); }), "within the 6 steps");
         VERIFY_CONTAINS(refusal([] { train(streaming + Words{"method.fragments=4"}); }), "only 3 layers");
-        VERIFY_CONTAINS(refusal([] { Rig({"method.name=diloco"}, {2}, 2); }),
+        VERIFY_CONTAINS(refusal([] { refuse_local_steps(settings_of({"method={name='diloco', sync_every=1}"})); }),
                         "recorded gradients belong to shared weights");
         VERIFY_CONTAINS(join(experiment_of({"method.name=demo", "optimizer.name=adam"}).notes, " "),
                         R"(with "demo" it is "sign")");

@@ -105,6 +105,28 @@ private slots:
         QVERIFY(corpus_at(folder_.write("other.txt", "one line\nand tow\n")).fingerprint != expected.fingerprint);
     }
 
+    void a_test_file_in_the_training_folder_is_not_trained_on_under_any_name() {
+        make_folder(folder_ / "both");
+        folder_.write("both/first.txt", "ab");
+        const Path test = folder_.write("both/val.txt", "cd");
+        create_directory_symlink(folder_ / "both", folder_ / "a-link-with-a-longer-name");
+        QCOMPARE(spelt_out(corpus_at(folder_ / "a-link-with-a-longer-name", {"data.test_path=" + test.string()})),
+                 "ab");
+    }
+
+    void a_folders_own_split_is_kept() {
+        make_folder(folder_ / "split");
+        folder_.write("split/wiki.train.raw", "ab");
+        folder_.write("split/wiki.valid.raw", "cc");
+        folder_.write("split/wiki.test.raw", "bba");
+        folder_.write("split/meta.pkl", "\x80");
+        const Corpus corpus = corpus_at(folder_ / "split");
+        QCOMPARE(spelt_out(corpus), "ab");
+        QCOMPARE(tokens_in(corpus, corpus.test), (Numbers{1, 1, 0}));
+        folder_.write("split/train.bin", "ab");
+        VERIFY_CONTAINS(refusal([&] { corpus_at(folder_ / "split"); }), "both tokens (train.bin) and text");
+    }
+
     // A file is read a mebibyte at a time.
     void no_character_or_line_end_is_cut_between_two_pieces() {
         for (std::size_t gap = 1; gap < 8; ++gap) {
@@ -118,6 +140,8 @@ private slots:
         VERIFY_CONTAINS(complaint("b.txt", "x\n" + std::string(3'000'000, 'a') + "\xFF"), "b.txt:2:3000001:");
         VERIFY_CONTAINS(complaint("c.txt", std::string("a\0b", 3)), "c.txt:1:2: the byte 0x00");
         VERIFY_CONTAINS(complaint("d.txt", "cut \xE2\x82"), "d.txt:1:5:");
+        VERIFY_CONTAINS(complaint("wide.txt", "\xFF\xFEx"), "this is UTF-16");
+        VERIFY_CONTAINS(complaint("a.txt.xz", "x", {"data.tokenizer=bytes"}), "Unpack the file");
         VERIFY_CONTAINS(complaint("e.txt", ""), "which has no text");
         VERIFY_CONTAINS(complaint("f.jsonl", "{\"text\": \"a\"}\n{\"body\": \"b\"}"),
                         R"(f.jsonl:2: this line has no field "text")");
@@ -148,6 +172,8 @@ private slots:
                         "index 1 is 50256, but must be from 0 to 99");
         VERIFY_CONTAINS(complaint("d.npy", npy_of("<i2", {2}, bytes_of(std::vector<std::int16_t>{1, -1}))),
                         "index 1 is -1");
+        VERIFY_CONTAINS(complaint("wide.bin", bytes_of(Numbers(500, 100'277))), "seem to have 32 bits");
+        VERIFY_CONTAINS(complaint("packed.bin.gz", halves), "Unpack the file");
         VERIFY_CONTAINS(complaint("e.bin", "abc"), "no whole number of 16-bit tokens");
     }
 

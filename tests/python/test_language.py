@@ -125,13 +125,14 @@ class LanguageTest(unittest.TestCase):
         hidden = [p for name, p in model.named_parameters() if ".c_" in name]
         means = [torch.zeros_like(p) for p in hidden]
         others = [p for name, p in model.named_parameters() if ".c_" not in name]
-        adamw = torch.optim.AdamW(others, 0.001, (0.9, 0.95), 1e-3, 0.1)
+        groups = [{"params": [p], "weight_decay": 0.1 if p.dim() > 1 else 0} for p in others]
+        adamw = torch.optim.AdamW(groups, 0.001, (0.9, 0.95), 1e-3)
 
         def step():
             muon_step(hidden, means)
             adamw.step()
 
-        self.check_training(model, 'name = "muon", epsilon = 1e-3, weight_decay = 0.1', step)
+        self.check_training(model, 'name = "muon", epsilon = 1e-3, weight_decay = 0.1, decay_on = "matrices"', step)
 
 
 if __name__ == "__main__":

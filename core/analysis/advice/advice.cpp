@@ -118,7 +118,7 @@ Advice::Timing Advice::timing(const Row& row, double bandwidth, double codec_fac
     const double seconds = row.step.seconds(bandwidth, codec_factor);
     const double saved_by_bytes =
         plain.step_without_latency.seconds(bandwidth) - row.step_without_latency.seconds(bandwidth, codec_factor);
-    if (row.candidate->settings.has("method.sync_every")) {  // It waits for fewer latencies by sending less often.
+    if (takes_local_steps(row.candidate->settings)) {  // It waits for fewer latencies by sending less often.
         return {&row, seconds, seconds};
     }
     return {&row, seconds, std::max(seconds, plain.step.seconds(bandwidth) - saved_by_bytes)};

@@ -189,7 +189,8 @@ std::vector<std::string> Advice::caveats() const {
             rows_, [](const Row& row) { return row.candidate->alters_training() && !row.candidate->quality; })) {
         lines.emplace_back(
             "Local steps and DeMo change the training itself, so their cost in loss needs a training run, such as "
-            "`gradwire run language`. With local steps, times and bytes are means over the steps between two "
+            "`gradwire run language`. Local steps send changes of float32 weights, and their times and bytes are means "
+            "over the steps between two "
             "exchanges.");
     }
     if (model.steps != 0 && model.workers < question.machines) {
@@ -288,6 +289,7 @@ Value Advice::json() const {
                           {"may_win", {row.may_win}},
                           {"pays_bits_per_second", {std::move(pays)}},
                           {"compression", candidate.settings.section("compression").nested()},
+                          {"method", candidate.settings.section("method").nested()},
                           {"python", python.empty() ? Value{} : Value{python}}}});
     }
     return {Value::Table{{"subject", {subject()}},

@@ -61,19 +61,14 @@ Candidate candidate_of(const Trial& trial, Backend& backend) {
 
 /// The first setup is the baseline. The advice is for the steady state, so no round travels uncompressed. A
 /// method of local steps is replayed for the bytes and times of one exchange.
-std::optional<Evidence> try_codecs(RecordedModel model, Experiment codecs, const ReplayJob& job) {
+std::optional<Evidence> try_codecs(RecordedModel model, Experiment codecs, ReplayJob job) {
     codecs.seeds.resize(1);
-    const std::vector<Settings> asked = transformed(codecs.setups, &Setup::settings);
     for (Setup& setup : codecs.setups) {
-        for (const auto& [key, value] : {std::pair("compression.start_round", 1U),
-                                         {"method.sync_every", 1U},
-                                         {"method.fragments", 1U},
-                                         {"method.overlap", 0U}}) {
-            if (setup.settings.has(key)) {
-                setup.settings.set(key, Value::whole(value));
-            }
+        if (setup.settings.has("compression.start_round")) {
+            setup.settings.set("compression.start_round", Value::whole(1));
         }
     }
+    job.is_for_advice = true;
     const std::optional<std::vector<Trial>> trials = replay_model(model, codecs, job);
     if (!trials) {
         return std::nullopt;
@@ -86,7 +81,7 @@ std::optional<Evidence> try_codecs(RecordedModel model, Experiment codecs, const
         Candidate& candidate = evidence.candidates.emplace_back(candidate_of(trial, job.backend));
         std::ranges::copy(trial_notes(evidence.model, trial), std::back_inserter(evidence.notes));
         candidate.is_baseline = evidence.candidates.size() == 1;
-        candidate.settings = asked.at(evidence.candidates.size() - 1);
+        candidate.settings = codecs.setups.at(evidence.candidates.size() - 1).settings;
         if (evidence.model.steps != 0 && !candidate.alters_training()) {
             candidate.accumulated_error = candidate.is_baseline ? 0 : trial.total().accumulated.relative();
         }
@@ -197,7 +192,7 @@ std::optional<Evidence> gather_evidence(const GradientFiles& files, const std::o
     std::erase_if(tried.setups, [&](const Setup& setup) {
         const Settings& s = setup.settings;
         return (sends_everything(s) && s.is("aggregation.scheme", "plain")) ||
-               (is_narrow && !s.has("method.sync_every") &&
+               (is_narrow && !takes_local_steps(s) &&
                 (s.is("compression.compressor", "fp16") || s.is("compression.compressor", "bf16")));
     });
     tried.setups.insert(tried.setups.begin(), baseline_setup(model));

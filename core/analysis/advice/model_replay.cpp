@@ -24,6 +24,11 @@ Settings settings_for_replay(const Settings& given) {
     settings.set("network.workers_per_node", Value::whole(1));
     settings.set("network.servers", Value::whole(1));
     settings.set("network.device", {std::string(device_profiles.front().name)});
+    if (takes_local_steps(settings)) {  // Every step is then one exchange.
+        settings.set("method.sync_every", Value::whole(1));
+        settings.set("method.fragments", Value::whole(1));
+        settings.set("method.overlap", Value::whole(0));
+    }
     return settings;
 }
 
@@ -68,13 +73,45 @@ GradientReader reader_of(const RecordedModel& model, const Trial& trial, std::si
     };
 }
 
+/// Noise need not fill a large tensor to show what a codec makes of it, so only its first rows are replayed.
+Tensor replayed_part(const RecordedModel& model, const Tensor& tensor) {
+    constexpr std::size_t enough_values = 4'000'000;
+    Tensor part{tensor.name, tensor.shape};
+    const std::size_t rows = round_up(ceil_div(enough_values, tensor.length() / tensor.shape[0]), 256);
+    if (model.steps == 0 && 2 * rows <= tensor.shape[0]) {
+        part.shape[0] = rows;
+    }
+    return part;
+}
+
+/// The most that one sender's packets of a tensor take.
+double packet_room(const Settings& settings, const Tensor& tensor, Backend& backend) {
+    RunMemory memory(backend, RunMemory::Mode::count_only);
+    return static_cast<double>(make_sender_channels(settings, {{tensor.name, tensor.shape}}, memory, 1).front().room());
+}
+
+/// Times grow with the values, and packets with their room, which is exact for those of a fixed length.
+void extend_to_whole(TensorTrial& result, const Tensor& whole, const Settings& settings, Backend& backend) {
+    const auto dense_bytes = [](const Tensor& tensor) {
+        return static_cast<double>(sizeof(PacketHeader) + (4 * tensor.length()));
+    };
+    const double room = packet_room(settings, whole, backend);
+    const double own_room = packet_room(settings, result.tensor, backend);
+    result.bytes = result.bytes * room / own_room;
+    result.reply_bytes =
+        result.reply_bytes == dense_bytes(result.tensor) ? dense_bytes(whole) : result.reply_bytes * room / own_room;
+    for (double* seconds : {&result.encode_seconds, &result.decode_seconds, &result.add_seconds}) {
+        *seconds *= static_cast<double>(whole.length()) / static_cast<double>(result.tensor.length());
+    }
+}
+
 /// One tensor under one variant. Building it takes its memory.
 class TensorReplay {
 public:
-    TensorReplay(const Trial& trial, std::size_t part, RunMemory& memory)
+    TensorReplay(const RecordedModel& model, const Trial& trial, std::size_t part, RunMemory& memory)
         : backend_(memory.backend()),
           trial_(trial),
-          tensor_{trial.tensors[part].tensor.name, trial.tensors[part].tensor.shape},
+          tensor_(replayed_part(model, trial.tensors[part].tensor)),
           // Tensors of one shape must not draw the same random numbers.
           round_(trial.settings, Workload::recorded({tensor_}, trial.workers, trial.steps), trial.seed ^ (part << 40U),
                  memory),
@@ -146,7 +183,8 @@ Trial plan_trial(const RecordedModel& model, const std::string& experiment, cons
         const auto largest =
             std::ranges::max_element(trial.tensors, {}, [](const TensorTrial& one) { return one.tensor.length(); });
         RunMemory memory(backend, RunMemory::Mode::count_only);
-        const TensorReplay counted_only(trial, static_cast<std::size_t>(largest - trial.tensors.begin()), memory);
+        const TensorReplay counted_only(model, trial, static_cast<std::size_t>(largest - trial.tensors.begin()),
+                                        memory);
         require_memory(memory.bytes(), backend, Place{model.name + ", tensor " + one_line(largest->tensor.name)});
     } catch (const InputError& error) {
         throw in_variant(error, setup.variant);
@@ -187,8 +225,11 @@ bool replay_part(const RecordedModel& model, Trial& trial, std::size_t part, std
         result = *twin;
     } else {
         RunMemory memory(job.backend);
-        buffer.resize(slot.tensor.length());
-        result = TensorReplay(trial, part, memory).run(reader_of(model, trial, part), buffer, job.stop);
+        buffer.resize(replayed_part(model, slot.tensor).length());
+        result = TensorReplay(model, trial, part, memory).run(reader_of(model, trial, part), buffer, job.stop);
+        if (result && buffer.size() != slot.tensor.length()) {
+            extend_to_whole(*result, slot.tensor, trial.settings, job.backend);
+        }
     }
     if (result) {
         result->tensor = slot.tensor;
@@ -212,6 +253,9 @@ std::optional<std::vector<Trial>> replay_model(const RecordedModel& model, const
     std::vector<std::size_t> pending;
     for (const std::uint64_t seed : experiment.seeds) {
         for (const Setup& setup : experiment.setups) {
+            if (!job.is_for_advice) {
+                refuse_local_steps(setup.settings);
+            }
             Trial& trial = trials.emplace_back(plan_trial(model, experiment.name, setup, seed, job.backend));
             if (store == nullptr || job.rerun || !take_stored(trial, *store)) {
                 pending.push_back(trials.size() - 1);

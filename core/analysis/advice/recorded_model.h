@@ -68,6 +68,7 @@ struct ReplayJob {
     bool rerun = false;
     const StopFlag& stop;
     std::function<void(const std::string&)> show_progress;
+    bool is_for_advice = false;  ///< Only then may a gradient stand in for the change of local steps.
 };
 
 std::vector<std::string> trial_notes(const RecordedModel& model, const Trial& trial);

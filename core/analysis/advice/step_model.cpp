@@ -50,7 +50,7 @@ StepTimes step_times_for(const RecordedModel& model, const Question& question) {
 StepModel::StepModel(const Candidate& candidate, const StepSetting& setting)
     : backward_end_(static_cast<double>(setting.times.accumulation) * setting.times.pass_seconds),
       update_seconds_(setting.times.update_seconds),
-      steps_alone_(candidate.settings.has("method.sync_every")),
+      steps_alone_(takes_local_steps(candidate.settings)),
       period_(static_cast<double>(Rhythm(candidate.settings, 0).every)),
       overlap_(static_cast<double>(Rhythm(candidate.settings, 0).overlap)) {
     const Question& question = setting.question;

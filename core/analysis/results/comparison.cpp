@@ -137,7 +137,7 @@ Comparison::Comparison(const Store& store, const std::vector<RunRecord>& runs, c
             columns_.emplace_back(metric);
         }
     }
-    if (stored("test_perplexity")) {
+    if (stored("tokens")) {
         columns_.emplace_back(stored("validation_perplexity") ? "validation_loss" : "test_perplexity");
         columns_.emplace_back("tokens");
     }
@@ -156,10 +156,12 @@ Comparison::Comparison(const Store& store, const std::vector<RunRecord>& runs, c
             columns_.push_back(name);
         }
     }
-    time_to_target(store, groups, options.target);
+    time_to_target(store, groups, options);
 }
 
-void Comparison::time_to_target(const Store& store, const std::vector<RunGroup>& groups, std::optional<double> given) {
+void Comparison::time_to_target(const Store& store, const std::vector<RunGroup>& groups,
+                                const ComparisonOptions& options) {
+    std::optional<double> given = options.target;
     std::vector<double> ends;
     for (const std::string& metric : quality_metrics(first_runs(groups))) {
         for (const Row& row : rows_) {
@@ -175,6 +177,11 @@ void Comparison::time_to_target(const Store& store, const std::vector<RunGroup>&
             assumptions_.emplace_back("The target was not used: no finished run here has a test set.");
         }
         return;
+    }
+    if (options.is_percent && !is_better(target_metric_, 1, 0)) {
+        throw InputError(Place{"--target"},
+                         fmt::format("these runs go by their {}. Give a value of that, and no percentage.",
+                                     metric_info(target_metric_).title));
     }
     if (given && is_better(target_metric_, 1, 0) && *given > 1) {
         if (*given > 100) {

@@ -12,6 +12,7 @@ struct ComparisonOptions {
     /// Of the runs' headline metric; by default just short of the best. An accuracy or MRR above 1 is in percent.
     std::optional<double> target;
     std::vector<std::string> extra_metrics;
+    bool is_percent = false;  ///< The target was written with that sign.
 };
 
 /// Groups of runs side by side: where each ended, what it sent, and how soon it reached a target.
@@ -48,7 +49,7 @@ public:
 
 private:
     [[nodiscard]] std::string target_name(double target) const;
-    void time_to_target(const Store& store, const std::vector<RunGroup>& groups, std::optional<double> given);
+    void time_to_target(const Store& store, const std::vector<RunGroup>& groups, const ComparisonOptions& options);
 
     std::vector<Row> rows_;
     std::vector<std::string> columns_;

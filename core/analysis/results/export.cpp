@@ -77,8 +77,9 @@ void export_clients(const Store& store, const std::vector<RunRecord>& runs, cons
         }
     }
     if (rows.empty()) {
-        throw InputError(Place{store.path().string()},
-                         "none of these runs has clients. A federated run stores them when it finishes.");
+        throw InputError(
+            Place{store.path().string()},
+            "none of these runs has results per client. A federated run that classifies stores them when it finishes.");
     }
     write_file(file, "run,label,seed,client,examples,correct,test_examples,test_correct\n" + rows);
 }

@@ -34,7 +34,7 @@ void add_overlap(WhatIf::Cost& cost, const Rhythm& rhythm, std::size_t round, do
     double exchanges = 0;
     for (std::size_t fragment = 0; fragment < rhythm.fragments; ++fragment) {
         exchanges += static_cast<double>(rhythm.exchanges(fragment, round));
-        cost.overlapping += rhythm.hidden_time(fragment, round, 1, HUGE_VAL);
+        cost.overlapping += rhythm.hidden_time(fragment, round, 1, 1);
         cost.cover += rhythm.hidden_time(fragment, round, HUGE_VAL, compute_seconds / static_cast<double>(round));
     }
     cost.overlapping /= std::max(exchanges, 1.0);
@@ -92,12 +92,13 @@ std::string WhatIf::add_seed(const Store& store, const RunRecord& run, Variant& 
     const Series quality = store.series(run.id, metric_);
     const Series seconds = store.series(run.id, "modelled_seconds");
     const Series latencies = store.series(run.id, "wire_latencies");
-    const Series compute = run.settings.has("method.mix") ? store.series(run.id, "modelled_compute_seconds") : Series{};
+    const Rhythm rhythm(run.settings, run.rounds);
+    const Series compute = rhythm.overlap != 0 ? store.series(run.id, "modelled_compute_seconds") : Series{};
     std::vector<Point> points;
     for (const auto& [round, bytes] : store.series(run.id, "wire_bytes")) {
         if (quality.contains(round) && seconds.contains(round) && latencies.contains(round)) {
             Cost cost{0, latencies.at(round), 8 * bytes};
-            add_overlap(cost, Rhythm(run.settings, run.rounds), round, compute.contains(round) ? compute.at(round) : 0);
+            add_overlap(cost, rhythm, round, compute.contains(round) ? compute.at(round) : 0);
             cost.fixed = std::max(0.0, seconds.at(round) - cost.seconds(wire));
             points.push_back({quality.at(round), cost});
         }
@@ -239,7 +240,7 @@ std::string WhatIf::verdict(std::size_t variant, double target, double latency) 
     const bool saves_latencies =
         cost_to(variant, target).value_or(Cost{}).seconds(beyond) <
         cost_to(baseline(variant, target).value_or(variant), target).value_or(Cost{}).seconds(beyond);
-    return "below " + bandwidth_text(*limit) + (saves_latencies ? "; above, only by fewer latencies" : "");
+    return "below " + bandwidth_text(*limit) + (saves_latencies ? "; above, only by fewer latencies, if at all" : "");
 }
 
 TextTable WhatIf::table(double target, const LinkSpeed& wire) const {

@@ -47,6 +47,7 @@ struct Method {
     std::map<std::string, std::string> known_as;  ///< Other names for it, with any setting that they imply.
     Reach reach = Reach::each_value;
     std::vector<std::string> parts;  ///< Of a recipe.
+    bool steps_rows = false;         ///< Of an optimizer: it has a rule for single rows of a table.
     /// Later keys that follow from it and its options, whatever the user gives.
     Settings::Map (*fixes)(const Settings&) = nullptr;
 };

@@ -143,10 +143,15 @@ void check_token_count(const Settings& data, const std::string& key, std::size_t
                    "which has more than 4 billion tokens, the limit. Keep a part of it.");
 }
 
-Corpus load_corpus(const Settings& data) {
+Corpus load_corpus(Settings data) {
     data.refuse_if(!data.has("path") && !data.is("name", "dictionary"), "name",
                    R"(which is no text. Use "dictionary", or give data.path.)");
     Corpus corpus;
+    if (const Path test = data.has("test_path") ? Path{} : own_test_file(data); !test.empty()) {
+        data.set("test_path", {test.string(), data.place_of("path")});
+        corpus.notes.push_back(one_line(test.string()) +
+                               " is the test text, and the folder's files with train in their names are trained on.");
+    }
     if (std::ranges::any_of(corpus_files(data, "path"), holds_tokens)) {
         read_token_files(data, corpus);
     } else {

@@ -35,15 +35,21 @@ struct Corpus {
 };
 
 /// What a [data] table names.
-Corpus load_corpus(const Settings& data);
+Corpus load_corpus(Settings data);
 
-// documents.cpp
+// corpus_files.cpp
 
 /// The files that data.path or data.test_path names, at any depth, and without the other's.
 std::vector<Path> corpus_files(const Settings& data, const std::string& key);
 
+/// Of a folder that has its own split, with "train" in some files' names: the first with "test", or else with "val".
+/// Empty if there is none.
+Path own_test_file(const Settings& data);
+
 /// Whose a file is: its name, or that of the folder just below data.path that holds it.
 std::string owner_of(const Settings& data, const Path& file);
+
+// documents.cpp
 
 using TextVisitor = FunctionRef<void(const std::string& owner, std::string_view text)>;
 

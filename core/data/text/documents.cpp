@@ -63,8 +63,11 @@ private:
         }
         pending_.resize(before + static_cast<std::size_t>(got));
         has_ended_ = got < static_cast<int>(piece_bytes);
-        if (!std::exchange(has_begun_, true) && pending_.starts_with("\xEF\xBB\xBF")) {
-            pending_.erase(0, 3);
+        if (!std::exchange(has_begun_, true)) {
+            if (pending_.starts_with("\xFF\xFE") || pending_.starts_with("\xFE\xFF")) {
+                file_.refuse("this is UTF-16 text. Save it as UTF-8.");
+            }
+            pending_.erase(0, pending_.starts_with("\xEF\xBB\xBF") ? 3 : 0);
         }
         if (pending_.size() > longest_json_line) {
             throw InputError(line_place(file_.place().source, line_),
@@ -159,7 +162,11 @@ const Value& field_of(const Value& document, const Settings& data, const std::st
 }
 
 void visit_document(const Value& document, const Settings& data, const std::string& file_owner, TextVisitor visit) {
-    const auto* text = field_of(document, data, "text_field").as<std::string>();
+    const Value& field = field_of(document, data, "text_field");
+    if (field.empty()) {
+        return;
+    }
+    const auto* text = field.as<std::string>();
     if (text == nullptr) {
         throw InputError(document.place, "this line's text is not a string in quotes.");
     }
@@ -197,44 +204,21 @@ void read_dictionary(TextVisitor visit) {
     }
 }
 
-void add_files_at(const Path& path, std::vector<Path>& files) {
-    for (const Path& entry : files_at(path)) {
-        const std::string stem = lower_case(without_gz(entry).stem().string());
-        if (std::error_code ignored; is_folder(entry) && !is_symlink(entry, ignored)) {
-            add_files_at(entry, files);
-        } else if (!is_folder(entry) && !is_also_unpacked(entry) && stem != "readme" && stem != "license" &&
-                   stem != "licence") {
-            files.push_back(entry);
-        }
+/// Even as bytes, these would teach nothing.
+void refuse_other_formats(const Path& file) {
+    const auto has_ending = [ending = ending_of(without_gz(file))](std::initializer_list<std::string_view> endings) {
+        return std::ranges::count(endings, ending) != 0;
+    };
+    const Place place{file.string()};
+    if (holds_tokens(without_gz(file)) || has_ending({".zip", ".tar", ".tgz", ".xz", ".bz2", ".zst", ".7z"})) {
+        throw InputError(place, "this is packed, and only gzipped text is read as it is. Unpack the file.");
+    }
+    if (has_ending({".parquet", ".arrow", ".pkl", ".pt", ".npz", ".pdf", ".docx", ".epub", ".png", ".jpg", ".jpeg"})) {
+        throw InputError(place, "this is no plain text. Export its text, as a file or as JSON lines, or move it away.");
     }
 }
 
 }  // namespace
-
-std::vector<Path> corpus_files(const Settings& data, const std::string& key) {
-    if (!data.has(key) || !is_folder(data.text(key))) {
-        return data.has(key) ? std::vector<Path>{data.text(key)} : std::vector<Path>{};
-    }
-    std::vector<Path> files;
-    add_files_at(data.text(key), files);
-    if (std::ranges::any_of(files, holds_tokens)) {  // Their folder often has the text too.
-        files = filtered(files, holds_tokens);
-    }
-    const std::string other_key = key == "path" ? "test_path" : "path";
-    if (const std::string other = data.has(other_key) ? data.text(other_key) : "";
-        other.size() > data.text(key).size()) {
-        std::erase_if(files, [&](const Path& file) {
-            return file == other || file.string().starts_with((Path(other) / "").string());
-        });
-    }
-    data.refuse_if(files.empty(), key, "a folder without text files.");
-    return files;
-}
-
-std::string owner_of(const Settings& data, const Path& file) {
-    return (is_folder(data.text("path")) ? *file.lexically_relative(data.text("path")).begin() : file.filename())
-        .string();
-}
 
 void for_each_piece(const Settings& data, const std::string& key, TextVisitor visit) {
     if (!data.has("path")) {
@@ -244,12 +228,15 @@ void for_each_piece(const Settings& data, const std::string& key, TextVisitor vi
     const std::vector<Path> files = corpus_files(data, key);
     const bool names_clients = data.has("client") && key == "path";
     for (const Path& file : files) {
+        refuse_other_formats(file);
         const std::string owner = key == "path" ? owner_of(data, file) : "test";
         if (holds_json_lines(file)) {
             read_json_lines(file, data, names_clients ? "" : owner, visit);
             continue;
         }
         data.refuse_if(names_clients, "client", "but only JSON lines have fields. In a folder, each file is a client.");
+        data.refuse_if(data.has("text_field") && files.size() == 1 && key == "path", "text_field",
+                       "but only JSON lines have fields. Save the column as such, with a name that ends in .jsonl.");
         PieceReader reader(file, !data.is("tokenizer", "bytes"), false);
         bool ends_its_line = true;
         for (std::string_view piece = reader.next(); !piece.empty(); piece = reader.next()) {

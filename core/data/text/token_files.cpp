@@ -29,6 +29,16 @@ TokenFile open_npy_tokens(const Path& path) {
             array.type().find('i') != std::string::npos};
 }
 
+/// As uint16, uint32 tokens are every second a tiny number.
+bool seems_wider(const InputFile& file) {
+    std::vector<std::uint32_t> words(std::min<std::size_t>(file.size() / 4, 1U << 16U));
+    file.read(0, std::as_writable_bytes(std::span(words)));
+    const auto has_upper_half = [](std::uint32_t word) { return word >> 16U > 4; };
+    const auto has_lower_half = [](std::uint32_t word) { return (word & 0xFFFFU) > 9; };
+    return words.size() >= 100 && std::ranges::none_of(words, has_upper_half) &&
+           std::ranges::any_of(words, has_lower_half);
+}
+
 /// nanoGPT's are nothing but uint16. llm.c puts 256 words before them, of which the first gives the width.
 TokenFile open_bin_tokens(const Path& path) {
     constexpr std::size_t header_bytes = 1024;
@@ -38,6 +48,11 @@ TokenFile open_bin_tokens(const Path& path) {
         file.read(0, std::as_writable_bytes(std::span(&mark, 1)));
     }
     const std::uint32_t width = mark == 20240801 ? 4 : 2;
+    if (mark != 20240520 && mark != 20240801 && seems_wider(file)) {
+        file.refuse(
+            "its tokens seem to have 32 bits, but those of a .bin file have 16. Save them with numpy.save, which keeps "
+            "their type.");
+    }
     if (file.size() % width != 0) {
         file.refuse(fmt::format("its {} bytes are no whole number of {}-bit tokens. Was it copied whole?", file.size(),
                                 8 * width));

@@ -29,7 +29,7 @@ std::size_t Channel::bytes_of(Backend& backend, std::size_t sender) const {
     if (traits.varies) {
         backend.download_bytes(packets.bytes[sender], std::as_writable_bytes(std::span(&header, 1)));
     }
-    return (proposes() ? sizeof header + (4 * traits.proposal_floats) : 0) + sizeof header + header.payload_bytes;
+    return room() - traits.capacity + header.payload_bytes;
 }
 
 Settings with_plain_codec(const Settings& options, const std::string& compressor) {

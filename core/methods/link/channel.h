@@ -25,6 +25,11 @@ struct Channel {
         traits.linear.reset();
         traits.bytes_per_value = 0;
     }
+    /// The most that bytes_of() can be.
+    [[nodiscard]] std::size_t room() const {
+        return (proposes() ? sizeof(PacketHeader) + (4 * traits.proposal_floats) : 0) + sizeof(PacketHeader) +
+               traits.capacity;
+    }
     /// Of one sender's packets in this round, with any proposal. This makes a GPU wait if their lengths vary.
     [[nodiscard]] std::size_t bytes_of(Backend& backend, std::size_t sender) const;
 

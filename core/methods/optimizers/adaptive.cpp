@@ -48,7 +48,8 @@ const RegisteredOptimizer adam{{.name = "adam",
                                 .help = "Divides a running mean of the gradients by their root mean square.",
                                 .source = "as torch.optim.Adam",
                                 .options = {betas_option("[0.9, 0.999]"), epsilon_option(1e-8)},
-                                .presets = {{"optimizer.learning_rate", {0.001}}}},
+                                .presets = {{"optimizer.learning_rate", {0.001}}},
+                                .steps_rows = true},
                                make_adam};
 
 const RegisteredOptimizer adamw{{.name = "adamw",
@@ -78,7 +79,8 @@ const RegisteredOptimizer adagrad{{.name = "adagrad",
                                    .help = "Divides the gradient by the root of its summed squares.",
                                    .source = "as torch.optim.Adagrad",
                                    .options = {epsilon_option(1e-10)},
-                                   .presets = {{"optimizer.learning_rate", {0.01}}}},
+                                   .presets = {{"optimizer.learning_rate", {0.01}}},
+                                   .steps_rows = true},
                                   make_part<Adagrad>};
 
 // The same two rules. optimizer.semantics applies only to these, and keeps them to the touched rows.
@@ -87,13 +89,15 @@ const RegisteredOptimizer sparse_adam{
     {.name = "sparse-adam",
      .help = "Adam on the touched rows alone, in embedding mode.",
      .source = "as dgl.optim.SparseAdam or torch.optim.SparseAdam",
-     .options = {betas_option("[0.9, 0.999]"), epsilon_option(1e-8), state_type_option()}},
+     .options = {betas_option("[0.9, 0.999]"), epsilon_option(1e-8), state_type_option()},
+     .steps_rows = true},
     make_part<Adam>};
 
 const RegisteredOptimizer sparse_adagrad{{.name = "sparse-adagrad",
                                           .help = "Adagrad on the touched rows alone, in embedding mode.",
                                           .source = "as dgl.optim.SparseAdagrad or torch.optim.Adagrad",
-                                          .options = {epsilon_option(1e-10), state_type_option()}},
+                                          .options = {epsilon_option(1e-10), state_type_option()},
+                                          .steps_rows = true},
                                          make_part<Adagrad>};
 
 }  // namespace

@@ -15,6 +15,7 @@ public:
           momentum_(context.settings.single("optimizer.momentum")),
           adam_share_(static_cast<float>(context.settings.real("optimizer.adam_learning_rate") /
                                          context.settings.real("optimizer.learning_rate"))),
+          spares_vectors_(context.settings.is("optimizer.decay_on", "matrices")),
           squares_(context.memory->scratch<double>(context.slot_count, 1)) {
         std::size_t values = 0;
         std::size_t side = 0;
@@ -30,6 +31,7 @@ public:
         return adam_->step_for(descent, count);
     }
     [[nodiscard]] bool may_fuse() const override { return false; }
+    [[nodiscard]] bool spares_vectors() const override { return true; }
 
     void step(VectorOps& vectors, const Descent& descent, const Seat& seat) const override {
         const OptimizerStep whole = with_state_row(step_for(descent, seat.count), seat.state_row);
@@ -39,6 +41,7 @@ public:
                 step_matrix(vectors, own.descent, own.mean, tensor.shape[0], seat.slot);
             } else {
                 own.descent.rate *= adam_share_;
+                own.descent.decay = spares_vectors_ && tensor.shape.size() < 2 ? 0 : descent.decay;
                 vectors.adam_step(own);
             }
         }
@@ -90,6 +93,7 @@ private:
     std::unique_ptr<Optimizer> adam_;
     float momentum_;
     float adam_share_;
+    bool spares_vectors_;
     Rows<double> squares_;
     Batch directions_;  // Two rows for each slot,
     Batch products_;    // and likewise.

@@ -48,6 +48,10 @@ float final_decay(const Settings& settings) {
     return settings.single("optimizer.weight_decay") - coupled_decay(settings);
 }
 
+bool decays_after_clipping(const Settings& settings) {
+    return settings.has("optimizer.clip_norm") && !settings.is("optimizer.momentum_at", "worker");
+}
+
 std::pair<double, double> adam_betas(const Settings& settings, const std::string& key) {
     const Value::List betas = settings.list(key);
     if (betas.size() != 2) {

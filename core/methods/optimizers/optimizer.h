@@ -49,6 +49,8 @@ public:
     }
     /// Whether step() is nothing more, so that a decoder can take it.
     [[nodiscard]] virtual bool may_fuse() const { return true; }
+    /// Whether it follows optimizer.decay_on itself, as it must if its tensors have different rates.
+    [[nodiscard]] virtual bool spares_vectors() const { return false; }
     virtual void step_own(VectorOps& vectors, const OwnStep& own) const;
     /// Only the rule and its constants.
     [[nodiscard]] virtual RowStep row_rule() const { return {}; }
@@ -69,6 +71,8 @@ Settings::Map decoupled_decay(const Settings& settings);
 /// optimizer.weight_decay if it is coupled, or else 0; and the other way round.
 float coupled_decay(const Settings& settings);
 float final_decay(const Settings& settings);
+/// Whether coupled decay joins an aggregate once that is clipped, as in PyTorch, and not the senders' gradients.
+bool decays_after_clipping(const Settings& settings);
 
 // adaptive.cpp
 Option epsilon_option(double preset);

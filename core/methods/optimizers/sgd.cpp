@@ -48,7 +48,8 @@ const RegisteredOptimizer sgd{
                  Option::flag("nesterov", false, "Step along g + μm, not m.")
                      .only({[](const Settings& settings) { return settings.real("optimizer.momentum") > 0; },
                             "with a momentum above 0"})},
-     .known_as = {{"sparse-sgd", ""}}},
+     .known_as = {{"sparse-sgd", ""}},
+     .steps_rows = true},
     make_part<Sgd>};
 
 }  // namespace

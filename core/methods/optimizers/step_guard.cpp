@@ -33,7 +33,10 @@ float StepGuard::couple(VectorOps& vectors, float decay, ConstBatch weights, Bat
     return spares_vectors_ ? 0 : decay;
 }
 
-float StepGuard::shrink(VectorOps& vectors, float decay, float rate, Batch weights) const {
+float StepGuard::shrink(VectorOps& vectors, const Optimizer& optimizer, float decay, float rate, Batch weights) const {
+    if (optimizer.spares_vectors()) {
+        return decay;
+    }
     for (std::size_t i = 0; i < matrices_.size() && decay > 0; ++i) {
         const Batch part = weights.columns(matrices_[i].first, matrices_[i].count);
         vectors.combine(1, part, -rate * decay, part, part);
@@ -41,10 +44,10 @@ float StepGuard::shrink(VectorOps& vectors, float decay, float rate, Batch weigh
     return spares_vectors_ ? 0 : decay;
 }
 
-void StepGuard::apply(VectorOps& vectors, OwnStep& step) const {
+void StepGuard::apply(VectorOps& vectors, const Optimizer& optimizer, OwnStep& step) const {
     clip(vectors, step.workers, step.gradients, step.gradients);
     step.coupled_decay = couple(vectors, step.coupled_decay, step.weights, step.gradients);
-    step.plain_decay = shrink(vectors, step.plain_decay, step.rate, step.weights);
+    step.plain_decay = shrink(vectors, optimizer, step.plain_decay, step.rate, step.weights);
 }
 
 }  // namespace gradwire

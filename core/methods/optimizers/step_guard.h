@@ -17,9 +17,10 @@ public:
     void clip(VectorOps& vectors, Group workers, ConstBatch gradients, Batch into) const;
     /// Each of these two applies a decay that spares vectors, and returns the decay that is left to the optimizer.
     [[nodiscard]] float couple(VectorOps& vectors, float decay, ConstBatch weights, Batch gradients) const;
-    [[nodiscard]] float shrink(VectorOps& vectors, float decay, float rate, Batch weights) const;
+    [[nodiscard]] float shrink(VectorOps& vectors, const Optimizer& optimizer, float decay, float rate,
+                               Batch weights) const;
     /// All three, in place. The step keeps the decays that are left.
-    void apply(VectorOps& vectors, OwnStep& step) const;
+    void apply(VectorOps& vectors, const Optimizer& optimizer, OwnStep& step) const;
 
 private:
     float clip_norm_ = 0;

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 #include "core/methods/masks/schemes.h"
+#include "core/methods/optimizers/optimizer.h"
 #include "core/methods/stages/stage.h"
 
 namespace gradwire {
@@ -37,7 +38,8 @@ const RegisteredPart<Stage> decay_stage{{.name = "weight-decay",
                                          .picked =
                                              [](const Settings& s) {
                                                  return s.is("optimizer.weight_decay_mode", "coupled") &&
-                                                        s.is("training.mode", "data-parallel");
+                                                        s.is("training.mode", "data-parallel") &&
+                                                        !decays_after_clipping(s);
                                              },
                                          .check = require_tensors_apart,
                                          .rank = -2},

@@ -71,6 +71,28 @@ std::vector<NamedArray> without_nanogpt_extras(std::vector<NamedArray> arrays, c
     return arrays;
 }
 
+/// Of each attention among the layers of a description, or in a layer's body. No weight's shape tells them.
+void add_heads(const Value* layers, std::vector<std::string>& heads) {
+    for (const Value& layer :
+         layers != nullptr && layers->as<Value::List>() != nullptr ? *layers->as<Value::List>() : Value::List{}) {
+        if (const Value* count = layer.find("heads")) {
+            heads.push_back(count->text());
+        }
+        add_heads(layer.find("body"), heads);
+    }
+}
+
+void require_same_heads(const Value& saved, const Value& present, const Place& file) {
+    std::vector<std::string> then;
+    std::vector<std::string> now;
+    add_heads(saved.find("layers"), then);
+    add_heads(present.find("layers"), now);
+    if (const auto [old, current] = std::ranges::mismatch(then, now); old != then.end() && current != now.end()) {
+        throw InputError(file,
+                         fmt::format("it was trained with {} heads, but this model has {}.", one_line(*old), *current));
+    }
+}
+
 /// Each named column with its categories.
 std::vector<std::pair<std::string, std::string>> columns_in(const Value& description) {
     std::vector<std::pair<std::string, std::string>> found;
@@ -95,6 +117,7 @@ void require_same_inputs(const Value& saved, const Value& present, const Place& 
         throw InputError(file, R"(it was trained on other characters than this text has, so its tokens would mean )"
                                R"(something else. With data.tokenizer = "bytes", all texts share their tokens.)");
     }
+    require_same_heads(saved, present, file);
     const auto then = columns_in(saved);
     const auto now = columns_in(present);
     const auto name_of = [](const auto& column) { return column.first; };
@@ -114,7 +137,10 @@ ModelValues match_arrays(const std::vector<NamedArray>& given, const TaskFacts& 
     for (const NamedArray& array : arrays) {
         if (std::ranges::count(model.weights, array.name, &Tensor::name) == 0 &&
             std::ranges::count(model.statistics, array.name, &Tensor::name) == 0) {
-            throw InputError(file, fmt::format("it holds {}, for which the model has no place.", one_line(array.name)));
+            throw InputError(file, fmt::format("it holds {}, for which the model has no place.{}", one_line(array.name),
+                                               array.name.starts_with("transformer.") && array.name.ends_with(".bias")
+                                                   ? " Set model.bias = true."
+                                                   : ""));
         }
     }
     return values;

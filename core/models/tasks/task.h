@@ -93,8 +93,8 @@ std::unique_ptr<Task> make_network_task(const TaskContext& context, const Value&
 /// The arrays of a file as flat vectors. Refuses a file whose names or shapes are not exactly the model's.
 ModelValues match_arrays(const std::vector<NamedArray>& given, const TaskFacts& model, const Place& file);
 
-/// Refuses weights that were trained on other characters, or on some of the same columns but with other features for
-/// them. Both are descriptions.
+/// Refuses weights that were trained with other characters or heads, or on some of the same columns but with other
+/// features for them. Both are descriptions.
 void require_same_inputs(const Value& saved, const Value& present, const Place& file);
 
 /// The inverse of match_arrays().

@@ -68,9 +68,11 @@ std::vector<float> Writer::tokens_of(const std::string& prompt) const {
         const auto token =
             std::ranges::find_if(spellings_, [&](const std::string& one) { return rest.starts_with(one); });
         if (token == spellings_.end()) {
+            const auto goes_on = [&](char byte) { return spells_numbers_ ? byte != ' ' : (byte & 0xC0) == 0x80; };
+            const std::string_view unknown(rest.begin(), std::find_if_not(rest.begin() + 1, rest.end(), goes_on));
             throw InputError(
                 Place{"--prompt"},
-                fmt::format("the model has no token for the start of {}. It knows {}.", excerpt(rest),
+                fmt::format("the model has no token for {}. It knows {}.", excerpt(unknown),
                             spells_numbers_ ? fmt::format("the numbers from 0 to {}", spellings_.size() - 1)
                                             : "only the characters of its training text"));
         }

@@ -39,11 +39,8 @@ SharedFlow::SharedFlow(const RoundContext& context, const Setup& setup)
 std::vector<SharedFlow::Route> SharedFlow::make_routes(const std::vector<Channel>& channels) const {
     const bool relays =
         has_server_ &&
-        relays_packets(
-            run_.recipe,
-            static_cast<double>(run_.roster.machines() *
-                                sum_of(channels, [](const Channel& channel) { return channel.packets.bytes.length; })),
-            aggregate_.length);
+        relays_packets(run_.recipe, static_cast<double>(run_.roster.machines() * sum_of(channels, &Channel::room)),
+                       aggregate_.length);
     std::vector<Route> made;
     for (const Channel& channel : channels) {
         Route& route = made.emplace_back(Route{

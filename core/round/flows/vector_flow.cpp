@@ -31,6 +31,7 @@ VectorFlow::VectorFlow(const RoundContext& context, const Setup& setup, Link::Se
         optimizer_ = RegisteredPart<Optimizer>::make(setup.parts, {setup.settings, state, tensors_, &run_.memory});
         if ((*part)->family == &optimizers) {
             guard_ = {setup.settings, tensors_, run_.memory, 1};
+            late_decay_ = decays_after_clipping(setup.settings) ? coupled_decay(setup.settings) : 0;
             clipped_ = guard_.clips() ? run_.memory.scratch(1, shared_.length) : Batch{};
         }
     }
@@ -80,7 +81,10 @@ OptimizerStep VectorFlow::step_on(const Turn& turn, Batch weights) const {
 void VectorFlow::take_step(const Turn& turn, Batch weights) const {
     VectorOps& vectors = run_.backend.vectors();
     guard_.clip(vectors, {}, aggregate_, clipped_);
-    const float decay = guard_.shrink(vectors, decay_, turn.rate, weights);
+    if (guard_.couple(vectors, late_decay_, weights, clipped_) > 0) {
+        vectors.combine(1, clipped_, late_decay_, weights, clipped_);
+    }
+    const float decay = guard_.shrink(vectors, *optimizer_, decay_, turn.rate, weights);
     optimizer_->step(vectors, {guard_.clips() ? clipped_ : aggregate_, weights, turn.rate, decay}, {turn.update});
 }
 

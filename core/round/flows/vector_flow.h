@@ -77,6 +77,7 @@ private:
 
     std::vector<Tensor> tensors_;
     StepGuard guard_;
+    float late_decay_ = 0;
     Batch clipped_;  // The meters need the aggregate as it was.
 };
 

@@ -43,7 +43,7 @@ void LocalSteps::take_step(const Turn& turn, LocalBatch& batch) const {
         const std::span<std::size_t> counts = std::span(steps_taken_).subspan(workers.first, workers.count);
         std::ranges::for_each(counts, [](std::size_t& count) { ++count; });
         OwnStep step{workers, workers.slot, batch.gradients, w, turn.rate, coupled_decay_, plain_decay_, counts};
-        guard_.apply(vectors, step);
+        guard_.apply(vectors, *optimizer_, step);
         if (pull_ > 0) {  // The μ·w follows with the decay.
             vectors.combine(1, batch.gradients, -pull_, weights_.received().repeated(workers.count), batch.gradients);
             step.coupled_decay += pull_;

@@ -78,7 +78,7 @@ private:
             vectors.copy(run_.weights.repeated(workers.count), step.weights);
         }
         task_.gradients(turn.number, workers, step.weights, step.gradients);
-        guard_.apply(vectors, step);
+        guard_.apply(vectors, *optimizer_, step);
         optimizer_->step_own(vectors, step);
     }
 

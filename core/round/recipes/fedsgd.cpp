@@ -7,7 +7,7 @@ class ClientGradient final : public ClientWork {
 public:
     explicit ClientGradient(const Context& context)
         : ClientWork(context),
-          decay_(coupled_decay(run_.settings)),
+          decay_(decays_after_clipping(run_.settings) ? 0 : coupled_decay(run_.settings)),
           guard_(run_.settings, run_.workload.facts.weights, run_.memory, 0) {}
 
     void work(const Turn& turn, Group workers) const override {

@@ -68,7 +68,7 @@ private:
             const ModelValues& values =
                 given_values_.emplace(match_arrays(inputs.weights(file).arrays, task_facts_, Place{file}));
             if (const Value& saved = inputs.weights(file).description;
-                saved.find("columns") != nullptr || saved.find("characters") != nullptr) {
+                saved.find("columns") != nullptr || saved.find("tokenizer") != nullptr) {
                 require_same_inputs(saved, task_->description(), Place{file});
             }
             facts_.input_fingerprint += fingerprint(std::as_bytes(std::span(values.weights))) +

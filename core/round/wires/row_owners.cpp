@@ -59,8 +59,7 @@ private:
 };
 
 void check_tables(const Settings& settings) {
-    const std::string optimizer = settings.text("optimizer.name");
-    settings.refuse_if(optimizer == "adamw" || optimizer == "muon" || optimizer == "sign", "optimizer.name",
+    settings.refuse_if(!methods_of(optimizers).at(settings.text("optimizer.name")).steps_rows, "optimizer.name",
                        R"(which has no rule for single rows. Use "sparse-adam", "sparse-adagrad" or "sgd".)");
     settings.refuse_if(settings.has("optimizer.clip_norm"), "optimizer.clip_norm",
                        "but no worker holds the whole gradient of the tables.");

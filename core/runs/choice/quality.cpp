@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/methods/link/channel.h"
+#include "core/round/rhythm.h"
 #include "core/runs/experiment/keys.h"
 
 namespace gradwire {
@@ -31,7 +32,7 @@ bool is_better(std::string_view metric, double a, double b) {
 
 bool sends_everything(const Settings& settings) {
     return has_tables(settings) ? settings.is("embedding.exchange", "all-reduce")
-                                : !compresses(settings) && !settings.has("method.sync_every");
+                                : !compresses(settings) && !takes_local_steps(settings);
 }
 
 std::set<std::string> task_of(const Settings& settings) {

@@ -123,6 +123,16 @@ std::vector<std::string> label_keys(const RunGroup& group, std::vector<std::stri
         tuned.insert(candidacy.tuned.begin(), candidacy.tuned.end());
     }
     std::erase_if(differing, [&](const std::string& key) { return tuned.contains(key); });
+    if (const Settings& settings = group.settings(); settings.has("method.name")) {  // It stands for the keys it fixes.
+        const auto method = methods_of(named_methods).find(settings.text("method.name"));
+        const Settings::Map fixed = method != methods_of(named_methods).end() && method->second.fixes != nullptr
+                                        ? method->second.fixes(settings)
+                                        : Settings::Map{};
+        if (std::erase_if(differing, [&](const std::string& key) { return fixed.contains(key); }) != 0 &&
+            std::ranges::count(differing, "method.name") == 0) {
+            differing.insert(differing.begin(), "method.name");
+        }
+    }
     differing.insert(differing.end(), tuned.begin(), tuned.end());
     return differing;
 }

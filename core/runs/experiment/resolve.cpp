@@ -204,16 +204,13 @@ private:
         }
     }
 
-    void take_common(Option option) {
+    void take_common(const Option& option) {
         for (const Method* method : chosen_) {
             if (std::ranges::any_of(method->without,
                                     [&](const auto& start) { return option.key.starts_with(start); })) {
                 leave_out(option.key, fmt::format("it means nothing with \"{}\"", method->name));
                 return;
             }
-        }
-        if (option.key == "training.rounds" && given_.contains("training.epochs")) {
-            option.preset = {};
         }
         take(option.key, option);
         for (const Value& rule :
@@ -227,6 +224,11 @@ private:
     void take(const std::string& key, Option option) {
         for (const Method* method : chosen_) {
             option.preset = method->presets.contains(key) ? method->presets.at(key) : option.preset;
+        }
+        for (const auto& [first, second] : rivals) {
+            if ((key == first && given_.contains(second)) || (key == second && given_.contains(first))) {
+                option.preset = {};
+            }
         }
         if (option.condition.holds != nullptr && !option.condition.holds(result_.settings)) {
             leave_out(key, "it applies only " + option.condition.text);

@@ -12,9 +12,12 @@ std::vector<Option> text_options() {
         [](const Settings& s) { return reads_text(s) && !(s.has("data.path") && holds_tokens(s.text("data.path"))); },
         "for a model of text that is not tokenized yet"};
     Option tokenizer = Option::choice("data.tokenizer", {"characters", "bytes"}, "What a token is.");
-    tokenizer.hints = {{".json",
-                        "For a tokenizer of your own, give its ids as data.path: numpy.save(\"tokens.npy\", "
-                        "tokenizers.Tokenizer.from_file(…).encode(text).ids)."},
+    const std::string advice =
+        "For a tokenizer of your own, give its ids as data.path: numpy.save(\"tokens.npy\", "
+        "tokenizers.Tokenizer.from_file(…).encode(text).ids).";
+    tokenizer.hints = {{".json", advice},
+                       {"gpt2", advice},
+                       {"bpe", advice},
                        {"char", R"("characters")"},
                        {"chars", R"("characters")"}};
     return {tokenizer.only(untokenized),
@@ -33,7 +36,8 @@ const Method& text_defaults() {
     static const Method defaults{.name = "text",
                                  .presets = {{"data.name", {std::string("dictionary")}},
                                              {"optimizer.name", {std::string("adamw")}},
-                                             {"training.batch_size", Value::whole(4)}},
+                                             {"training.batch_size", Value::whole(4)},
+                                             {"federated.local_steps", Value::whole(10)}},
                                  .without = {"data.format", "data.header", "data.label", "data.ignore", "data.task",
                                              "data.standardize", "data.train_limit", "data.augment"}};
     return defaults;

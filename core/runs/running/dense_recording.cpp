@@ -54,6 +54,7 @@ public:
                                 ? "so replay needs --touches, which says whose row each gradient is for."
                                 : "but replay sends recorded gradients through data-parallel rounds.");
         }
+        refuse_local_steps(settings);
         const Round round(settings, workload_, 0, memory);
     }
 
