@@ -69,13 +69,15 @@ std::vector<std::string> cost_columns(const std::vector<RunRecord>& runs, const 
     });
 }
 
-/// A point of accuracy or MRR below the best, or else 5% above the least loss or error, rounded up to 3 digits.
-double usual_target(const std::string& metric, double best) {
+/// A point of accuracy or MRR below the best, or else 5% above the middle loss or error, rounded up to 3 digits.
+double usual_target(const std::string& metric, std::vector<double> ends) {
+    std::ranges::sort(ends);
     if (is_better(metric, 1, 0)) {
-        return std::max(0.0, std::floor(100 * best) - 1) / 100;
+        return std::max(0.0, std::floor(100 * ends.back()) - 1) / 100;
     }
-    const double unit = best > 0 ? std::pow(10, std::floor(std::log10(best)) - 2) : 1;
-    return std::stod(fmt::format("{:.4g}", std::ceil(1.05 * best / unit) * unit));
+    const double middle = ends[(ends.size() - 1) / 2];
+    const double unit = middle > 0 ? std::pow(10, std::floor(std::log10(middle)) - 2) : 1;
+    return std::stod(fmt::format("{:.4g}", std::ceil(1.05 * middle / unit) * unit));
 }
 
 std::string seeds_text(const Row& row) {
@@ -111,7 +113,7 @@ std::string Row::cell(const std::string& metric) const {
     }
     const Spread& spread = metrics.at(metric);
     const Unit unit = metric_info(metric).unit;
-    if (spread.seeds > 1 && unit == Unit::fraction) {
+    if (spread.seeds > 1 && unit == Unit::fraction && !metric.starts_with("modelled")) {
         return fmt::format("{:.2f} ± {:.2f}%", 100 * spread.mean, 100 * spread.deviation);
     }
     const bool is_quality = metric == "distance_to_optimum" || metric == "weight_norm" || metric.ends_with("_loss") ||
@@ -189,8 +191,7 @@ void Comparison::time_to_target(const Store& store, const std::vector<RunGroup>&
         }
         *given /= 100;
     }
-    const double best = std::ranges::min(ends, [&](double a, double b) { return is_better(target_metric_, a, b); });
-    target_ = given.value_or(usual_target(target_metric_, best));
+    target_ = given.value_or(usual_target(target_metric_, ends));
     for (std::size_t index = 0; index < groups.size(); ++index) {
         rows_[index].seconds_to_target = seconds_to_reach(store, groups[index], target_metric_, *target_);
     }
