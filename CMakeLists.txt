@@ -10,6 +10,7 @@ option(GRADWIRE_DESKTOP "Build gradwire-desktop, which needs Qt 6 and QCustomPlo
 option(GRADWIRE_TESTS "Build the tests, which need Qt Test and the CPU backend" ${GRADWIRE_CPU})
 option(GRADWIRE_CUDA "Build the CUDA backend if CUDA Toolkit 13 is installed" ON)
 option(GRADWIRE_MPI "Build the module for --distribute if MPI is installed" ON)
+option(GRADWIRE_BINDINGS "Build the Python package, which needs nanobind" OFF)
 option(GRADWIRE_ALL_CARDS "Compile for sm_75 to sm_90 and PTX, as packages do, not for CMAKE_CUDA_ARCHITECTURES" OFF)
 set(GRADWIRE_SANITIZERS "" CACHE STRING "What -fsanitize= takes; with fuzzer-no-link, the fuzzer is built too")
 
@@ -27,7 +28,7 @@ string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
 # Designated initializers leave out the fields whose defaults are wanted.
 set(host_options -Wall -Wextra -Wconversion -Wno-missing-field-initializers)
-if(NOT GRADWIRE_CARRIED) # A server's compiler may know warnings that Debian's does not.
+if(NOT GRADWIRE_CARRIED AND NOT SKBUILD) # A server's or a pip user's compiler may know warnings that Debian's does not.
     list(APPEND host_options -Werror)
     set(device_options -Werror=all-warnings)
 endif()
@@ -73,6 +74,9 @@ if(GRADWIRE_DESKTOP)
     add_subdirectory(widgets)
 endif()
 add_subdirectory(app)
+if(GRADWIRE_BINDINGS)
+    include(cmake/python.cmake)
+endif()
 include(cmake/install.cmake)
 include(packaging/debian.cmake)
 if(GRADWIRE_TESTS)

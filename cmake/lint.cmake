@@ -4,6 +4,9 @@
 set(lint_folder "${PROJECT_BINARY_DIR}/lint")
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}"
     app/*.cpp core/*.cpp gpu/*.cpp gpu/*.cu mpi/*.cpp examples/*.cpp tests/*.cpp widgets/*.cpp)
+if(NOT GRADWIRE_BINDINGS)
+    list(FILTER sources EXCLUDE REGEX "^app/python/")
+endif()
 set(groups "")
 set(lint_files "")
 foreach(source IN LISTS sources)
@@ -40,6 +43,9 @@ target_link_libraries(gradwire_lint_stand_in PRIVATE stand_in_settings)
 target_link_libraries(gradwire_lint PRIVATE
     gradwire_core gradwire_plumbing gradwire_cli11 gradwire_test_support gradwire_window stand_in_runtime
     OpenMP::OpenMP_CXX Qt6::Svg Qt6::PrintSupport QCustomPlotQt6::QCustomPlotQt6)
+if(GRADWIRE_BINDINGS)
+    target_link_libraries(gradwire_lint PRIVATE nanobind-static)
+endif()
 if(TARGET gradwire-mpi)
     target_link_libraries(gradwire_lint PRIVATE MPI::MPI_CXX)
 endif()

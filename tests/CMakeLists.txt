@@ -76,5 +76,10 @@ endif()
 set(GRADWIRE_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with PyTorch, for the tests that are held to it")
 add_test(NAME recorder COMMAND "${GRADWIRE_PYTHON}" -B "${CMAKE_CURRENT_SOURCE_DIR}/python/test_record.py")
 add_test(NAME language_in_pytorch COMMAND "${GRADWIRE_PYTHON}" -B "${CMAKE_CURRENT_SOURCE_DIR}/python/test_language.py")
+if(GRADWIRE_BINDINGS)
+    add_test(NAME python_package
+        COMMAND "${Python_EXECUTABLE}" -B -m pytest -q -p no:cacheprovider "${CMAKE_CURRENT_SOURCE_DIR}/python/package")
+    set_tests_properties(python_package PROPERTIES ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python" PROCESSORS 2)
+endif()
 set_tests_properties(recorder language_in_pytorch PROPERTIES
     ENVIRONMENT "PYTHONPATH=${PROJECT_SOURCE_DIR}/python;GRADWIRE_PROGRAM=$<TARGET_FILE:gradwire>")

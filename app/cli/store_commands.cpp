@@ -16,26 +16,6 @@
 namespace gradwire::cli {
 namespace {
 
-Value describe(const RunRecord& run, const Metrics& last) {
-    Value::Table metrics;
-    for (const auto& [name, value] : last) {
-        metrics.push_back({name, name == "round" ? Value::whole(static_cast<std::uint64_t>(value)) : Value{value}});
-    }
-    return {Value::Table{{"id", {run.id}},
-                         {"experiment", {run.experiment}},
-                         {"variant", {run.variant}},
-                         {"seed", Value::whole(run.seed)},
-                         {"status", {std::string(status_name(run.status))}},
-                         {"message", {run.message}},
-                         {"backend", {run.backend}},
-                         {"device", {run.device}},
-                         {"version", {run.version}},
-                         {"created", {run.created}},
-                         {"rounds", Value::whole(run.rounds)},
-                         {"metrics", {std::move(metrics)}},
-                         {"config", run.config()}}};
-}
-
 double parse_target(const std::string& text) {
     double number = 0;
     const auto [rest, problem] = std::from_chars(text.data(), text.data() + text.size(), number);
@@ -120,7 +100,7 @@ ExitStatus list(const Arguments& arguments) {
     if (arguments.json) {
         Value::List all;
         std::ranges::transform(runs, std::back_inserter(all),
-                               [&](const RunRecord& run) { return describe(run, store.last_metrics(run.id)); });
+                               [&](const RunRecord& run) { return describe_run(run, store.last_metrics(run.id)); });
         fmt::print("{}\n", to_json({std::move(all)}, true));
         return done;
     }
@@ -160,7 +140,7 @@ ExitStatus show(const Arguments& arguments) {
     const RunRecord run = store.run(arguments.run.value_or(0));
     const Metrics last = store.last_metrics(run.id);
     if (arguments.json) {
-        fmt::print("{}\n", to_json(describe(run, last), true));
+        fmt::print("{}\n", to_json(describe_run(run, last), true));
         return done;
     }
     fmt::print("Run {}: {}, {}, seed {}\nStatus: {}{}{}\nMade by gradwire {} on the {} backend{}; added {}\n\n", run.id,

@@ -133,5 +133,7 @@ std::unique_ptr<Backend> make_reference_backend();
 
 /// `threads` = 0 uses every core that the process may run on.
 std::unique_ptr<Backend> make_cpu_backend(std::size_t threads);
+/// The same bits, but the workers take turns and each has all threads. For local work that brings threads of its own.
+std::unique_ptr<Backend> make_cpu_backend_in_turns(std::size_t threads);
 
 }  // namespace gradwire

@@ -49,6 +49,9 @@ public:
     [[nodiscard]] std::size_t bytes(Site site) const { return bytes_at_.at(static_cast<std::size_t>(site)); }
     [[nodiscard]] const std::vector<State>& states() const { return states_; }
 
+    /// Whoever holds a copy keeps the buffers alive.
+    [[nodiscard]] const std::vector<Allocation>& allocations() const { return allocations_; }
+
     /// Zeroed rows whose content a resumed run can do without.
     template <class T = float>
     Rows<T> scratch(std::size_t count, std::size_t length) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <any>
 #include <map>
 
 #include "core/base/settings/settings.h"
@@ -25,6 +26,9 @@ public:
     const LabelledGraph& graph(const Settings& settings);
     const Triples& triples(const Settings& settings);
     const Ratings& ratings(const Settings& settings);
+
+    /// What the calling program brings, such as a PyTorch model.
+    std::any guest;
 
 private:
     std::map<std::string, Dataset> datasets_;

@@ -95,6 +95,8 @@ Recipe recipe_of(const Settings& settings) {
     }
     follow(algorithms);
     follow(named_methods);
+    follow(own_stages);
+    follow(own_reducers);
     return in_order(recipe);
 }
 

@@ -34,6 +34,7 @@ struct Workload {
     const Task* task = nullptr;
     EmbeddingModel* model = nullptr;
     std::function<void(const Turn&, Group workers, Batch gradients)> work;
+    bool ends_at_aggregate = false;  ///< The caller has the optimizer.
 
     static Workload recorded(std::vector<Tensor> tensors, std::size_t workers, std::size_t rounds,
                              std::span<const Lookup> lookups = {}) {
@@ -43,6 +44,13 @@ struct Workload {
     [[nodiscard]] bool is_given() const { return task == nullptr && !work; }
 };
 
+inline Recipe recipe_for(const Settings& settings, const Workload& workload) {
+    Recipe recipe = recipe_of(settings);
+    std::erase_if(recipe,
+                  [&](const Part* part) { return workload.ends_at_aggregate && part->role == Role::optimizer; });
+    return recipe;
+}
+
 /// What all parts of a run's rounds share.
 struct RoundContext {
     Settings settings;
@@ -51,7 +59,7 @@ struct RoundContext {
     RunMemory& memory;
     Courier& courier;
     Backend& backend = memory.backend();
-    Recipe recipe = recipe_of(settings);
+    Recipe recipe = recipe_for(settings, workload);
     Schedule schedule{settings, workload.rounds};
     Rhythm rhythm{settings, workload.rounds};
     Roster roster{settings, workload.facts.share_sizes, workload.facts.smallest_batch};

@@ -38,4 +38,7 @@ TextTable trial_table(const std::vector<Trial>& trials);
 /// A line for each tensor of each trial, unrounded.
 std::string tensor_csv(const std::vector<Trial>& trials);
 
+/// As `gradwire list --json` gives it.
+Value describe_run(const RunRecord& run, const Metrics& last);
+
 }  // namespace gradwire

@@ -114,4 +114,24 @@ std::string tensor_csv(const std::vector<Trial>& trials) {
     return out;
 }
 
+Value describe_run(const RunRecord& run, const Metrics& last) {
+    Value::Table metrics;
+    for (const auto& [name, value] : last) {
+        metrics.push_back({name, name == "round" ? Value::whole(static_cast<std::uint64_t>(value)) : Value{value}});
+    }
+    return {Value::Table{{"id", {run.id}},
+                         {"experiment", {run.experiment}},
+                         {"variant", {run.variant}},
+                         {"seed", Value::whole(run.seed)},
+                         {"status", {std::string(status_name(run.status))}},
+                         {"message", {run.message}},
+                         {"backend", {run.backend}},
+                         {"device", {run.device}},
+                         {"version", {run.version}},
+                         {"created", {run.created}},
+                         {"rounds", Value::whole(run.rounds)},
+                         {"metrics", {std::move(metrics)}},
+                         {"config", run.config()}}};
+}
+
 }  // namespace gradwire

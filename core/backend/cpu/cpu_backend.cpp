@@ -23,7 +23,8 @@ std::string processor_name() {
 
 class CpuBackend final : public HostBackend {
 public:
-    explicit CpuBackend(std::shared_ptr<cpu::Cores> cores) : team_(std::move(cores)) {
+    explicit CpuBackend(std::shared_ptr<cpu::Cores> cores, bool takes_turns = false)
+        : team_(std::move(cores)), takes_turns_(takes_turns) {
         for (cpu::AddOperations* add :
              {cpu::add_vector_ops, cpu::add_layer_ops, cpu::add_sequence_ops, cpu::add_task_ops, cpu::add_chain_ops,
               cpu::add_codec_ops, cpu::add_embedding_ops}) {
@@ -36,10 +37,18 @@ public:
     [[nodiscard]] std::string device() const override {
         return processor_name() + ", " + counted(team_.size(), "thread");
     }
-    [[nodiscard]] std::size_t slot_count(std::size_t workers) const override { return std::min(workers, team_.size()); }
+    [[nodiscard]] std::size_t slot_count(std::size_t workers) const override {
+        return std::min(workers, takes_turns_ ? 1 : team_.size());
+    }
 
     void for_each_group(std::size_t workers, FunctionRef<void(Group)> work) override {
-        team_.deal(workers, [&](std::size_t worker, std::size_t slot) { work({worker, 1, slot}); });
+        if (!takes_turns_) {
+            team_.deal(workers, [&](std::size_t worker, std::size_t slot) { work({worker, 1, slot}); });
+            return;
+        }
+        for (std::size_t worker = 0; worker < workers; ++worker) {
+            work({worker, 1, 0});
+        }
     }
 
     std::vector<std::unique_ptr<Backend>> divide(std::size_t most) override {
@@ -53,14 +62,23 @@ public:
 
 private:
     cpu::ThreadTeam team_;
+    bool takes_turns_;
 };
+
+std::shared_ptr<cpu::Cores> cores_for(std::size_t threads) {
+    auto cores = std::make_shared<cpu::Cores>();
+    cores->threads = threads == 0 ? static_cast<std::size_t>(omp_get_num_procs()) : threads;
+    return cores;
+}
 
 }  // namespace
 
 std::unique_ptr<Backend> make_cpu_backend(std::size_t threads) {
-    auto cores = std::make_shared<cpu::Cores>();
-    cores->threads = threads == 0 ? static_cast<std::size_t>(omp_get_num_procs()) : threads;
-    return std::make_unique<CpuBackend>(std::move(cores));
+    return std::make_unique<CpuBackend>(cores_for(threads));
+}
+
+std::unique_ptr<Backend> make_cpu_backend_in_turns(std::size_t threads) {
+    return std::make_unique<CpuBackend>(cores_for(threads), true);
 }
 
 }  // namespace gradwire

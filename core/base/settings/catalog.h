@@ -33,6 +33,10 @@ inline constexpr Family modes{"mode", "training", "mode", "data-parallel"};
 inline constexpr Family algorithms{"algorithm", "federated", "algorithm", "fedavg", false, "federated"};
 inline constexpr Family named_methods{"method", "method", "name", "", false, "data-parallel"};
 
+/// These two have methods only in Python, where users write them.
+inline constexpr Family own_stages{"stage", "stage", "name", ""};
+inline constexpr Family own_reducers{"reducer", "aggregation", "rule", ""};
+
 /// How a method describes itself, beside its code.
 struct Method {
     /// What a compressor makes of a tensor.
@@ -50,6 +54,7 @@ struct Method {
     bool steps_rows = false;         ///< Of an optimizer: it has a rule for single rows of a table.
     /// Later keys that follow from it and its options, whatever the user gives.
     Settings::Map (*fixes)(const Settings&) = nullptr;
+    bool is_guest = false;  ///< Written in Python. Its options may share their keys with others of another sense.
 };
 
 /// By name.

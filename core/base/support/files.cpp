@@ -120,9 +120,10 @@ bool is_folder(const Path& path) {
     return is_directory(path, ignored);
 }
 
-Path installation_folder() {
+Path& installation_folder() {
     std::error_code ignored;
-    return std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path().parent_path();
+    static Path folder = std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path().parent_path();
+    return folder;
 }
 
 Path shared_folder() { return installation_folder() / "share/gradwire"; }

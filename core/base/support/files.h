@@ -81,7 +81,8 @@ bool is_there(const Path& path);
 bool is_folder(const Path& path);
 
 /// The folder that holds the running program's bin/, and beside it lib/ and share/.
-Path installation_folder();
+/// The Python package puts its own folder here before any other call.
+Path& installation_folder();
 /// Its share/gradwire.
 Path shared_folder();
 

@@ -33,6 +33,12 @@ Update Senders::update(const Sending& sending, const Input& input, bool is_alone
     return update;
 }
 
+void Senders::alter(const Sending& sending, const Input& input) const {
+    for (const Stage* stage : on(sending.channel)) {
+        stage->alter(sending, sending.channel.part(input.gradients));
+    }
+}
+
 void Senders::form(const Sending& sending, const Input& input) const {
     if (const Update formed = update(sending, input, true); formed.wanted || formed.residual) {
         sending.step.backend.vectors().form_update(formed);
@@ -47,6 +53,7 @@ ConstBatch Senders::offer(const Sending& sending, const Input& input) const {
 
 void Senders::send(const Step& step, const Channel& channel, const Input& input, const Packets& packets) const {
     const Sending sending{step, channel, input.weights, input.carry, input.schedule};
+    alter(sending, input);
     const bool may_fuse = std::ranges::all_of(on(channel), [](const Stage* stage) { return stage->traits().is_fused; });
     if (!may_fuse || !channel.codec->encode_fused(step, update(sending, input, false), packets)) {
         form(sending, input);
@@ -56,6 +63,7 @@ void Senders::send(const Step& step, const Channel& channel, const Input& input,
 
 void Senders::propose(const Step& step, const Channel& channel, const Input& input, Batch proposals) const {
     const Sending sending{step, channel, input.weights, input.carry, input.schedule};
+    alter(sending, input);
     form(sending, input);
     channel.codec->propose(step, offer(sending, input), proposals);
 }

@@ -39,6 +39,7 @@ public:
     [[nodiscard]] Work work(const Channel& channel) const;
 
 private:
+    void alter(const Sending& sending, const Input& input) const;
     /// Those that act on the channel, in order.
     [[nodiscard]] std::span<const Stage* const> on(const Channel& channel) const {
         return channel.compressed ? lossy_ : lossless_;

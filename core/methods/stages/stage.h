@@ -51,6 +51,8 @@ public:
     virtual ~Stage() = default;
 
     [[nodiscard]] virtual Traits traits() const = 0;
+    /// Changes the update itself, before all else and once in a round. The meters see it as changed.
+    virtual void alter(const Sending& /*sending*/, Batch /*update*/) const {}
     /// Adds its terms to the one pass that forms the update.
     virtual void shape(const Sending& /*sending*/, Update& /*update*/) const {}
     /// What goes on in place of `values`.

@@ -35,6 +35,9 @@ struct Batching {
         return size < smallest ? 0 : size;
     }
 
+    /// Refuses shares that cannot be cut so. `seed` has dealt them.
+    void check(const Settings& settings, const std::vector<std::size_t>& shares, std::uint64_t seed) const;
+
     /// Every size that occurs, rising.
     [[nodiscard]] std::vector<std::size_t> sizes(const std::vector<std::size_t>& shares) const {
         std::set<std::size_t> found;

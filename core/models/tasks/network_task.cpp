@@ -36,7 +36,7 @@ public:
                           ? ceil_div(256, data_.input.extent.size())
                           : std::clamp<std::size_t>(1'000'000 / network_.blueprint().value_floats, 20, 250)) {
         check_output(layers.place);
-        check_batches(context.settings);
+        batching_.check(context.settings, data_.shares, seed_);
         reserve(context.memory, std::min(workers_, context.settings.count_or("federated.clients_per_round", workers_)));
     }
 
@@ -135,37 +135,6 @@ private:
                             describe(output), output.needs_gradient ? "" : " and has no weights", data_.outputs_text,
                             output.sequence ? R"({ type = "tied-output" } or )" : "", data_.outputs));
         }
-    }
-
-    /// In data-parallel rounds every worker has a whole batch.
-    void require_whole_batches(const Settings& settings, std::size_t smallest_share) const {
-        if (train_count_ < workers_) {
-            settings.refuse("training.workers", fmt::format("but the training set has only {}. Each worker needs one.",
-                                                            counted(train_count_, "example")));
-        }
-        if (smallest_share == 0) {
-            settings.refuse(
-                "data.partition",
-                fmt::format(
-                    R"(which with seed {} leaves a worker without examples. Only mode = "federated" allows that.)",
-                    seed_));
-        }
-        if (batching_.batch_size > smallest_share) {
-            settings.refuse("training.batch_size",
-                            fmt::format(R"(but with {} a share has only {}. Use a smaller batch, or "full".)",
-                                        counted(workers_, "worker"), counted(smallest_share, "example")));
-        }
-    }
-
-    void check_batches(const Settings& settings) const {
-        const std::size_t smallest_share = std::ranges::min(data_.shares);
-        if (!is_federated_) {
-            require_whole_batches(settings, smallest_share);
-        }
-        settings.refuse_if(batch_sizes_.empty() || (!is_federated_ && batching_.examples(smallest_share) == 0),
-                           "training.batch_size",
-                           "but batch norm cannot normalize a single value per channel. Give each "
-                           "worker at least 2 examples a round, or use group-norm.");
     }
 
     /// `active` workers train at once.

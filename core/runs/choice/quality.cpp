@@ -11,7 +11,7 @@
 namespace gradwire {
 
 std::string quality_metric(const Settings& settings) {
-    if (reads_text(settings)) {
+    if (reads_text(settings) || settings.is("model.metric", "loss")) {
         return "test_loss";
     }
     if (settings.is("model.name", "factorization") || settings.is("data.task", "regression")) {

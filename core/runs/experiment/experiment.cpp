@@ -241,12 +241,17 @@ InputError in_variant(const InputError& error, const std::string& variant) {
 }
 
 Experiment parse_experiment(std::string_view document, const Path& file, const std::vector<std::string>& assignments) {
+    const Value root = parse_toml(document, file.string());
+    if (root.is_empty_table()) {
+        throw InputError(Place{file.string()},
+                         "the file holds no settings. `gradwire run --help` lists examples to copy.");
+    }
+    return make_experiment(root, file, assignments);
+}
+
+Experiment make_experiment(const Value& root, const Path& file, const std::vector<std::string>& assignments) {
     const Place place{file.string()};
     const std::string folder = file.parent_path().string();
-    const Value root = parse_toml(document, place.source);
-    if (root.is_empty_table()) {
-        throw InputError(place, "the file holds no settings. `gradwire run --help` lists examples to copy.");
-    }
     if (const Value* variant = root.find("variant"); variant != nullptr && variant->as<Value::Table>() != nullptr) {
         read_variants(*variant, folder);  // Says that single brackets are wrong, before its keys seem unknown.
     }

@@ -42,6 +42,9 @@ std::string read_experiment_text(const Path& file);
 Experiment parse_experiment(std::string_view document, const Path& file,
                             const std::vector<std::string>& assignments = {});
 
+/// The same for one that is parsed already, with its keys in lower case.
+Experiment make_experiment(const Value& root, const Path& file, const std::vector<std::string>& assignments = {});
+
 /// The same error, saying which variant it arose in.
 InputError in_variant(const InputError& error, const std::string& variant);
 

@@ -286,20 +286,23 @@ const std::vector<Option>& common_options() {
     return options;
 }
 
-const std::vector<std::string>& all_keys() {
-    static const std::vector<std::string> keys = [] {
-        std::vector<std::string> found;
+std::vector<const Family*> families_in_use() {
+    std::vector<const Family*> families(run_families.begin(), run_families.end());
+    std::ranges::copy_if(std::array{&own_stages, &own_reducers}, std::back_inserter(families),
+                         [](const Family* family) { return !methods_of(*family).empty(); });
+    return families;
+}
 
-        for (const Family* family : run_families) {
-            found.push_back(family->key(family->selector));
-            for (const auto& [name, method] : methods_of(*family)) {
-                std::ranges::transform(method.options, std::back_inserter(found),
-                                       [&](const Option& option) { return family->key(option.key); });
-            }
+std::vector<std::string> all_keys() {
+    std::vector<std::string> keys;
+    for (const Family* family : families_in_use()) {
+        keys.push_back(family->key(family->selector));
+        for (const auto& [name, method] : methods_of(*family)) {
+            std::ranges::transform(method.options, std::back_inserter(keys),
+                                   [&](const Option& option) { return family->key(option.key); });
         }
-        std::ranges::transform(common_options(), std::back_inserter(found), &Option::key);
-        return found;
-    }();
+    }
+    std::ranges::transform(common_options(), std::back_inserter(keys), &Option::key);
     return keys;
 }
 

@@ -14,6 +14,9 @@ namespace gradwire {
 inline constexpr std::array run_families{&models,    &algorithms,  &named_methods, &optimizers,
                                          &schedules, &compressors, &value_coders};
 
+/// Those, and the families in which the user has written a method.
+std::vector<const Family*> families_in_use();
+
 /// The keys that belong to no single method, by their full names.
 const std::vector<Option>& common_options();
 
@@ -28,7 +31,7 @@ std::vector<Option> text_options();
 const Method& text_defaults();
 
 /// Every key that a table of settings may hold, whichever methods it picks.
-const std::vector<std::string>& all_keys();
+std::vector<std::string> all_keys();
 
 /// The key among `candidates` that the user most likely meant.
 std::string nearest_key(const std::string& key, const std::vector<std::string>& candidates);

@@ -24,6 +24,7 @@ constexpr std::array<std::pair<const char*, const char*>, 3> rivals{
 struct Meaning {
     Option option;
     std::string method;
+    bool is_guest = false;
 };
 
 std::vector<Meaning> meanings_of(const std::string& key) {
@@ -32,14 +33,14 @@ std::vector<Meaning> meanings_of(const std::string& key) {
     if (common != common_options().end()) {
         found.push_back({*common, ""});
     }
-    for (const Family* family : run_families) {
+    for (const Family* family : families_in_use()) {
         if (key == family->key(family->selector)) {
             found.push_back({selector_of(*family), ""});
         }
         for (const auto& [name, method] : methods_of(*family)) {
             for (const Option& option : method.options) {
                 if (key == family->key(option.key)) {
-                    found.push_back({option, name});
+                    found.push_back({option, name, method.is_guest});
                 }
             }
         }
@@ -49,14 +50,15 @@ std::vector<Meaning> meanings_of(const std::string& key) {
 
 /// A key that stands in the table of this name; empty if there is no such table.
 std::string key_in(const std::string& table) {
+    const std::vector<std::string> keys = all_keys();
     const auto member =
-        std::ranges::find_if(all_keys(), [&](const std::string& key) { return key.starts_with(table + '.'); });
-    return member == all_keys().end() ? "" : *member;
+        std::ranges::find_if(keys, [&](const std::string& key) { return key.starts_with(table + '.'); });
+    return member == keys.end() ? "" : *member;
 }
 
 /// A method that is unknown, such as that of a missing plugin, is the cause of its unknown keys.
 void check_methods(const Settings::Map& given) {
-    for (const Family* family : run_families) {
+    for (const Family* family : families_in_use()) {
         if (const auto chosen = given.find(family->key(family->selector)); chosen != given.end()) {
             static_cast<void>(meanings_of(chosen->first).front().option.checked(chosen->second, chosen->first));
         }
@@ -138,7 +140,7 @@ public:
 
     Resolved run() {
         const auto mode = std::ranges::find(common_options(), modes.key(modes.selector), &Option::key);
-        for (const Family* family : run_families) {
+        for (const Family* family : families_in_use()) {
             take_method(*family);
             if (family == &models) {  // Which may imply the mode, on which other families depend.
                 take_common(*mode);
@@ -289,9 +291,11 @@ Settings::Map checked_overrides(const Settings::Map& given, const std::string& f
             check_methods(given);
             refuse_unknown(key, value);
         }
-        // Methods that share a key agree on what it takes; only their defaults differ.
+        // Methods that share a key agree on what it takes; only their defaults differ. A guest's may not, and
+        // then only the chosen method checks it.
         const Option& option = meanings.front().option;
-        Value& result = checked[key] = option.checked(value, key);
+        Value& result = checked[key] =
+            std::ranges::any_of(meanings, &Meaning::is_guest) ? value : option.checked(value, key);
         if (option.kind == Option::Kind::path) {
             result.data = absolute_path(folder, result.text());
         }

@@ -10,6 +10,10 @@ namespace gradwire {
 namespace {
 
 Plan plan_again(const RunRecord& run, const Path& store, Backend& backend, Aim aim, Inputs inputs) {
+    if (std::ranges::any_of(run.settings.values(),
+                            [](const auto& entry) { return entry.first.ends_with(".digest"); })) {
+        throw InputError("It needs code that was written in Python. Repeat the call that began it.");
+    }
     Plan plan = make_plan(parse_experiment(single_run_toml(run.experiment, run.variant, run.seed, run.settings), store),
                           backend, aim, std::move(inputs));
     if (!plan.runs.front().record.is_same_run(run)) {
