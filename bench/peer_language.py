@@ -113,7 +113,7 @@ class DemoTensor:
     def cosines(side: int) -> Tensor:
         size = next(length for length in range(TILE, 0, -1) if side % length == 0)
         waves = torch.outer(torch.arange(size), 2 * torch.arange(size) + 1).mul(math.pi / (2 * size)).cos()
-        return waves / waves.norm(dim=1, keepdim=True)
+        return torch.nn.functional.normalize(waves)
 
     def step(self, gradients: Tensor) -> None:
         own_tiles = gradients.view(-1, *self.tiles.shape).permute(1, 3, 0, 2, 4)

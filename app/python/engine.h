@@ -10,7 +10,6 @@
 
 #include <memory>
 #include <span>
-#include <thread>
 
 #include "core/base/support/function_ref.h"
 #include "core/base/support/stop.h"
@@ -26,25 +25,31 @@ public:
     Engine();
     ~Engine();
 
-    /// Waits without the GIL, and meanwhile serves in_python(). A signal handler's exception sets `stop`, and is thrown
-    /// once the work has ended.
+    /// Waits without the GIL, and meanwhile answers in_python(). A signal handler's exception sets `stop`, and is
+    /// thrown once the work has ended.
     void run(FunctionRef<void()> work);
 
+    /// From any thread of the work: calls this on the thread that waits in run(), so that users' code needs no locks
+    /// and meets their debugger. An exception comes back as a std::runtime_error with its traceback.
+    void in_python(FunctionRef<void()> call) const;
+
+    /// The one whose thread this is.
+    static Engine& current();
+    /// In a forked process, which has none of its threads.
+    [[nodiscard]] bool is_orphan() const;
+
     StopFlag stop = false;
+    bool has_python_parts = false;
 
 private:
+    struct Mailbox;
+
     void serve();
 
-    const FunctionRef<void()>* work_ = nullptr;
-    std::exception_ptr failure_;
+    std::unique_ptr<Mailbox> box_;
+    int process_;
     bool is_in_use_ = false;
-    bool is_closing_ = false;
-    std::thread thread_;
 };
-
-/// From any thread of the core: calls `work` on a thread that waits in Engine::run(), so that users' code needs no
-/// locks and meets their debugger. An exception comes back as a std::runtime_error with its traceback.
-void in_python(FunctionRef<void()> work);
 
 /// A Python object that any thread may let go of.
 using Guest = std::shared_ptr<nb::object>;

@@ -20,13 +20,13 @@ public:
     [[nodiscard]] std::size_t size() const override { return size_; }
     [[nodiscard]] std::size_t on_this_host() const override { return 1; }
     void post(std::size_t to, std::span<const std::byte> message) override {
-        in_python([&] { peers_->attr("post")(to, nb::bytearray(message.data(), message.size())); });
+        Engine::current().in_python([&] { peers_->attr("post")(to, nb::bytearray(message.data(), message.size())); });
     }
     void progress() override {}
     [[nodiscard]] bool has_unsent() const override { return false; }
     std::optional<Bytes> take(std::size_t from) override {
         Bytes message;
-        in_python([&] {
+        Engine::current().in_python([&] {
             const auto array = nb::cast<nb::ndarray<const std::uint8_t, nb::c_contig>>(peers_->attr("take")(from));
             const std::span<const std::byte> bytes = std::as_bytes(std::span(array.data(), array.size()));
             message.assign(bytes.begin(), bytes.end());
@@ -42,7 +42,7 @@ private:
 };
 
 /// Rounds up to the aggregate, on gradients that the caller brings. With peers, this process is one of the workers.
-class Exchange {
+class Exchange : Immovable {
 public:
     Exchange(const Shapes& shapes, const std::string& tables, std::size_t threads, nb::handle peers)
         : tensors_(laid_out(shapes)), ranks_(peers.is_none() ? nullptr : std::make_unique<GuestRanks>(peers)) {
@@ -65,6 +65,12 @@ public:
             round_ = std::make_unique<Round>(settings, workload, experiment.seeds.front(), *memory_, *courier_);
         });
         std::ranges::copy(round_->notes(), std::back_inserter(notes_));
+    }
+
+    ~Exchange() {
+        if (engine_.is_orphan()) {  // Its threads are not there to be joined.
+            [[maybe_unused]] const Backend* abandoned = backend_.release();
+        }
     }
 
     /// `gradients` has a list of tensors for each of this process's workers. Returns the flat aggregate.

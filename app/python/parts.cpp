@@ -17,7 +17,8 @@ namespace {
 /// `options` is the family's table.
 Guest instantiate(const Family& family, const Settings& options) {
     Guest made;
-    in_python([&] {
+    Engine::current().has_python_parts = true;
+    Engine::current().in_python([&] {
         made = keep(nb::module_::import_("gradwire._parts")
                         .attr("instantiate")(std::string(family.noun), options.text(std::string(family.selector)),
                                              to_json(options.nested(), false)));
@@ -36,7 +37,7 @@ void copy_result(nb::handle result, std::span<float> into) {
 
 std::size_t capacity_of(const Guest& codec, const Tensor& tensor) {
     std::size_t bytes = 0;
-    in_python([&] { bytes = nb::cast<std::size_t>(codec->attr("capacity")(tensor.shape)); });
+    Engine::current().in_python([&] { bytes = nb::cast<std::size_t>(codec->attr("capacity")(tensor.shape)); });
     return bytes;
 }
 
@@ -48,7 +49,7 @@ public:
     std::size_t pack(std::span<const float> values, const RandomStream& random,
                      std::span<std::byte> payload) const override {
         std::size_t length = 0;
-        in_python([&] {
+        engine_.in_python([&] {
             const auto packet =
                 nb::cast<nb::bytes>(codec_->attr("encode")(to_numpy({values.begin(), values.end()}), random.digest()));
             length = packet.size();
@@ -58,10 +59,12 @@ public:
     }
 
     void unpack(std::span<const std::byte> payload, std::span<float> values) const override {
-        in_python([&] { copy_result(codec_->attr("decode")(nb::bytes(payload.data(), payload.size())), values); });
+        engine_.in_python(
+            [&] { copy_result(codec_->attr("decode")(nb::bytes(payload.data(), payload.size())), values); });
     }
 
 private:
+    const Engine& engine_ = Engine::current();
     Guest codec_;
 };
 
@@ -75,7 +78,7 @@ public:
         const Settings& settings = context.settings;
         require_host(own_stages, settings, context.memory);
         std::vector<std::string> names;
-        in_python([&] {
+        engine_.in_python([&] {
             names = nb::cast<std::vector<std::string>>(stage_->attr("states"));
             settles_ = nb::cast<bool>(stage_->attr("settles"));
         });
@@ -113,7 +116,7 @@ private:
         std::vector<Batch> all{values};
         std::ranges::transform(states_, std::back_inserter(all),
                                [&](Batch state) { return sending.own(state).row(row); });
-        in_python([&] {
+        engine_.in_python([&] {
             const auto arrays = transformed(all, [](Batch one) { return to_numpy({one.data, one.data + one.length}); });
             stage_->attr(method)(arrays, sending.channel.tensor.shape, sending.step.random.for_row(row).digest());
             for (std::size_t index = 0; index < all.size(); ++index) {
@@ -122,6 +125,7 @@ private:
         });
     }
 
+    const Engine& engine_ = Engine::current();
     Guest stage_;
     bool settles_ = false;
     std::vector<Batch> states_;
@@ -144,7 +148,7 @@ public:
             link.reveal(reporter.place, update_);
             updates.insert(updates.end(), update_.data, update_.data + update_.length);
         }
-        in_python([&] {
+        engine_.in_python([&] {
             copy_result(reducer_->attr("reduce")(to_numpy(std::move(updates)),
                                                  to_numpy(transformed(reporters, &Reporter::weight))),
                         {aggregate.data, aggregate.length});
@@ -156,6 +160,7 @@ public:
     }
 
 private:
+    const Engine& engine_ = Engine::current();
     Guest reducer_;
     bool counts_examples_;
     Batch update_;

@@ -11,7 +11,7 @@ namespace {
 
 class PythonListener final : public RunListener {
 public:
-    explicit PythonListener(nb::handle listener) : listener_(listener) {}
+    PythonListener(const Engine& engine, nb::handle listener) : engine_(engine), listener_(listener) {}
 
     void on_event(const std::string& text) override { tell("event", text); }
     void on_warning(const std::string& text) override { tell("warning", text); }
@@ -24,9 +24,10 @@ public:
 
 private:
     void tell(const char* method, const std::string& text) const {
-        in_python([&] { listener_.attr(method)(nb::bytes(text.data(), text.size())); });
+        engine_.in_python([&] { listener_.attr(method)(nb::bytes(text.data(), text.size())); });
     }
 
+    const Engine& engine_;
     nb::handle listener_;
     Stopwatch since_progress_;
 };
@@ -78,7 +79,7 @@ RunOutcome run_order(Engine& engine, const std::string& json, nb::handle observe
     if (has_model) {
         inputs.guest = std::make_shared<TorchModel>(model);
     }
-    PythonListener listener(observer);
+    PythonListener listener(engine, observer);
     RunOutcome outcome;
     engine.run([&] {
         const Experiment experiment = order.experiment();
@@ -90,7 +91,7 @@ RunOutcome run_order(Engine& engine, const std::string& json, nb::handle observe
                                       counted(run_count(experiment, contest_names(plan)), "run"), backend->name(),
                                       store.path().string()));
         RunOptions options = order.options();
-        options.side_by_side = !has_model;  // There is only one of it.
+        options.side_by_side = !has_model && !engine.has_python_parts;  // They all wait for one thread.
         outcome = run_plan(plan, store, *backend, options, listener, engine.stop);
     });
     return outcome;

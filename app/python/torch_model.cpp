@@ -72,7 +72,8 @@ public:
     [[nodiscard]] ModelValues initial_values() const override {
         const auto initial = [&](const char* method, const std::vector<Tensor>& tensors) {
             std::vector<float> values(total_length(tensors));
-            in_python([&] { model_.object->attr(method)(lend({values.data(), 1, values.size(), 0}, nb::none())); });
+            engine_.in_python(
+                [&] { model_.object->attr(method)(lend({values.data(), 1, values.size(), 0}, nb::none())); });
             return values;
         };
         return {initial("write_first_weights", model_.weights), initial("write_first_statistics", model_.statistics)};
@@ -83,7 +84,7 @@ public:
         memory_.backend().vectors().copy(mean_statistics_.repeated(statistics_.count), statistics_);
         // The buffers last as long as any tensor that shows them, such as one that a user's hook has kept.
         using Blocks = std::vector<Allocation>;
-        in_python([&] {
+        engine_.in_python([&] {
             buffers_ = keep(nb::capsule(new Blocks(memory_.allocations()),
                                         [](void* gone) noexcept { delete static_cast<Blocks*>(gone); }));
         });
@@ -148,7 +149,7 @@ private:
         memory_.backend().tasks().draw_examples(draw, {chosen.data(), 1, chosen.size(), 0});
         random.purpose = Purpose::dropout;
         double loss = 0;
-        in_python([&] {
+        engine_.in_python([&] {
             loss = nb::cast<double>(model_.object->attr("step")(lend(batch.weights, *buffers_),
                                                                 lend(batch.statistics, *buffers_), chosen,
                                                                 random.digest(), lend(batch.gradients, *buffers_)));
@@ -159,21 +160,26 @@ private:
     void score(const std::string& name, std::span<const std::uint32_t> examples, ConstBatch weights,
                const StopFlag& stop, Metrics& metrics) const {
         const std::size_t size = 2 * largest_batch();  // No activations are kept.
+        Metrics sums;
         for (std::size_t done = 0; done < examples.size() && !stop; done += size) {
             const auto chunk = examples.subspan(done, std::min(size, examples.size() - done));
-            Metrics means;
-            in_python([&] {
-                means = nb::cast<Metrics>(model_.object->attr("judge")(lend(weights, *buffers_),
-                                                                       lend(mean_statistics_, *buffers_),
-                                                                       Examples(chunk.begin(), chunk.end()), done));
+            engine_.in_python([&] {
+                const nb::object more =
+                    model_.object->attr("judge")(lend(weights, *buffers_), lend(mean_statistics_, *buffers_),
+                                                 Examples(chunk.begin(), chunk.end()), done);
+                for (const auto& [ending, sum] : nb::cast<Metrics>(more)) {
+                    sums[ending] += sum;
+                }
             });
-            for (const auto& [ending, mean] : means) {
-                metrics[name + ending] +=
-                    mean * static_cast<double>(chunk.size()) / static_cast<double>(examples.size());
-            }
+        }
+        const double targets = sums["targets"];
+        sums.erase("targets");
+        for (const auto& [ending, sum] : sums) {
+            metrics[name + ending] = sum / targets;
         }
     }
 
+    const Engine& engine_ = Engine::current();
     const TorchModel& model_;
     const RunMemory& memory_;
     std::uint64_t seed_;
@@ -190,7 +196,7 @@ const RegisteredTask torch{
     {.name = "torch",
      .help = "The torch.nn.Module that gradwire.train is given, which fills in these options.",
      .options = {Option::text("class", "", "Its name."),
-                 Option::text("digest", "", "Of its code, its loss and its first weights."),
+                 Option::text("digest", "", "The beginning of that of its code, its loss and its first weights."),
                  Option::choice("metric", {"accuracy", "loss"}, "What its runs are compared by.")},
      .without = {"data.name", "data.path", "data.standardize", "data.augment", "model.initial_weights",
                  "training.precision"}},
@@ -223,7 +229,7 @@ TorchModel::TorchModel(nb::handle presented)
     }
     const nb::object examples = presented.attr("examples");
     data.train_count = nb::cast<std::size_t>(examples.attr("train_count"));
-    data.fingerprint = nb::cast<std::string>(examples.attr("digest"));
+    data.fingerprint = nb::cast<std::string>(examples.attr("digest")) + nb::cast<std::string>(presented.attr("digest"));
     data.labels = nb::cast<std::vector<std::int32_t>>(examples.attr("classes"));
     data.clients = nb::cast<std::vector<std::int32_t>>(examples.attr("clients"));
     data.client_names = nb::cast<std::vector<std::string>>(examples.attr("client_names"));

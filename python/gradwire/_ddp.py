@@ -37,16 +37,18 @@ class _Peers:
             self._unsent.pop()[0].wait()
 
     def _in_world(self, rank: int) -> int:
-        return int(dist.get_global_rank(self.group, rank))
+        return rank if self.group is dist.group.WORLD else int(dist.get_global_rank(self.group, rank))
 
 
 class HookState(Pipeline):
     """One rank's residuals and counts. Each rank saves and loads its own state_dict()."""
 
-    def __init__(
-        self, model: torch.nn.Module, group: Any, seed: int, threads: Optional[int], tables: Mapping[str, Any]
-    ) -> None:
-        trained = {name: weights for name, weights in model.named_parameters() if weights.requires_grad}
+    def __init__(self, model: Any, group: Any, seed: int, threads: Optional[int], tables: Mapping[str, Any]) -> None:
+        trained = {
+            name: weights
+            for name, weights in model.module.named_parameters()
+            if weights.requires_grad and name not in model.parameters_to_ignore
+        }
         self._names = {id(weights): name for name, weights in trained.items()}
         self._peers = _Peers(group)
         self._waiting: list[tuple[Any, torch.futures.Future[torch.Tensor]]] = []
@@ -105,6 +107,7 @@ def _hook(state: HookState, bucket: dist.GradBucket) -> torch.futures.Future[tor
 def ddp_hook(
     model: torch.nn.parallel.DistributedDataParallel,
     *,
+    group: Any = None,
     seed: int = 1,
     threads: Optional[int] = None,
     **tables: Mapping[str, Any],
@@ -114,6 +117,7 @@ def ddp_hook(
     Each step gives the bits of an Exchange with a worker for each rank. The packets are made on the host, and travel
     over gloo once the backward pass has ended.
 
+    group: a gloo group of the model's ranks. Needed only if those are some of all, on another backend.
     seed: of the codec's random numbers.
     threads: by default as many as PyTorch has.
     tables: as for Exchange. The topology is a ring, unless the settings need a server, which is then rank 0.
@@ -122,8 +126,10 @@ def ddp_hook(
         raise TypeError(f"model is a {type(model).__name__}, but must be wrapped in DistributedDataParallel.")
     if not tables.get("compression", {}).get("two_way") and not tables.get("aggregation"):
         tables["network"] = {"topology": "ring", **tables.get("network", {})}
-    ranks = [
-        dist.get_global_rank(model.process_group, rank) for rank in range(dist.get_world_size(model.process_group))
-    ]
-    group = dist.new_group(ranks, backend="gloo")
-    return HookState(model.module, group, seed, threads or torch.get_num_threads(), tables), _hook
+    if group is None and dist.get_backend(model.process_group) == "gloo":
+        group = model.process_group
+    if group is None:
+        if dist.get_world_size(model.process_group) != dist.get_world_size():
+            raise ValueError("the model has only some of the ranks. Give group: a gloo group of those.")
+        group = dist.new_group(backend="gloo")
+    return HookState(model, group, seed, threads or torch.get_num_threads(), tables), _hook

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
+import dis
 import functools
 import hashlib
+import importlib.util
 import io
 import logging
 import re
@@ -11,13 +14,22 @@ import site
 import sys
 import sysconfig
 import types
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 _INSTALLED = (*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib"))
-_UNTELLING = {"__dict__", "__doc__", "__firstlineno__", "__module__", "__slotnames__", "__weakref__", "_abc_impl"}
+_UNTELLING = {
+    "__dict__",
+    "__doc__",
+    "__firstlineno__",
+    "__module__",
+    "__static_attributes__",
+    "__slotnames__",
+    "__weakref__",
+    "_abc_impl",
+}
 
 
 class Digest:
@@ -43,20 +55,18 @@ class Digest:
         self._hash.update(repr(words).encode())
 
     def _add(self, value: Any) -> None:
-        torch = sys.modules.get("torch")
-        if value is None or isinstance(value, (bool, int, float, complex, str, bytes)):
+        if value is None or isinstance(value, (bool, int, float, complex, str)):
             self._word(value)
+        elif isinstance(value, (bytes, bytearray)):
+            self._add_array(np.frombuffer(value, np.uint8))
         elif isinstance(value, (np.ndarray, np.generic)):
             self._add_array(np.asarray(value))
-        elif torch is not None and isinstance(value, torch.Tensor):
-            dense = value.detach().cpu().to_dense() if value.is_sparse else value.detach().cpu()
-            self._word(str(value.dtype), value.requires_grad)
-            self._add_array((dense.float() if dense.dtype == torch.bfloat16 else dense).numpy())
         elif id(value) in self._seen:
             self._word("again", self._seen[id(value)][0])
         else:
-            self._seen[id(value)] = (len(self._seen), value)
-            self._add_all(self._parts_of(value, torch))
+            if not isinstance(value, (tuple, frozenset, types.CodeType)):  # The compiler may share those or not.
+                self._seen[id(value)] = (len(self._seen), value)
+            self._add_all(self._parts_of(value, sys.modules.get("torch")))
 
     def _add_all(self, values: Iterable[Any]) -> None:
         for value in values:
@@ -70,10 +80,11 @@ class Digest:
         else:
             self._hash.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
 
-    def _is_installed(self, module: str | None) -> bool:
+    def is_installed(self, module: str | None) -> bool:
         if module in self._own or module == "__main__" or module not in sys.modules:
             return False
-        return str(getattr(sys.modules[module], "__file__", None) or _INSTALLED[0]).startswith(_INSTALLED)
+        loaded = vars(sys.modules[module])
+        return _lies_installed([loaded["__file__"]] if loaded.get("__file__") else loaded.get("__path__", ()))
 
     def _parts_of(self, value: Any, torch: Any) -> Iterable[Any]:
         if isinstance(value, (list, tuple)):
@@ -81,11 +92,11 @@ class Digest:
         if isinstance(value, (set, frozenset)):
             return sorted(Digest(self._own).add(item).text() for item in value)
         if isinstance(value, Mapping):
-            return [part for entry in value.items() for part in entry]
+            return [part for entry in value.items() if not _is_salted(entry[0]) for part in entry]
         if isinstance(value, (types.ModuleType, logging.Logger, io.IOBase)):
             return [type(value).__name__]
         if isinstance(value, type):
-            members = {} if self._is_installed(value.__module__) else dict(vars(value))
+            members = {} if self.is_installed(value.__module__) else dict(vars(value))
             return [value.__qualname__, value.__bases__, {k: v for k, v in members.items() if k not in _UNTELLING}]
         if isinstance(value, types.FunctionType):
             return self._parts_of_function(value)
@@ -99,24 +110,71 @@ class Digest:
             return [value.func, value.args, value.keywords]
         if torch is not None and isinstance(value, torch.nn.Module):
             return _parts_of_module(value)
+        if torch is not None and isinstance(value, torch.Tensor):
+            return _parts_of_tensor(value, torch)
+        return self._parts_of_object(value)
+
+    def _parts_of_object(self, value: Any) -> list[Any]:
+        """What pickle would keep, which has the state that lies in C; and else its attributes, or its text."""
+        pickled = []
+        with contextlib.suppress(Exception):  # Locks, generators and the like refuse, each in its own way.
+            recipe = value.__reduce_ex__(4)
+            if not isinstance(recipe, str):
+                pickled = [list(part) if isinstance(part, Iterator) else part for part in recipe[1:]]
+        if pickled and self.is_installed(type(value).__module__):
+            return [type(value), pickled]
         slots = [member for kind in type(value).__mro__ for member in vars(kind).values()]
         names = [member.__name__ for member in slots if isinstance(member, types.MemberDescriptorType)]
         attributes = {**{name: getattr(value, name, None) for name in names}, **getattr(value, "__dict__", {})}
         attributes = {name: item for name, item in attributes.items() if name not in _UNTELLING}
-        return [type(value), attributes or re.sub(r"0x[0-9a-fA-F]+", "", repr(value))]
+        return [type(value), pickled, attributes or re.sub(r"0x[0-9a-fA-F]+", "", repr(value))]
 
     def _parts_of_function(self, function: types.FunctionType) -> list[Any]:
         closure = [_content(cell) for cell in function.__closure__ or ()]
-        if self._is_installed(function.__globals__.get("__name__")):
+        if self.is_installed(function.__globals__.get("__name__")):
             return [function.__qualname__, closure]
-        names = sorted(_names_in(function.__code__))
-        used = [function.__globals__[name] for name in names if name in function.__globals__]
+        steps = list(_instructions(function.__code__))
+        read = sorted({step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")})
+        used = [function.__globals__[name] for name in read if name in function.__globals__]
+        for step in steps:
+            if step.opname == "IMPORT_NAME":
+                used += _own_modules(step.argval, function.__globals__.get("__package__"))
+        names = sorted({step.argval for step in steps if step.opcode in dis.hasname})
         modules = [one for one in used + closure if isinstance(one, types.ModuleType)]
         for module in modules:  # Which grows, to follow `package.module.function`.
-            members = [] if self._is_installed(module.__name__) else [vars(module).get(name) for name in names]
+            members = [] if self.is_installed(module.__name__) else [vars(module).get(name) for name in names]
             used += [module.__name__, *members]
             modules += [one for one in members if isinstance(one, types.ModuleType) and one not in modules]
         return [function.__code__, function.__defaults__, function.__kwdefaults__, closure, used]
+
+
+def _is_salted(key: object) -> bool:
+    """Hugging Face's configurations keep their own hash(), which differs in every process."""
+    return isinstance(key, str) and key == "_original_object_hash"
+
+
+def _lies_installed(paths: Iterable[str]) -> bool:
+    return all(path.startswith(_INSTALLED) for path in paths)
+
+
+def _own_modules(name: str, package: str | None) -> list[types.ModuleType]:
+    """What an import inside a function may mean, unless that is installed."""
+    found = []
+    for full in [name, *([f"{package}.{name}".rstrip(".")] if package else [])]:
+        with contextlib.suppress(ImportError, ValueError):
+            spec = importlib.util.find_spec(full.partition(".")[0])
+            if spec is not None and not _lies_installed(
+                [str(spec.origin)] if spec.has_location else spec.submodule_search_locations or ()
+            ):
+                found.append(importlib.import_module(full))
+    return found
+
+
+def _parts_of_tensor(tensor: Any, torch: Any) -> list[Any]:
+    dense = tensor.detach().cpu().to_dense() if tensor.is_sparse else tensor.detach().cpu()
+    hooks = [getattr(tensor, name, None) or {} for name in ("_backward_hooks", "_post_accumulate_grad_hooks")]
+    values = (dense.float() if dense.dtype == torch.bfloat16 else dense).numpy()
+    return [str(tensor.dtype), tensor.requires_grad, values, *(hook for kind in hooks for hook in kind.values())]
 
 
 def _parts_of_module(module: Any) -> list[Any]:
@@ -126,8 +184,11 @@ def _parts_of_module(module: Any) -> list[Any]:
     return [type(module), {**attributes, **{name: list(value.values()) for name, value in hooks.items()}}]
 
 
-def _names_in(code: types.CodeType) -> set[str]:
-    return set(code.co_names).union(*(_names_in(inner) for inner in code.co_consts if isinstance(inner, type(code))))
+def _instructions(code: types.CodeType) -> Iterator[dis.Instruction]:
+    yield from dis.get_instructions(code)
+    for inner in code.co_consts:
+        if isinstance(inner, types.CodeType):
+            yield from _instructions(inner)
 
 
 def _content(cell: Any) -> Any:

@@ -11,10 +11,12 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch.utils.data import DataLoader, IterableDataset, TensorDataset, default_collate
+from torch.utils.data import DataLoader, Dataset, IterableDataset, TensorDataset, default_collate
 
 from ._core import InputError
 from ._digest import Digest
+
+_MOST_OPTIONS_IN_A_LIST = 64
 
 
 def seed_all(seed: int) -> None:
@@ -95,14 +97,26 @@ def _read(dataset: Any, digest: Digest) -> list[Any]:
         return (
             list(targets.tolist()) if targets.dim() == 1 and not targets.is_floating_point() else [None] * len(dataset)
         )
+    digest.add(_recipe(dataset, digest))
     labels = []
     for index in range(len(dataset)):
         item = dataset[index]
         digest.add(item)
         labels.append(_class_of(item))
-    if hasattr(dataset, "transform"):  # One draw need not show all that it may do.
-        digest.add(dataset.transform)
     return labels
+
+
+def _recipe(dataset: Any, digest: Digest) -> list[Any]:
+    """Its code and options, without its data. One draw of each example need not show a rare augmentation."""
+    options = () if digest.is_installed(type(dataset).__module__) else (bool, int, float, str)
+    found: list[Any] = [type(dataset)]
+    for value in getattr(dataset, "__dict__", {}).values():
+        for item in value if isinstance(value, (list, tuple)) and len(value) <= _MOST_OPTIONS_IN_A_LIST else [value]:
+            if isinstance(item, Dataset):
+                found.append(_recipe(item, digest))
+            elif callable(item) or isinstance(item, options):
+                found.append(item)
+    return found
 
 
 def _class_of(item: Any) -> int | None:

@@ -48,6 +48,11 @@ def _draw_panel(axes: Any, panel: dict[str, Any]) -> list[Any]:
         described = panel[name]
         axes.set(**{f"{name}scale": "log" if described["logarithmic"] else "linear"})
         axis.set_label_text(_literal(described["title"]))
+        low, high = axis.get_view_interval()
+        if described["logarithmic"] and high < 200 * low:  # Powers of ten alone would be too few.
+            axis.set_major_locator(ticker.LogLocator(subs=(1, 3)) if high > 10 * low else ticker.MaxNLocator(5))
+            axis.set_major_formatter(ticker.FormatStrFormatter("%g"))
+            axis.set_minor_formatter(ticker.NullFormatter())
         if described["unit"] == "fraction":
             axis.set_major_formatter(ticker.PercentFormatter(1))
         elif described["unit"] in _UNITS:

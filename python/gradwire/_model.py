@@ -32,7 +32,12 @@ class Model:
         self._statistics: dict[str, Tensor] = {}
         self._constants: dict[str, tuple[Tensor, int]] = {}
 
-        self.digest = Digest([type(module).__module__]).add(module, loss).text()[:16]
+        # A model that is all in evaluation mode, as after loading, says nothing of which parts are to stay so.
+        self._resting = {
+            name: inner for name, inner in module.named_modules() if module.training and not inner.training
+        }
+
+        self.digest = Digest([type(module).__module__]).add((module, loss, list(self._resting))).text()
         self.weight_shapes = [(name, tuple(weights.shape)) for name, weights in self._trained.items()]
         self.outermost = self._outermost()
         self.smallest_batch = 1 + any(isinstance(inner, nn.BatchNorm1d) for inner in module.modules())
@@ -55,8 +60,9 @@ class Model:
         self._show(weights, statistics, training=True)
         seed_all(seed)
         with torch.enable_grad():
-            loss = self._forward(numbers)[0]
-            loss.backward()
+            loss, _, targets = self._forward(numbers)
+            if counts := self._counted(targets, len(numbers)):
+                loss.backward()
         trained = list(self._trained.values())
         for own, into in zip(trained, _parts(gradients, trained)):
             if own.grad is None:
@@ -71,18 +77,19 @@ class Model:
                 raise RuntimeError(
                     f"the buffer {name} has changed now but not in the first batch, so all workers share it."
                 )
-        return float(loss.item())
+        return float(loss.item()) if counts else 0.0
 
     def judge(self, weights: Tensor, statistics: Tensor | None, numbers: list[int], seed: int) -> dict[str, float]:
-        """One batch's means, by the endings of their metrics."""
+        """One batch's number of targets, and its sums over them by the endings of their metrics."""
         self._show(weights, statistics, training=False)
         seed_all(seed)
         with torch.no_grad():
             loss, scores, targets = self._forward(numbers)
-        means = {"_loss": loss.item()}
+        count = self._counted(targets, len(numbers))
+        sums = {"targets": count, "_loss": count * loss.item() if count else 0}
         if self.classifies:
-            means["_accuracy"] = (scores.argmax(1) == targets).double().mean().item()
-        return means
+            sums["_accuracy"] = (scores.argmax(1) == targets).sum().item()
+        return sums
 
     def put_back(self) -> None:
         for weights, values, gradient in self._first:
@@ -119,7 +126,7 @@ class Model:
         user's own, before anything is stored."""
         numbers = list(range(min(2, self.examples.train_count)))
         self._take_over()
-        self._module.train()
+        self._set_mode(True)
         seed_all(0)
         with torch.enable_grad(), torch.autograd.profiler.profile(with_flops=True) as profile:
             loss, scores, targets = self._forward(numbers)
@@ -135,7 +142,10 @@ class Model:
             and not targets.is_floating_point()
         )
         norms = {
-            id(b) for m in self._module.modules() if isinstance(m, nn.modules.batchnorm._NormBase) for b in m.buffers()
+            id(b)
+            for m in self._module.modules()
+            if isinstance(m, nn.modules.batchnorm._NormBase) and m.training
+            for b in m.buffers()
         }
         self._statistics = {
             name: first
@@ -162,7 +172,7 @@ class Model:
 
     def _show(self, weights: Tensor, statistics: Tensor | None, training: bool) -> None:
         if not self._is_taken_over or self._module.training != training:
-            self._module.train(training)
+            self._set_mode(training)
         if not self._is_taken_over:
             self._take_over()
         trained = list(self._trained.values())
@@ -174,6 +184,17 @@ class Model:
         buffers = [self._buffer(name) for name in self._statistics]
         for buffer, values in zip(buffers, _parts(statistics, buffers)):
             buffer.data.copy_(values if buffer.is_floating_point() else values.round())
+
+    def _counted(self, targets: Any, examples: int) -> int:
+        """How many targets a mean loss is over: PyTorch's leaves out those at its ignore_index."""
+        if not isinstance(targets, Tensor) or targets.dtype != torch.int64:
+            return examples
+        return int((targets != getattr(self._loss, "ignore_index", -100)).sum())
+
+    def _set_mode(self, training: bool) -> None:
+        self._module.train(training)
+        for inner in self._resting.values():
+            inner.training = False
 
     def _buffer(self, name: str) -> Tensor:
         """Looked up each time, because a module may put a new tensor in its place."""

@@ -128,7 +128,7 @@ class _Adapter:
         if name not in self._asked:
             self._asked[name] = set(list(inspect.signature(method).parameters)[len(arguments) :])
         if seed is not None and "random" in self._asked[name]:
-            offered["random"] = np.random.default_rng(seed)
+            offered["random"] = np.random.default_rng([seed, *name.encode()])  # A stage must not share the codec's.
         return method(*arguments, **{key: value for key, value in offered.items() if key in self._asked[name]})
 
     def _floats(self, method: str, result: Any, size: int) -> Floats:

@@ -45,6 +45,10 @@ def train(
     """
     if not isinstance(model, torch.nn.Module):
         raise TypeError(f"model is a {type(model).__name__}, but must be a torch.nn.Module.")
+    if isinstance(model, torch.jit.ScriptModule):
+        raise TypeError("model is TorchScript, but must be the plain module from which that was made.")
+    if isinstance(loss, type) or not (loss is None or callable(loss)):
+        raise TypeError(f"loss is {loss!r:.100}, but must be a function or an object, such as nn.CrossEntropyLoss().")
     with keeping_random_states():
         presented = Model(model, loss, Examples(train_set, test_set, collate))
         overrides = {
@@ -52,7 +56,7 @@ def train(
             **(set or {}),
             "model.name": "torch",
             "model.class": type(model).__name__,
-            "model.digest": presented.digest,
+            "model.digest": presented.digest[:4],
             "model.metric": "accuracy" if presented.classifies else "loss",
         }
         threads = threads or torch.get_num_threads()

@@ -1,4 +1,7 @@
+import multiprocessing
 import pickle
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import gradwire
 import numpy as np
@@ -67,3 +70,46 @@ def test_bad_gradients_change_nothing():
 def test_what_needs_weights_is_refused(tables):
     with pytest.raises(gradwire.InputError):
         gradwire.Exchange(SHAPES, 3, **tables)
+
+
+def mean_of_ones(_=None):
+    return gradwire.Exchange({"w": (1,)}, 1).reduce([{"w": [1.0]}])["w"].item()
+
+
+def test_a_forked_process_makes_its_own():
+    parents = gradwire.Exchange(SHAPES, 3)
+    parents.reduce(gradients(1))
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.map_async(mean_of_ones, range(2)).get(60) == [1, 1]
+
+
+def test_python_parts_run_on_the_calling_thread():
+    @gradwire.stage("thread")
+    class Thread:
+        def apply(self, values):
+            return values * 0 + threading.get_native_id()
+
+    def sees_itself(_):
+        exchange = gradwire.Exchange({"w": (1,)}, 4, stage={"name": "thread"})
+        return {exchange.reduce([{"w": [0.0]}] * 4)["w"].item() for _ in range(100)} == {threading.get_native_id()}
+
+    with ThreadPoolExecutor(2) as pool:
+        assert all(pool.map(sees_itself, range(2)))
+
+
+def test_a_stage_and_a_codec_draw_apart():
+    @gradwire.stage("draw")
+    class Draw:
+        def apply(self, values, random):
+            return random.random(values.size, np.float32)
+
+    @gradwire.codec("less-a-draw")
+    class LessADraw:
+        def encode(self, values, random):
+            return (values - random.random(values.size, np.float32)).tobytes()
+
+        def decode(self, packet, size):
+            return np.frombuffer(packet, np.float32)
+
+    exchange = gradwire.Exchange({"w": (10_000,)}, 1, stage={"name": "draw"}, compression={"compressor": "less-a-draw"})
+    assert exchange.reduce([{"w": np.zeros(10_000)}])["w"].var() == pytest.approx(2 / 12, rel=0.1)

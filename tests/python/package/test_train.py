@@ -125,11 +125,13 @@ def test_each_worker_has_its_own_buffers(sets):
     results.load_into(model)
     assert model[0].num_batches_tracked == 10
     assert_allclose(model[0].running_mean, sets[0].tensors[0].mean(0), atol=1e-5)
+    model[0].eval()
+    assert "0.running_mean" not in gradwire.train(model, cross_entropy, *sets, {"training": TRAINING}).weights()
 
 
 @pytest.mark.parametrize("mode", ["data-parallel", "federated"])
 def test_a_stopped_run_goes_on_to_the_same_bits(sets, tmp_path, mode):
-    model, db, reads = with_norm(), tmp_path / "stopped.sqlite", iter(range(450, -(10**6), -1))
+    model, db, reads = with_norm(), tmp_path / "stopped.sqlite", (450 - count for count in range(10**6))
     experiment = {
         "training": {**TRAINING, "mode": mode},
         "compression": {"compressor": "topk", "error_feedback": "vanilla"},
@@ -168,6 +170,8 @@ def test_any_change_makes_a_new_run(sets):
         run(changed(lambda m: m.__setitem__(2, nn.Tanh()))),
         run(changed(lambda m: m[0].requires_grad_(False))),
         run(changed(lambda m: m[0].register_forward_hook(lambda _, __, out: 2 * out))),
+        run(changed(lambda m: m[0].weight.register_hook(lambda gradient: 0 * gradient))),
+        run(changed(lambda m: m[1].eval())),
         run(model, lambda out, y: 2 * cross_entropy(out, y)),
         run(model, lambda out, y: 3 * cross_entropy(out, y)),
         run(model, nn.CrossEntropyLoss(label_smoothing=0.1)),
@@ -176,7 +180,7 @@ def test_any_change_makes_a_new_run(sets):
         run(model, train_set=list(zip(x, y))),
         run(model, train_set=list(zip(x, 2 - y))),
         run(model, test_set=sets[0]),
-    ] == list(range(2, 15))
+    ] == list(range(2, 17))
 
 
 def test_a_dict_gives_clients_and_a_loss_can_be_the_metric(sets):
@@ -204,3 +208,31 @@ def test_an_exception_fails_its_run_and_leaves_the_model(sets):
         gradwire.train(model, nn.CrossEntropyLoss(reduction="sum"), *sets, {})
     with pytest.raises(TypeError, match="Give its .dataset"):
         gradwire.train(model, loss, torch.utils.data.DataLoader(sets[0]), sets[1], {})
+
+
+def test_ignored_targets_do_not_count(sets):
+    x, y = (part.clone() for part in sets[1].tensors)
+    y[:40] = -100
+    model = nn.Linear(12, 3)
+    results = gradwire.train(model, cross_entropy, sets[0], TensorDataset(x, y), {"training": TRAINING})
+    results.load_into(model)
+    last = results.records()[0]["metrics"]
+    assert last["test_loss"] == pytest.approx(cross_entropy(model(x), y).item(), rel=1e-5)
+    assert last["test_accuracy"] == pytest.approx((model(x).argmax(1) == y).sum().item() / 60)
+
+
+def test_a_rare_augmentation_counts(sets):
+    class Flipped(Watched):
+        def __getitem__(self, index):
+            x, y = self.dataset[index]
+            return (-x if torch.rand(()) < self.chance else x), y
+
+    def run(chance):
+        flipped = Flipped(sets[0], None)
+        flipped.chance = chance
+        return gradwire.train(
+            model, cross_entropy, torch.utils.data.Subset(flipped, range(99)), sets[1], {"training": TRAINING}
+        ).ids
+
+    model = nn.Linear(12, 3)
+    assert [run(1e-6), run(2e-6), run(1e-6)] == [[1], [2], [1]]
