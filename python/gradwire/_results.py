@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._settings import one_of, plain, store_path
+from ._settings import one_of, plain
+from ._store import ask, store_path
 
 if TYPE_CHECKING:
     import matplotlib.figure
@@ -36,7 +37,7 @@ def load(
         for key, wanted in plain(where or {}, "").items()
         for value in (wanted if isinstance(wanted, list) else [wanted])
     ]
-    return Results(store_path(db), _core.select(store_path(db), conditions, all_trials))
+    return Results(store_path(db), ask(_core.select, store_path(db), conditions, all_trials))
 
 
 class Results:
@@ -62,7 +63,7 @@ class Results:
 
     def records(self) -> list[dict[str, Any]]:
         """Each run as `gradwire list --json` has it: its status, message, last metrics and settings."""
-        return list(json.loads(_core.runs(self.db, self.ids)))
+        return list(json.loads(ask(_core.runs, self.db, self.ids)))
 
     def runs(self) -> pandas.DataFrame:
         """A row for each run, by id: its names, status and message, its last metrics, and every setting."""
@@ -81,7 +82,7 @@ class Results:
 
         return pandas.DataFrame(
             {"run": record["id"], **{key: record[key] for key in _NAMING}, "round": number, **values}
-            for record, rounds in zip(self.records(), _core.metrics(self.db, self.ids))
+            for record, rounds in zip(self.records(), ask(_core.metrics, self.db, self.ids))
             for number, values in rounds.items()
         )
 
@@ -99,7 +100,7 @@ class Results:
     def render(self, format: str = "text", *, target: float | None = None, metrics: str | Sequence[str] = ()) -> str:
         """The comparison as "text", "markdown", "latex", "html" or "csv". The rest is as for table()."""
         one_of("format", format, ("text", "markdown", "latex", "html", "csv"))
-        return _core.table(self.db, self.ids, format, target, _names(metrics), self._notes)
+        return ask(_core.table, self.db, self.ids, format, target, _names(metrics), self._notes)
 
     def plot(
         self,
@@ -123,14 +124,14 @@ class Results:
         one_of("log", log, ("auto", "none", "x", "y", "xy"))
         if not 0 <= smooth <= 0.99:
             raise _core.InputError(f"smooth is {smooth}, but must be from 0 to 0.99.")
-        return draw(_core.figure(self.db, self.ids, kind, ",".join(_names(x)), ",".join(_names(y)), log, smooth))
+        return draw(ask(_core.figure, self.db, self.ids, kind, ",".join(_names(x)), ",".join(_names(y)), log, smooth))
 
     def weights(self, run: int | None = None) -> dict[str, NDArray[np.float32]]:
         """The last weights of the run with that id, which may be left out if there is only one."""
         if run is None and len(self.ids) != 1:
             raise _core.InputError(f"there are {len(self.ids)} runs. Name one of their ids: {self.ids!r:.200}.")
         run = self.ids[0] if run is None else int(run)
-        weights = _core.weights(self.db, run)
+        weights = ask(_core.weights, self.db, run)
         if not weights:
             raise _core.InputError(f"{self.db}: it has no weights of run {run}.")
         return weights

@@ -16,7 +16,8 @@ import numpy as np
 from . import _core, _parts
 from ._progress import Listener
 from ._results import Results
-from ._settings import one_of, plain, store_path, thread_count
+from ._settings import one_of, plain, thread_count
+from ._store import store_path, using
 
 Experiment = Union[str, "os.PathLike[str]", Mapping[str, Any]]
 
@@ -80,7 +81,7 @@ def run_with(
     }
     _parts.follow_edits()
     engine = _core.Engine()
-    with contextlib.closing(Listener(quiet)) as listener, _stopping_on_interrupt(engine):
+    with using(order["db"]), contextlib.closing(Listener(quiet)) as listener, _stopping_on_interrupt(engine):
         outcome = engine.run(json.dumps(order), listener, model)
     if engine.is_stopped:
         raise KeyboardInterrupt("The same call continues from here" + (", without rerun." if rerun else "."))

@@ -42,7 +42,3 @@ def thread_count(threads: int | None) -> int:
     if threads is not None and not (isinstance(threads, int) and 1 <= threads <= 1024):
         raise _core.InputError(f"threads is {threads!r}, but must be a whole number from 1 to 1024.")
     return threads or 0
-
-
-def store_path(db: str | os.PathLike[str] | None) -> str:
-    return _core.default_store() if db is None else os.path.abspath(os.path.expanduser(db))

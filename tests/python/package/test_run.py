@@ -1,6 +1,7 @@
 import json
 import os
 import signal
+import sqlite3
 import subprocess
 import sys
 import threading
@@ -114,3 +115,14 @@ def test_the_recorder_is_the_single_file():
     import gradwire_record
 
     assert gradwire.Recorder is gradwire_record.Recorder
+
+
+def test_a_store_that_sqlite3_holds_is_refused(file):
+    results = gradwire.run(file)
+    connection = sqlite3.connect(results.db)
+    assert connection.execute("SELECT count(*) FROM runs").fetchone() == (4,)
+    for call in (results.runs, lambda: gradwire.run(file)):
+        with pytest.raises(gradwire.InputError, match="Close that connection"):
+            call()
+    connection.close()
+    assert len(results.runs()) == 4
