@@ -14,6 +14,8 @@ target_compile_options(gradwire_python PRIVATE -Wno-attributes)
 set(package "${PROJECT_BINARY_DIR}/python/gradwire")
 set_target_properties(gradwire_python PROPERTIES
     OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY "${package}" CXX_VISIBILITY_PRESET default INSTALL_RPATH_USE_LINK_PATH ON)
+# With a RUNPATH, conda's Python would get the system's libstdc++, which is too old for a PyTorch imported later.
+target_link_options(gradwire_python PRIVATE LINKER:--disable-new-dtags)
 add_dependencies(gradwire_python gradwire)
 
 if(SKBUILD)

@@ -18,7 +18,7 @@ std::vector<RunRecord> records_of(const Store& store, const Ids& ids) {
 }
 
 Ids select_ids(const std::string& file, const std::vector<std::string>& conditions, bool all_trials) {
-    std::vector<RunRecord> runs = select_runs(Store(file), conditions);
+    const std::vector<RunRecord> runs = select_runs(Store(file), conditions);
     return transformed(all_trials || names_runs(conditions) ? runs : SiftedRuns::of(runs).runs, &RunRecord::id);
 }
 

@@ -14,6 +14,9 @@ Group Rhythm::due(std::size_t round) const {
     if (round == rounds) {
         return {0, fragments};
     }
+    if (fragments <= 1) {
+        return {0, round % every == 0 ? 1U : 0U};
+    }
     const std::size_t in_period = ((round - 1) % every) + 1;
     const std::size_t next = ceil_div(in_period * fragments, every) - 1;
     return first_round(next) == in_period ? Group{next, 1} : Group{0, 0};

@@ -16,7 +16,7 @@ class Listener:
 
     def __init__(self, quiet: bool) -> None:
         self._quiet = quiet
-        self._is_notebook = "ipykernel" in sys.modules
+        self._is_notebook = type(sys.stdout).__module__.startswith("ipykernel")
         self._display: Any = None
         self._is_line_open = False
         self._logged_at = time.monotonic()

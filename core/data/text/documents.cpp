@@ -184,11 +184,13 @@ void read_json_lines(const Path& path, const Settings& data, const std::string& 
     PieceReader reader(path, true, true);
     for (std::string_view rest = reader.next(); !rest.empty(); rest = reader.next()) {
         for (std::size_t number = reader.line(); !rest.empty(); ++number) {
-            if (const std::string_view line = stripped(take_line(rest), " \t"); line == "[" || line == "{") {
+            const std::string_view line = stripped(take_line(rest), " \t");
+            if (line == "[" || line == "{") {
                 throw InputError(
                     line_place(path, number),
                     R"(this is one JSON document, but each line must be an object, such as {"text": "…"}.)");
-            } else if (!line.empty()) {
+            }
+            if (!line.empty()) {
                 visit_document(parse_json(line, line_place(path, number)), data, owner, visit);
             }
         }
