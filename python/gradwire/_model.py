@@ -7,12 +7,29 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from ._core import InputError
 from ._digest import Digest
 from ._examples import Examples, seed_all
 
 _BACKWARD_AND_FORWARD_PASSES = 3
+
+
+class _Products(TorchDispatchMode):
+    """Counts matrix products and convolutions. PyTorch's profiler would too, but it writes to the terminal."""
+
+    flops = 0
+
+    def __torch_dispatch__(self, operation: Any, types: Any, arguments: Any = (), options: Any = None) -> Any:
+        result = operation(*arguments, **(options or {}))
+        name = operation.overloadpacket.__name__
+        if name in ("mm", "bmm", "addmm", "baddbmm"):
+            self.flops += 2 * result.numel() * arguments[1 if "add" in name else 0].shape[-1]
+        elif name == "convolution":
+            is_transposed = arguments[6]
+            self.flops += 2 * (arguments[0] if is_transposed else result).numel() * arguments[1].shape[1:].numel()
+        return result
 
 
 class Model:
@@ -128,12 +145,11 @@ class Model:
         self._take_over()
         self._set_mode(True)
         seed_all(0)
-        with torch.enable_grad(), torch.autograd.profiler.profile(with_flops=True) as profile:
+        with torch.enable_grad(), _Products() as products:
             loss, scores, targets = self._forward(numbers)
         if not isinstance(loss, Tensor) or loss.numel() != 1 or not loss.requires_grad:
             raise InputError(f"the loss is {loss!r:.200}, but must be a tensor of one value that has a gradient.")
-        flops = sum(event.flops or 0 for event in profile.function_events)
-        self.flops_per_example = float(_BACKWARD_AND_FORWARD_PASSES * flops / len(numbers))
+        self.flops_per_example = float(_BACKWARD_AND_FORWARD_PASSES * products.flops / len(numbers))
         self.classifies = (
             isinstance(scores, Tensor)
             and isinstance(targets, Tensor)

@@ -236,3 +236,11 @@ def test_a_rare_augmentation_counts(sets):
 
     model = nn.Linear(12, 3)
     assert [run(1e-6), run(2e-6), run(1e-6)] == [[1], [2], [1]]
+
+
+def test_modelled_time_counts_products_and_convolutions(sets):
+    from gradwire._examples import Examples
+    from gradwire._model import Model
+
+    model = nn.Sequential(nn.Unflatten(1, (2, 6)), nn.Conv1d(2, 4, 3), nn.Flatten(), nn.Linear(16, 3))
+    assert Model(model, cross_entropy, Examples(*sets, None)).flops_per_example == 3 * 2 * (16 * 2 * 3 + 16 * 3)
