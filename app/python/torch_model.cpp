@@ -4,7 +4,7 @@
 
 #include "core/data/split.h"
 #include "core/models/tasks/batching.h"
-#include "core/models/tasks/task.h"
+#include "core/models/tasks/step_draw.h"
 
 namespace gradwire::python {
 namespace {
@@ -92,21 +92,13 @@ public:
 
     void gradients(std::size_t round, Group worker, ConstBatch weights, Batch gradients) const override {
         const std::size_t examples = batching_.examples(shares_[worker.first]);
-        const RandomStream random{seed_, Purpose::batches, static_cast<std::uint32_t>(round),
-                                  static_cast<std::uint32_t>(worker.first)};
         *train_totals_[worker.first] += step(
-            {{}, {}, (round - 1) * examples, random}, random,
+            StepDraw::of_round(seed_, round, worker, examples),
             {.examples = examples, .weights = weights, .gradients = gradients, .statistics = worker.own(statistics_)});
     }
 
     [[nodiscard]] bool local_gradients(const LocalBatch& batch) const override {
-        const auto place = static_cast<std::uint32_t>(batch.group.first);
-        const auto epoch = static_cast<std::uint32_t>(batch.epoch);
-        const RandomStream order{batch.seed, Purpose::batches, 0, place};
-        const RandomStream of_step{batch.seed, Purpose::local_step, epoch, static_cast<std::uint32_t>(batch.offset)};
-        const double loss = step({{}, {}, batch.offset, order, batch.cohort_on_backend, epoch},
-                                 {.seed = of_step.digest(), .worker = place}, batch);
-        *batch.totals[0] += loss * static_cast<double>(batch.examples);
+        *batch.totals[0] += step(StepDraw::of_client(batch), batch) * static_cast<double>(batch.examples);
         return false;
     }
 
@@ -141,18 +133,19 @@ private:
     }
 
     /// Returns the batch's mean loss.
-    [[nodiscard]] double step(Draw draw, RandomStream random, const LocalBatch& batch) const {
+    [[nodiscard]] double step(StepDraw drawn, const LocalBatch& batch) const {
+        Draw& draw = drawn.draw;
         const auto as_row = [](const Examples& all) { return Rows<const std::uint32_t>{all.data(), 1, all.size(), 0}; };
         draw.examples = as_row(split_.examples());
         draw.share_begin = as_row(split_.share_begins());
         Examples chosen(batch.examples);
         memory_.backend().tasks().draw_examples(draw, {chosen.data(), 1, chosen.size(), 0});
-        random.purpose = Purpose::dropout;
+        drawn.random.purpose = Purpose::dropout;
         double loss = 0;
         engine_.in_python([&] {
-            loss = nb::cast<double>(model_.object->attr("step")(lend(batch.weights, *buffers_),
-                                                                lend(batch.statistics, *buffers_), chosen,
-                                                                random.digest(), lend(batch.gradients, *buffers_)));
+            loss = nb::cast<double>(
+                model_.object->attr("step")(lend(batch.weights, *buffers_), lend(batch.statistics, *buffers_), chosen,
+                                            drawn.random.digest(), lend(batch.gradients, *buffers_)));
         });
         return loss;
     }

@@ -7,6 +7,7 @@
 #include "core/models/networks/network.h"
 #include "core/models/tasks/batching.h"
 #include "core/models/tasks/feed.h"
+#include "core/models/tasks/step_draw.h"
 
 namespace gradwire {
 namespace {
@@ -78,9 +79,7 @@ public:
         for_each_size(
             workers, [&](std::size_t worker) { return batch_of(worker); },
             [&](Group group, std::size_t examples) {
-                const RandomStream random{seed_, Purpose::batches, static_cast<std::uint32_t>(round),
-                                          static_cast<std::uint32_t>(group.first)};
-                train({{}, {}, (round - 1) * examples, random}, random,
+                train(StepDraw::of_round(seed_, round, group, examples),
                       {.group = group,
                        .examples = examples,
                        .weights = weights.count == 1 ? weights : weights.rows(group.first - workers.first, group.count),
@@ -91,12 +90,7 @@ public:
     }
 
     [[nodiscard]] bool local_gradients(const LocalBatch& batch) const override {
-        const auto place = static_cast<std::uint32_t>(batch.group.first);
-        const auto epoch = static_cast<std::uint32_t>(batch.epoch);
-        const RandomStream order{batch.seed, Purpose::batches, 0, place};
-        const RandomStream of_step{batch.seed, Purpose::local_step, epoch, static_cast<std::uint32_t>(batch.offset)};
-        train({{}, {}, batch.offset, order, batch.cohort_on_backend, epoch},
-              {.seed = of_step.digest(), .worker = place}, batch);
+        train(StepDraw::of_client(batch), batch);
         return static_cast<bool>(batch.step.weights);
     }
 
@@ -175,8 +169,8 @@ private:
                      pass.training ? pass.gradients(network_.output()) : Batch{}, totals);
     }
 
-    /// `random` stands for this step and the first worker, whatever its purpose.
-    void train(const Draw& draw, RandomStream random, const LocalBatch& batch) const {
+    void train(StepDraw drawn, const LocalBatch& batch) const {
+        auto& [draw, random] = drawn;
         const Rows<std::uint32_t> chosen = batch.group.borrow(chosen_).columns(0, batch.examples);
         feed_->draw(draw, chosen);
 
