@@ -37,6 +37,7 @@ public:
         operations_.codecs = make_codec_ops(stream_, vectors());
         operations_.matrices = make_matrix_ops(stream_, blas_);
         operations_.embeddings = make_embedding_ops(stream_);
+        operations_.robust = make_robust_ops(stream_);
         // This also shows whether the build has code that the card can run.
         std::ranges::for_each(kernel_loaders(), [](const auto& load) { load(); });
         const Batch pair{stream_.scratch<float>(2), 2, 1, 1};

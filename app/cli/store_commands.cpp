@@ -163,6 +163,9 @@ ExitStatus show(const Arguments& arguments) {
     if (const std::vector<ClientReport> clients = store.clients(run.id); !clients.empty()) {
         fmt::print("{}\n", client_table(clients).render(TableFormat::text));
     }
+    if (const std::vector<ClientUpdates> updates = store.client_updates(run.id); !updates.empty()) {
+        fmt::print("{}\n", update_table(updates).render(TableFormat::text));
+    }
     if (const std::vector<ShardReport> shards = store.shards(run.id); !shards.empty()) {
         fmt::print("{}\n", shard_table(shards).render(TableFormat::text));
     }

@@ -127,7 +127,7 @@ private:
     static void refuse_what_needs_weights(const Settings& settings) {
         settings.refuse_if(takes_local_steps(settings), "method.name",
                            "whose workers step on their own, but an exchange has only gradients. Use gradwire.train.");
-        settings.refuse_if(settings.is("method.name", "demo"), "method.name",
+        settings.refuse_if(any_part(recipe_of(settings), &Part::alters_training), "method.name",
                            "which takes its own step, but an exchange has only gradients. Use gradwire.train.");
     }
 

@@ -6,7 +6,7 @@
 #include "app/python/engine.h"
 #include "core/methods/codecs/host_codec.h"
 #include "core/methods/masks/schemes.h"
-#include "core/methods/reducers/reducer.h"
+#include "core/methods/reducers/robust_rule.h"
 #include "core/models/tasks/batching.h"
 #include "core/runs/experiment/keys.h"
 
@@ -134,10 +134,10 @@ private:
 class PythonReducer final : public Reducer {
 public:
     explicit PythonReducer(const Context& context)
-        : reducer_(instantiate(own_reducers, context.settings.section("aggregation"))),
+        : reducer_(instantiate(reducers, context.settings.section("aggregation"))),
           counts_examples_(is_federated(context.settings)),
           update_(context.memory.scratch(1, context.length)) {
-        require_host(own_reducers, context.settings, context.memory);
+        require_host(reducers, context.settings, context.memory);
         context.memory.expect(4 * context.senders * context.length);
     }
 
@@ -169,18 +169,7 @@ private:
 const RegisteredPart<Stage> python_stage{
     {.name = "python-stage", .key = "stage.name", .family = &own_stages, .rank = -3}, make_part<PythonStage>};
 
-const RegisteredPart<Reducer> python_reducer{
-    {.name = "python-reducer",
-     .key = "aggregation.rule",
-     .needs = {{Asset::single_updates, "a reducer in Python takes each sender's update"}},
-     .lacks = {{Asset::exact_mean, "this rule need not give the mean."}},
-     .check =
-         [](const Settings& s) {
-             s.refuse_if(has_tables(s), "aggregation.rule",
-                         "but in embedding mode the workers' parts of one loss are added.");
-         },
-     .family = &own_reducers},
-    make_part<PythonReducer>};
+const RegisteredPart<Reducer> python_reducer{rule_part("python-reducer"), make_part<PythonReducer>};
 
 /// Its default's type says what it takes.
 Option option_for(const Entry& preset) {
@@ -200,7 +189,7 @@ Option option_for(const Entry& preset) {
 /// In place of an earlier one of the same name, as when a notebook's cell runs again.
 void register_part(const std::string& noun, const std::string& name, const std::string& help,
                    const std::string& presets, const std::string& digest) {
-    const std::array families{&compressors, &own_stages, &own_reducers};
+    const std::array families{&compressors, &own_stages, &reducers};
     const Family& family = **std::ranges::find(families, noun, &Family::noun);
     const Place place{fmt::format(R"({} "{}")", noun, name)};
     if (methods_of(family).contains(name) && !methods_of(family).at(name).is_guest) {

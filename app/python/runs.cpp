@@ -62,7 +62,7 @@ std::unique_ptr<Backend> backend_for(const Order& order, const Experiment& exper
         return make_cpu_backend_in_turns(threads);
     }
     const bool needs_host = std::ranges::any_of(experiment.setups, [](const Setup& setup) {
-        return setup.settings.has("stage.name") || setup.settings.has("aggregation.rule");
+        return setup.settings.has("stage.name") || setup.settings.has("aggregation.digest");
     });
     const std::string name = order["backend"].text();
     BackendChoice choice = choose_backend(needs_host && name == "auto" ? "cpu" : name, threads);

@@ -41,6 +41,7 @@ public:
         const std::size_t length = total_length(model_.statistics);
         statistics_ = context.memory.state("statistics", has_server ? 1 : shares_.size(), length);
         mean_statistics_ = context.memory.scratch(1, length);
+        unused_statistics_ = context.memory.scratch(1, length);
         train_totals_ = context.memory.state<double>("train_totals", has_server ? 0 : shares_.size(), 1);
     }
 
@@ -55,12 +56,10 @@ public:
     }
 
     [[nodiscard]] TaskFacts facts() const override {
-        const std::size_t per_round =
-            batching_.batch_size == 0 ? split_.train_count() : batching_.batch_size * shares_.size();
         return {.weights = model_.weights,
                 .statistics = model_.statistics,
                 .flops_per_round = model_.flops_per_example * static_cast<double>(largest_batch()),
-                .epochs_per_round = static_cast<double>(per_round) / static_cast<double>(split_.train_count()),
+                .epochs_per_round = batching_.epochs_per_round(shares_),
                 .data_fingerprint = model_.data.fingerprint,
                 .share_sizes = shares_,
                 .flops_per_example = model_.flops_per_example,
@@ -95,6 +94,14 @@ public:
         *train_totals_[worker.first] += step(
             StepDraw::of_round(seed_, round, worker, examples),
             {.examples = examples, .weights = weights, .gradients = gradients, .statistics = worker.own(statistics_)});
+    }
+
+    void gradients_again(std::size_t round, Group worker, ConstBatch weights, Batch again) const override {
+        const std::size_t examples = batching_.examples(shares_[worker.first]);
+        memory_.backend().vectors().copy(worker.own(statistics_), unused_statistics_);
+        static_cast<void>(
+            step(StepDraw::of_round(seed_, round, worker, examples),
+                 {.examples = examples, .weights = weights, .gradients = again, .statistics = unused_statistics_}));
     }
 
     [[nodiscard]] bool local_gradients(const LocalBatch& batch) const override {
@@ -179,8 +186,9 @@ private:
     Split split_;
     std::vector<std::size_t> shares_;
     Batching batching_;
-    Batch statistics_;           // [workers, statistics], or the server's
-    Batch mean_statistics_;      // [1, statistics]
+    Batch statistics_;       // [workers, statistics], or the server's
+    Batch mean_statistics_;  // [1, statistics]
+    Batch unused_statistics_;
     Rows<double> train_totals_;  // [workers, 1]: sums of mean losses.
     Guest buffers_;              // From start() on.
 };

@@ -13,6 +13,7 @@
 #include "core/backend/embedding_ops.h"
 #include "core/backend/layer_ops.h"
 #include "core/backend/matrix_ops.h"
+#include "core/backend/robust_ops.h"
 #include "core/backend/sequence_ops.h"
 #include "core/backend/task_ops.h"
 #include "core/backend/vector_ops.h"
@@ -46,6 +47,7 @@ public:
         std::unique_ptr<ChainOps> chains;
         std::unique_ptr<MatrixOps> matrices;
         std::unique_ptr<EmbeddingOps> embeddings;
+        std::unique_ptr<RobustOps> robust;
     };
 
     virtual ~Backend() = default;
@@ -94,6 +96,7 @@ public:
     [[nodiscard]] ChainOps& chains() const { return *operations_.chains; }
     [[nodiscard]] MatrixOps& matrices() const { return *operations_.matrices; }
     [[nodiscard]] EmbeddingOps& embeddings() const { return *operations_.embeddings; }
+    [[nodiscard]] RobustOps& robust() const { return *operations_.robust; }
 
     /// Between the host and a buffer at any site, after all earlier operations.
     void write(Site site, std::span<const std::byte> from, std::byte* to);

@@ -53,6 +53,8 @@ public:
     /// The k largest magnitudes; ties go to the lower index, and NaN is larger than any number.
     virtual void pack_largest(ConstBatch values, std::size_t k, const Packets& packets, Workspace workspace) = 0;
     virtual void add_sparse(const Packets& packets, const Target& target) = 0;
+    /// Sets each row to 0 at the indices in its packet.
+    virtual void clear_sparse(const Packets& packets, Batch values) = 0;
 
     virtual void pack_sampled(ConstBatch values, const Sampling& sampling, const Packets& packets) = 0;
     virtual void add_sampled(const Packets& packets, const Target& target) = 0;

@@ -98,12 +98,35 @@ GRADWIRE_PORTABLE inline float sign_of(float value) {
 }
 
 GRADWIRE_PORTABLE inline float penalty_value(Penalty penalty, float r) {
+    if (penalty == Penalty::softplus) {
+        return (r > 0 ? r : 0) + portable::log(1 + portable::exp(-portable::abs(r)));
+    }
     return penalty == Penalty::magnitude ? portable::abs(r) : r * r / 2;
 }
 
 GRADWIRE_PORTABLE inline float penalty_slope(Penalty penalty, float r) {
+    if (penalty == Penalty::softplus) {
+        return r < -60 ? 0 : 1 / (1 + portable::exp(-r));  // Denormals would slow the product that follows.
+    }
     const float sign = r < 0 ? -1.0F : 1.0F;
     return penalty == Penalty::magnitude ? sign : r;
+}
+
+/// RobustOps::mix_moments() of one column.
+GRADWIRE_PORTABLE inline float mixed_moments(ConstBatch rows, Rows<const std::uint32_t> chosen, std::size_t column,
+                                             float a, float b) {
+    const auto count = static_cast<double>(chosen.length);
+    double mean = 0;
+    for (std::size_t i = 0; i < chosen.length; ++i) {
+        mean += rows[chosen[0][i]][column];
+    }
+    mean /= count;
+    double squares = 0;
+    for (std::size_t i = 0; i < chosen.length; ++i) {
+        const double gap = rows[chosen[0][i]][column] - mean;
+        squares += gap * gap;
+    }
+    return static_cast<float>((a * mean) + (b * portable::sqrt(count > 1 ? squares / (count - 1) : 0)));
 }
 
 }  // namespace gradwire::formulas

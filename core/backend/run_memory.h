@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/backend/backend.h"
+#include "core/base/support/stop.h"
 
 namespace gradwire {
 
@@ -45,6 +46,8 @@ public:
     explicit RunMemory(Backend& backend, Mode mode = Mode::allocate) : backend_(backend), mode_(mode) {}
 
     [[nodiscard]] Backend& backend() const { return backend_; }
+    /// What may take long within a round asks this now and then.
+    [[nodiscard]] Grace& grace() const { return *grace_; }
     [[nodiscard]] std::size_t bytes() const { return bytes_; }
     [[nodiscard]] std::size_t bytes(Site site) const { return bytes_at_.at(static_cast<std::size_t>(site)); }
     [[nodiscard]] const std::vector<State>& states() const { return states_; }
@@ -129,6 +132,7 @@ private:
 
     Backend& backend_;
     Mode mode_;
+    std::shared_ptr<Grace> grace_ = std::make_shared<Grace>();
     std::size_t bytes_ = 0;
     std::array<std::size_t, 3> bytes_at_{};
     std::vector<Allocation> allocations_;

@@ -54,6 +54,7 @@ struct Jitter {
 enum class Penalty : std::uint8_t {
     half_square,  ///< r²/2
     magnitude,    ///< |r|, whose slope at 0 counts as +1.
+    softplus,     ///< ln(1 + eʳ)
 };
 
 /// What goes into a model and what comes out: batches and losses.

@@ -38,14 +38,16 @@ struct Update {
     float gain = 1;
 };
 
-/// A factor of length / (‖values‖₂ + epsilon).
+/// A factor of length / (‖values‖₂ + epsilon), or its inverse.
 struct Rescaling {
     float length = 1;
     float epsilon = 0;
     bool only_shrinks = false;
+    bool is_inverse = false;
 
     [[nodiscard]] GRADWIRE_PORTABLE float factor(double squares) const {
-        const auto wanted = static_cast<float>(length / (portable::sqrt(squares) + epsilon));
+        const double norm = portable::sqrt(squares) + epsilon;
+        const auto wanted = static_cast<float>(is_inverse ? norm / length : length / norm);
         return only_shrinks && wanted > 1 ? 1 : wanted;
     }
 };

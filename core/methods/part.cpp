@@ -21,7 +21,8 @@ const Method* chosen_of(const Family& family, const Settings& settings) {
 void join_recipe(Recipe& recipe, const Part& part) {
     const bool is_single = part.role != Role::stage && part.role != Role::codec;
     std::erase_if(recipe, [&](const Part* other) {
-        return other == &part || other->name == part.absorbs || (is_single && other->role == part.role);
+        return other == &part || std::ranges::count(part.absorbs, other->name) != 0 ||
+               (is_single && other->role == part.role);
     });
     recipe.push_back(&part);
 }
@@ -56,7 +57,7 @@ Recipe in_order(Recipe parts) {
 }
 
 TextTable table_of(const Recipe& parts) {
-    constexpr std::array roles{"cadence", "local work", "stage", "codec", "wire", "reducer", "optimizer"};
+    constexpr std::array roles{"cadence", "local work", "attack", "stage", "codec", "wire", "reducer", "optimizer"};
     TextTable table{{{"role"}, {"part"}, {"what it does"}}};
     for (const Part* part : parts) {
         table.rows.push_back({roles.at(static_cast<std::size_t>(part->role)), part->name,
@@ -96,7 +97,8 @@ Recipe recipe_of(const Settings& settings) {
     follow(algorithms);
     follow(named_methods);
     follow(own_stages);
-    follow(own_reducers);
+    follow(attacks);
+    follow(reducers);
     return in_order(recipe);
 }
 

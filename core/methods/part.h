@@ -7,11 +7,19 @@
 
 namespace gradwire {
 
-/// The places in a round, in order. A round has one part in each, but any number of stages and codecs.
-enum class Role : std::uint8_t { cadence, local, stage, codec, wire, reducer, optimizer };
+/// The places in a round, in order. A round has at most one part in each, but any number of stages and codecs.
+enum class Role : std::uint8_t { cadence, local, attack, stage, codec, wire, reducer, optimizer };
 
 /// What some parts need, and others rule out.
-enum class Asset : std::uint8_t { server, same_senders, exact_mean, single_updates };
+enum class Asset : std::uint8_t {
+    server,
+    same_senders,
+    exact_mean,
+    single_updates,
+    all_updates,      ///< They meet in one place.
+    known_senders,    ///< Those of a round are known when it begins.
+    bounded_senders,  ///< Each sender adds one clipped vector of its own to a sum, and that is all.
+};
 
 /// How a part of a round describes itself, beside its code.
 struct Part {
@@ -30,7 +38,8 @@ struct Part {
     void (*check)(const Settings&) = nullptr;  ///< Refuses settings that it cannot follow.
     const Family* family = nullptr;            ///< If it works through the chosen one of these.
     int rank = 0;                              ///< Its order among stages or codecs.
-    std::string absorbs;                       ///< A part whose work it does itself.
+    std::vector<std::string> absorbs;          ///< Parts whose work it does itself.
+    bool needs_model = false;                  ///< Recorded gradients will not do.
     bool alters_training = false;              ///< What it sends is no estimate of a step's gradient.
     bool is_relayed = false;                   ///< A server may pass the packets on, for each machine to reduce.
     Role role = Role::codec;

@@ -14,11 +14,12 @@ namespace gradwire {
 
 /// Who takes part in one round. The senders are machines, each at a place in `members`.
 struct Turn {
-    std::size_t number = 0;  ///< From 1.
-    bool measured = false;   ///< Metrics may follow it.
-    float rate = 0;          ///< The schedule's.
-    std::size_t update = 0;  ///< Which of the optimizer's steps this is, from 1.
-    Group due{0, SIZE_MAX};  ///< The flows that carry something.
+    std::size_t number = 0;     ///< From 1.
+    bool measured = false;      ///< Metrics may follow it.
+    float rate = 0;             ///< The schedule's.
+    std::size_t update = 0;     ///< Which of the optimizer's steps this is, from 1.
+    bool steps_anyway = false;  ///< Even if nobody reports.
+    Group due{0, SIZE_MAX};     ///< The flows that carry something.
     std::vector<std::uint32_t> members;
     std::vector<std::uint32_t> dropouts;  ///< They download, and send nothing.
     std::vector<std::uint32_t> workers;   ///< Of the members, in their order.

@@ -12,6 +12,7 @@ void Wire::for_each_machine(const Turn& turn, FunctionRef<void(Group)> work, Fun
         return;
     }
     const auto timed_work = [&](Group workers) {
+        run.memory.grace().check();
         run.clock.time(&PhaseSeconds::compute, workers.slot, run.roster.workers(), [&] { work(workers); });
     };
     const bool shares_machines = run.roster.per_machine() > 1;

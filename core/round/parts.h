@@ -54,6 +54,8 @@ public:
     virtual void report(Tally& tally) const = 0;
     /// That workers have trained on so far, if that depends on who took part.
     [[nodiscard]] virtual std::uint64_t examples() const { return 0; }
+    /// Per worker and without names, if it counts them.
+    [[nodiscard]] virtual std::vector<ClientUpdates> client_updates() const { return {}; }
 
 protected:
     template <class Concrete, class... Arguments>
@@ -98,9 +100,34 @@ public:
     /// After the step.
     virtual void finish(const Turn& /*turn*/) {}
 
-    /// Fills Task::mean_statistics(), after that round.
-    virtual void gather_statistics(std::size_t /*round*/) {}
+    /// Makes the weights and Task::mean_statistics() those to evaluate, after that round.
+    virtual void gather_model(std::size_t /*round*/) {}
     virtual void report(Tally& /*tally*/) {}
+};
+
+// cadences.cpp
+/// Makes these machines the turn's members and their workers its workers. The largest share comes first, so that equal
+/// batches lie together.
+void seat_members(const Roster& roster, std::vector<std::uint32_t> machines, Turn& turn);
+
+/// Each round has a sample of the clients, of whom some drop out. One with nothing to train on is in no list.
+class SampledClients : public Cadence {
+public:
+    explicit SampledClients(const RoundContext& run);
+
+    void draw(Turn& turn) const override;
+
+    /// The description of a cadence of clients, who come and go.
+    static Part part(const std::string& name, const std::string& help, std::vector<Part::Claim> lacks = {});
+
+protected:
+    [[nodiscard]] virtual std::vector<std::uint32_t> sample(const RandomStream& random) const;
+
+    const Roster& roster_;
+
+private:
+    double dropout_;
+    std::uint64_t seed_;
 };
 
 /// For Part::check.

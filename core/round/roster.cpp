@@ -10,7 +10,7 @@ Roster::Roster(const Settings& settings, std::vector<std::size_t> share_sizes, s
     : shares_(std::move(share_sizes)),
       batching_(Batching::of(settings, smallest_batch)),
       per_machine_(settings.count_or("network.workers_per_node", 1)),
-      seated_workers_(settings.count_or("federated.clients_per_round", workers())),
+      seated_workers_(most_workers_a_round(settings, workers())),
       epochs_(settings.count_or("federated.local_epochs", 1)),
       local_steps_(settings.count_or("federated.local_steps", 1)) {
     if (workers() % per_machine_ != 0) {
@@ -18,8 +18,14 @@ Roster::Roster(const Settings& settings, std::vector<std::size_t> share_sizes, s
                         fmt::format("which does not divide the {}. Every machine must hold the same number.",
                                     counted(workers(), "worker")));
     }
-    if (seated_workers_ > workers()) {
-        settings.refuse("federated.clients_per_round", "but the run has only " + counted(workers(), "client") + '.');
+    for (const char* key : {"federated.clients_per_round", "federated.buffer", "federated.concurrency"}) {
+        if (settings.count_or(key, 0) > workers()) {
+            settings.refuse(key, "but the run has only " + counted(workers(), "client") + '.');
+        }
+    }
+    if (settings.count_or("attack.workers", 0) >= workers()) {
+        settings.refuse("attack.workers",
+                        "but the run has only " + counted(workers(), "worker") + ", and one must be honest.");
     }
     if (seated_workers_ % per_machine_ != 0) {
         settings.refuse("federated.clients_per_round",

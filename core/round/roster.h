@@ -13,7 +13,7 @@ public:
     [[nodiscard]] std::size_t workers() const { return shares_.size(); }
     [[nodiscard]] std::size_t per_machine() const { return per_machine_; }
     [[nodiscard]] std::size_t machines() const { return workers() / per_machine_; }
-    /// How many machines take part in one round, and how many workers they hold.
+    /// How many machines can take part in one round, and how many workers they hold.
     [[nodiscard]] std::size_t seats() const { return seated_workers_ / per_machine_; }
     [[nodiscard]] std::size_t seated_workers() const { return seated_workers_; }
 

@@ -35,7 +35,7 @@ void Round::exchange() {
 
     for_each_flow(&Flow::carry);  // The wire.
     wire_->settle(turn_);
-    if (turn_.reporters.empty()) {
+    if (turn_.reporters.empty() && !turn_.steps_anyway) {
         return;
     }
 

@@ -11,6 +11,8 @@ public:
     Round(const Settings& settings, Workload workload, std::uint64_t seed, RunMemory& memory,
           Courier& courier = Courier::none());
 
+    /// Before the first round, once the task has started.
+    void start();
     /// Rounds count from 1. metrics() and inspect() may follow a `measured` one.
     void run(std::size_t number, bool measured);
     /// A measured round. Returns its seconds, without the diagnostics.
@@ -18,11 +20,12 @@ public:
 
     /// All but those of the model.
     Metrics metrics(Tally tally);
-    void gather_statistics(std::size_t round) { local_->gather_statistics(round); }
+    void gather_model(std::size_t round) { local_->gather_model(round); }
     /// Adds the times that were measured since the last call.
     void collect_times(PhaseSeconds& timed) const { run_.clock.collect(timed); }
 
     [[nodiscard]] const std::vector<std::string>& notes() const { return run_.notes; }
+    [[nodiscard]] std::vector<ClientUpdates> client_updates() const { return wire_->client_updates(); }
     [[nodiscard]] Batch weights() const { return run_.weights; }
     /// [workers, weights], for a recording.
     [[nodiscard]] Batch gradients() const { return flow().outbox().of_workers({0, run_.roster.workers()}); }

@@ -3,6 +3,7 @@
 #include <numeric>
 #include "core/base/support/text.h"
 #include "core/round/round.h"
+#include "core/round/theory.h"
 
 namespace gradwire {
 namespace {
@@ -10,7 +11,12 @@ namespace {
 /// Stands in for the recipe's local work.
 class Recorded final : public Local {
 public:
-    explicit Recorded(const Context& context) : work_(context.run.workload.work), flow_(context.wire.weights()) {}
+    explicit Recorded(const Context& context) : work_(context.run.workload.work), flow_(context.wire.weights()) {
+        for (const Part* part : context.run.recipe) {
+            context.run.settings.refuse_if(part->needs_model, part->key,
+                                           "which needs the model and its data, but here are only gradients.");
+        }
+    }
 
     void work_together(const Turn& turn) override {
         if (work_ && flow_ == nullptr) {
@@ -43,6 +49,9 @@ std::vector<std::string> setting_notes(const RoundContext& run, bool is_lossless
             "nothing is compressed: every tensor is below min_bytes, or would not shrink");
     note_if(settings.count_or("compression.start_round", 1) > rounds,
             "nothing is compressed: start_round lies after the last round");
+    note_if(settings.is("compression.compressor", "topk") &&
+                (settings.is("aggregation.rule", "median") || settings.is("aggregation.rule", "trimmed-mean")),
+            "this rule takes a value that was not sent for 0, so it drops what only a few senders choose");
     note_if(run.rhythm.every > rounds,
             "the workers exchange only once, after the last round: sync_every is longer than the run");
     note_if(settings.count("optimizer.schedule.warmup") > rounds, "the warm-up outlasts the run");
@@ -65,9 +74,22 @@ Round::Round(const Settings& settings, Workload workload, std::uint64_t seed, Ru
             .reporters = equal_reporters(run_.roster.machines())},
       weight_squares_(memory.scratch<double>(run_.weights.count, 1)) {
     wire_->complete();
+    settings.refuse_if(settings.is("attack.kind", "label-flip") && !run_.workload.facts.can_flip_labels, "attack.kind",
+                       "which is only for gradwire's own networks on data with classes.");
+    if (has_proven_rate(settings)) {
+        static_cast<void>(
+            proven_rate(settings, {}, wire_->weights()->link(), run_.roster.machines()));  // It may refuse.
+    }
     const std::vector<std::string> notes = setting_notes(
         run_, std::ranges::none_of(wire_->vectors(), [](const VectorFlow* flow) { return flow->link().is_lossy(); }));
     run_.notes.insert(run_.notes.begin(), notes.begin(), notes.end());
+}
+
+void Round::start() {
+    if (has_proven_rate(run_.settings)) {
+        run_.schedule.set_base_rate(proven_rate(run_.settings, run_.workload.task->curvature(),
+                                                wire_->weights()->link(), run_.roster.machines()));
+    }
 }
 
 Metrics Round::metrics(Tally tally) {
@@ -78,6 +100,10 @@ Metrics Round::metrics(Tally tally) {
         const std::size_t examples = std::reduce(facts.share_sizes.begin(), facts.share_sizes.end());
         tally.metrics["tokens"] =
             std::round(tally.metrics.at("epoch") * static_cast<double>(examples * facts.tokens_per_example));
+    }
+    if (run_.workload.facts.is_convex) {
+        tally.metrics["bits_per_worker"] =
+            8 * tally.metrics.at("bytes_up") / static_cast<double>(run_.roster.machines());
     }
     if (run_.weights) {
         run_.backend.vectors().sum_squares(run_.weights, weight_squares_);

@@ -138,6 +138,14 @@ public:
         });
     }
 
+    void clear_sparse(const Packets& packets, Batch values) override {
+        for_each(stream_, packets.count(), capacity(packets) / 8, [=] __device__(Index row, Index j) {
+            if (const SparseEntries entries(packets, row); j < entries.count) {
+                values[row][entries.indices[j]] = 0;
+            }
+        });
+    }
+
     void pack_sampled(ConstBatch values, const Sampling& sampling, const Packets& packets) override {
         for_each(stream_, values.count, std::max<std::size_t>(sampling.k, 1), [=] __device__(Index row, Index j) {
             const std::uint64_t seed = sampling.random.for_row(sampling.shared ? 0 : row).digest();

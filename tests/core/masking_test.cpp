@@ -110,10 +110,12 @@ private slots:
 
     void the_secure_sum_is_exact_with_dropouts() {
         constexpr std::size_t n = 2500;
+        const auto backend = make_cpu_backend(2);
+        const RunMemory memory(*backend);
         const std::vector<std::size_t> survivors{1, 2, 3, 5, 6, 7, 8};
         for (const std::size_t bytes : {1U, 3U, 4U, 6U}) {
             const std::uint64_t low_bytes = (std::uint64_t{1} << (8 * bytes)) - 1;
-            SecureSum round(10, 6, bytes, {.seed = bytes});
+            SecureSum round({10, {9, 6}, 0}, bytes, {.seed = bytes}, memory);
             std::vector<std::uint64_t> sum(n);
             for (const std::size_t client : survivors) {
                 std::vector<std::uint64_t> values(n);

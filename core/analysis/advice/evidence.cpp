@@ -67,6 +67,9 @@ std::optional<Evidence> try_codecs(RecordedModel model, Experiment codecs, Repla
         if (setup.settings.has("compression.start_round")) {
             setup.settings.set("compression.start_round", Value::whole(1));
         }
+        if (setup.settings.has("compression.warmup_epochs")) {
+            setup.settings.set("compression.warmup_epochs", Value::whole(0));
+        }
     }
     job.is_for_advice = true;
     const std::optional<std::vector<Trial>> trials = replay_model(model, codecs, job);
@@ -91,7 +94,10 @@ std::optional<Evidence> try_codecs(RecordedModel model, Experiment codecs, Repla
 
 bool trains_data_parallel(const RunRecord& run) {
     return run.is_complete() && run.settings.is("training.mode", "data-parallel") &&
-           run.settings.is("aggregation.scheme", "plain");
+           run.settings.is("aggregation.scheme", "plain") && run.settings.has("network.topology") &&
+           std::ranges::none_of(recipe_of(run.settings), [](const Part* part) {
+               return part->needs_model || part->family == &reducers || part->role == Role::attack;
+           });
 }
 
 RecordedModel model_of_run(const Store& store, const RunRecord& run) {

@@ -20,6 +20,12 @@ Settings settings_for_replay(const Settings& given) {
                     "but recorded gradients go through data-parallel rounds.");
     given.refuse_if(!given.is("aggregation.scheme", "plain"), "aggregation.scheme",
                     "which masks a whole model at once. Replay one .npy file with --out.");
+    for (const Part* part : recipe_of(given)) {
+        given.refuse_if(part->family == &reducers || part->role == Role::attack, part->key,
+                        "which takes all tensors at once. Replay one .npy file with --out.");
+    }
+    given.refuse_if(!given.has("network.topology"), "method.name",
+                    "which has routes of its own. `gradwire run` gives its bytes and time.");
     Settings settings = given;
     settings.set("network.workers_per_node", Value::whole(1));
     settings.set("network.servers", Value::whole(1));

@@ -116,8 +116,9 @@ std::string Row::cell(const std::string& metric) const {
     if (spread.seeds > 1 && unit == Unit::fraction && !metric.starts_with("modelled")) {
         return fmt::format("{:.2f} ± {:.2f}%", 100 * spread.mean, 100 * spread.deviation);
     }
-    const bool is_quality = metric == "distance_to_optimum" || metric == "weight_norm" || metric.ends_with("_loss") ||
-                            metric.ends_with("_mrr") || metric.ends_with("_rmse") || metric.ends_with("_perplexity");
+    const bool is_quality = metric == "distance_to_optimum" || metric == "suboptimality" || metric == "weight_norm" ||
+                            metric.ends_with("_loss") || metric.ends_with("_mrr") || metric.ends_with("_rmse") ||
+                            metric.ends_with("_perplexity");
     return metric_text(spread.mean, unit) +
            (spread.seeds > 1 && is_quality ? fmt::format(" ± {:.2g}", spread.deviation) : "");
 }
@@ -143,7 +144,14 @@ Comparison::Comparison(const Store& store, const std::vector<RunRecord>& runs, c
         columns_.emplace_back(stored("validation_perplexity") ? "validation_loss" : "test_perplexity");
         columns_.emplace_back("tokens");
     }
-    if (stored("distance_to_optimum")) {
+    for (const char* metric : {"epsilon", "noise_multiplier", "staleness"}) {
+        if (stored(metric)) {
+            columns_.emplace_back(metric);
+        }
+    }
+    if (stored("suboptimality")) {
+        columns_.insert(columns_.end(), {"gradient_norm_squared", "test_accuracy", "learning_rate", "bits_per_worker"});
+    } else if (stored("distance_to_optimum")) {
         columns_.insert(columns_.end(), {"distance_to_optimum", "train_loss"});
     }
     if (differ_in_decay(runs)) {

@@ -63,6 +63,19 @@ bool shares_memory(const RunGroup& group) {
 }
 
 std::pair<const char*, const char*> telling_metrics(const std::vector<RunGroup>& groups) {
+    if (departs(groups, "privacy.clip", "")) {
+        return {"epsilon", "train_loss"};
+    }
+    if (departs(groups, "federated.buffer", "")) {
+        return {"train_loss", "staleness"};
+    }
+    if (departs(groups, "model.l2", "")) {
+        return {"gradient_norm_squared", "test_accuracy"};
+    }
+    if (!groups.empty() &&
+        std::ranges::all_of(groups, [](const RunGroup& group) { return group.settings().has("method.graph"); })) {
+        return {"train_loss", "consensus_distance"};
+    }
     if (departs(groups, "aggregation.scheme", "plain")) {
         return {"recovery_error", "leakage"};
     }

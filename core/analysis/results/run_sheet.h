@@ -28,6 +28,8 @@ TextTable common_settings(const std::vector<RunRecord>& runs);
 // run_tables.cpp
 /// The clients that the model serves worst and best, with their most frequent labels.
 TextTable client_table(std::vector<ClientReport> clients);
+/// The clients who have sent the fewest updates, and the most.
+TextTable update_table(std::vector<ClientUpdates> clients);
 
 /// A row per table, with its least and most loaded shards. `shards` lie table after table.
 TextTable shard_table(const std::vector<ShardReport>& shards);

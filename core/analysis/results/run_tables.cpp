@@ -30,6 +30,28 @@ std::string frequent_labels(const ClientReport& client) {
 
 }  // namespace
 
+TextTable update_table(std::vector<ClientUpdates> clients) {
+    const std::size_t all = sum_of(clients, &ClientUpdates::updates);
+    std::ranges::sort(clients, {}, [](const ClientUpdates& client) {
+        return std::tuple(client.updates, client.name.size(), client.name);
+    });
+    TextTable table{{{"client"}, {"updates", true}, {"share", true}, {"mean staleness", true}}};
+    for (std::size_t i = 0; i < clients.size(); ++i) {
+        if (const ClientUpdates& client = clients[i];
+            i < clients_at_each_end || i + clients_at_each_end >= clients.size()) {
+            table.rows.push_back(
+                {client.name, std::to_string(client.updates), accuracy_text(client.updates, all),
+                 client.updates == 0 ? "-" : fmt::format("{:.1f}", share_of(client.staleness, client.updates))});
+        }
+    }
+    if (table.rows.size() < clients.size()) {
+        table.notes.push_back(
+            fmt::format("Those of {} with the fewest and the most updates. The store's view `client_updates` has all.",
+                        counted(clients.size(), "client")));
+    }
+    return table;
+}
+
 TextTable client_table(std::vector<ClientReport> clients) {
     const std::size_t all = clients.size();
     std::erase_if(clients, [](const ClientReport& client) { return client.examples == 0; });

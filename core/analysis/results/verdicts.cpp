@@ -96,7 +96,8 @@ std::string quality_verdict(const Contest& contest, LeftOut& left_out) {
     };
     // Choosing by the test set would be tuning on it, so validation data decides wherever there is some.
     for (const Measure& measure :
-         {Measure{"validation_accuracy", -1, "Most accurate on validation data"},
+         {Measure{"suboptimality", 1, "Nearest the optimum"},
+          Measure{"validation_accuracy", -1, "Most accurate on validation data"},
           Measure{"test_accuracy", -1, "Most accurate"}, Measure{"validation_mrr", -1, "Best MRR on validation data"},
           Measure{"test_mrr", -1, "Best MRR"}, Measure{"validation_rmse", 1, "Lowest RMSE on validation data"},
           Measure{"test_rmse", 1, "Lowest RMSE"}, Measure{"validation_loss", 1, "Lowest loss on validation data"},

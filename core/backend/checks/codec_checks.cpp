@@ -100,6 +100,7 @@ void largest(Probe& probe, const Size& size) {
             const Packets packets = probe.packets(senders, n, sparse_payload_bytes(k));
             codecs.pack_largest(values, k, packets, probe.workspace(senders, codecs.largest_workspace(n, k)));
             decode(probe, packets, [&](const Target& target) { codecs.add_sparse(packets, target); });
+            codecs.clear_sparse(packets, probe.filled(senders, n, 1.0F));
         }
     }
 }

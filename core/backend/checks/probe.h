@@ -88,5 +88,6 @@ void add_sequence_checks(std::vector<Check>& checks, Depth depth);
 void add_task_checks(std::vector<Check>& checks, Depth depth);
 void add_matrix_checks(std::vector<Check>& checks);
 void add_embedding_checks(std::vector<Check>& checks);
+void add_robust_checks(std::vector<Check>& checks);
 
 }  // namespace gradwire::checks

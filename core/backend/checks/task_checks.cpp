@@ -63,7 +63,7 @@ void squared_errors(Probe& probe, std::size_t n) {
 }
 
 void penalties(Probe& probe, std::size_t n) {
-    for (const Penalty penalty : {Penalty::half_square, Penalty::magnitude}) {
+    for (const Penalty penalty : {Penalty::half_square, Penalty::magnitude, Penalty::softplus}) {
         const Batch values = probe.floats(2, n);
         const Batch offsets = probe.floats(2, n);
         const std::size_t equal = std::min<std::size_t>(n, 1);

@@ -61,6 +61,7 @@ void sums_and_noise(Probe& probe, std::size_t n) {
     const Rows<double> squares = probe.filled<double>(2, 1, 9);
     probe.backend().vectors().sum_squares(x, squares);
     probe.backend().vectors().rescale(x, squares, {2, 1e-6F, true}, probe.floats(2, n));
+    probe.backend().vectors().rescale(x, squares, {300, 0, false, true}, probe.floats(2, n));
     probe.backend().vectors().rescale(x, squares, {2, 0.1F, false}, x);
     probe.backend().vectors().add_normal(x, 0.5F, {.seed = 3, .worker = 4});
 }

@@ -11,7 +11,7 @@ namespace gradwire::cpu {
 // vectors.
 using AddOperations = void(const ThreadTeam& team, Backend::Operations& all);
 AddOperations add_vector_ops, add_layer_ops, add_sequence_ops, add_task_ops, add_chain_ops, add_codec_ops,
-    add_embedding_ops;
+    add_embedding_ops, add_robust_ops;
 
 #define GRADWIRE_FOR_BEST_TARGET(add)                                                                    \
     namespace gradwire::cpu {                                                                            \

@@ -204,6 +204,14 @@ public:
         });
     }
 
+    void clear_sparse(const Packets& packets, Batch values) override {
+        for (std::size_t row = 0; row < values.count; ++row) {
+            for (std::size_t j = 0; j < packets.header(row).payload_bytes / 8; ++j) {
+                values[row][packets.payload<std::uint32_t>(row)[j]] = 0;
+            }
+        }
+    }
+
     void pack_sampled(ConstBatch values, const Sampling& sampling, const Packets& packets) override {
         write_headers(packets, Format::sampled, sampled_payload_bytes(sampling.k));
         for (std::size_t row = 0; row < values.count; ++row) {

@@ -33,9 +33,10 @@ inline constexpr Family modes{"mode", "training", "mode", "data-parallel"};
 inline constexpr Family algorithms{"algorithm", "federated", "algorithm", "fedavg", false, "federated"};
 inline constexpr Family named_methods{"method", "method", "name", "", false, "data-parallel"};
 
-/// These two have methods only in Python, where users write them.
+/// Those of these three add parts to any recipe. The last has methods only in Python, where users write them.
+inline constexpr Family attacks{"attack", "attack", "kind", ""};
+inline constexpr Family reducers{"reducer", "aggregation", "rule", ""};
 inline constexpr Family own_stages{"stage", "stage", "name", ""};
-inline constexpr Family own_reducers{"reducer", "aggregation", "rule", ""};
 
 /// How a method describes itself, beside its code.
 struct Method {

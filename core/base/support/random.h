@@ -30,6 +30,8 @@ enum class Purpose : std::uint8_t {
     tables = 15,
     negatives = 16,
     neighbours = 17,
+    privacy = 18,
+    coin = 19,
 };
 
 /// A counter-based random stream. A number depends only on these fields and its position, so results do not depend

@@ -79,4 +79,14 @@ const StopFlag& stop_on_signals() {
 WorthWaiting::WorthWaiting() { ++reasons_to_wait; }
 WorthWaiting::~WorthWaiting() { --reasons_to_wait; }
 
+void Grace::check() {
+    if (stop_ == nullptr || !*stop_) {
+        return;
+    }
+    Clock::time_point first{};
+    if (!noticed_.compare_exchange_strong(first, Clock::now()) && Clock::now() - first > allowed_) {
+        throw Lost();
+    }
+}
+
 }  // namespace gradwire

@@ -18,6 +18,8 @@ struct Step {
     Group senders;
     RandomStream random;            ///< Of this round, this tensor and the first sender.
     Rows<std::uint64_t> overflows;  ///< [senders, 1]
+    std::size_t epoch = 0;          ///< From 0.
+    bool is_whole = false;          ///< This round travels uncompressed, though others do not.
 };
 
 /// A client whose report the server uses.
@@ -71,7 +73,8 @@ struct CodecTraits {  // NOLINT(clang-analyzer-optin.performance.Padding): order
     /// If not 0, a payload is nothing but this many bytes for each value, so that a part can be decoded alone.
     std::size_t bytes_per_value = 0;
     PayloadRule rule;
-    double variance = 0;  ///< ω in E‖C(p) − p‖² ≤ ω‖p‖², if C is unbiased and random.
+    double variance = 0;     ///< ω in E‖C(p) − p‖² ≤ ω‖p‖², if C is unbiased and random.
+    double contraction = 0;  ///< δ in E‖C(p) − p‖² ≤ (1 − δ)‖p‖², if one is known.
 
     /// To the server and back, from the start of a round until the server has the mean.
     [[nodiscard]] double round_trips() const {
@@ -104,6 +107,10 @@ public:
         return false;
     }
     virtual void agree(const Step& /*step*/, ConstBatch /*mean_proposal*/) const {}
+    /// The codec of a compressed reply to that many senders, if it is not this one.
+    [[nodiscard]] virtual std::unique_ptr<Codec> for_replies(RunMemory& /*memory*/, std::size_t /*senders*/) const {
+        return nullptr;
+    }
     /// Called with the mean packet of a linear codec.
     virtual void remember(const Step& /*step*/, const Packets& /*reply*/) const {}
 

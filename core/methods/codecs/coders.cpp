@@ -34,7 +34,8 @@ public:
                 .reads_back = coding.reads_back,
                 .rule = {coding.rule.format, coding.rule.levels, false, static_cast<std::uint32_t>(offset),
                          static_cast<std::uint32_t>(selection_.values)},
-                .variance = ((1 + selecting.variance) * (1 + coding.variance)) - 1};
+                .variance = ((1 + selecting.variance) * (1 + coding.variance)) - 1,
+                .contraction = selecting.contraction * coding.contraction};
     }
 
     void encode(const Step& step, ConstBatch values, const Packets& packets) const override {

@@ -23,12 +23,14 @@ public:
         const double finest =
             dithering_.natural ? std::ldexp(2.0, -static_cast<int>(dithering_.levels)) : 1.0 / dithering_.levels;
         const double spread = std::sqrt(static_cast<double>(length_)) * finest;
+        const double variance = (dithering_.natural ? 0.125 : 0) + std::min(spread, spread * spread);
         return {.capacity = dithering_.capacity(length_),
                 .encode = passes(contracts_ ? 10 : 6, length_),
                 .decode = passes(2, length_),
                 .varies = true,
                 .rule = {Format::dithered, dithering_.levels},
-                .variance = (dithering_.natural ? 0.125 : 0) + std::min(spread, spread * spread)};
+                .variance = variance,
+                .contraction = contracts_ ? 1 / (1 + variance) : 0};
     }
     void encode(const Step& step, ConstBatch values, const Packets& packets) const override {
         step.backend.codecs().pack_dithered(values, dithering_, step.random, packets);

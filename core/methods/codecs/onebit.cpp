@@ -13,7 +13,8 @@ public:
         return {.capacity = sign_payload_bytes(length_),
                 .encode = passes(1, length_),
                 .decode = passes(1, length_),
-                .steps_from = Format::signs};
+                .steps_from = Format::signs,
+                .contraction = scaled_ ? 1 / static_cast<double>(length_) : 0};
     }
     void encode(const Step& step, ConstBatch values, const Packets& packets) const override {
         step.backend.codecs().pack_signs(values, scaled_, packets);

@@ -8,6 +8,7 @@ class RandomK final : public Codec {
 public:
     explicit RandomK(const CodecContext& context)
         : k_(values_to_send(context, context.tensor.length())),
+          share_(static_cast<double>(k_) / static_cast<double>(context.tensor.length())),
           // The gain n/k is 1 + ω, and C/(1 + ω) is the contraction. A mean at shared coordinates has it already.
           gain_(context.options.flag("unbiased") && !context.options.flag("contract") &&
                         !(context.options.flag("shared_seed") && context.options.flag("replies"))
@@ -21,7 +22,8 @@ public:
                 .linear = shared_ ? std::optional(CodecTraits::Linear{8, k_}) : std::nullopt,
                 .encode = scattered(k_),
                 .decode = scattered(k_),
-                .variance = gain_ - 1.0};
+                .variance = gain_ - 1.0,
+                .contraction = gain_ == 1 ? share_ : 0};
     }
     void encode(const Step& step, ConstBatch values, const Packets& packets) const override {
         Sampling sampling{k_, gain_, shared_, step.random};
@@ -36,6 +38,7 @@ public:
 
 private:
     std::size_t k_;
+    double share_;
     float gain_;
     bool shared_;
 };

@@ -23,7 +23,8 @@ public:
                 .encode = passes(2, length_) + scattered(count),
                 .decode = scattered(count),
                 .steps_from = Format::sparse,
-                .rule = {Format::sparse}};
+                .rule = {Format::sparse},
+                .contraction = static_cast<double>(k_) / static_cast<double>(tile_)};
     }
     void encode(const Step& step, ConstBatch values, const Packets& packets) const override {
         if (tile_ == length_) {

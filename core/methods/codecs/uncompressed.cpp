@@ -9,7 +9,11 @@ public:
     explicit Uncompressed(std::size_t length) : length_(length) {}
 
     [[nodiscard]] CodecTraits traits() const override {
-        return {.capacity = 4 * length_, .summable = true, .linear = {{0, length_}}, .steps_from = Format::float32};
+        return {.capacity = 4 * length_,
+                .summable = true,
+                .linear = {{0, length_}},
+                .steps_from = Format::float32,
+                .contraction = 1};
     }
 
     void encode(const Step& step, ConstBatch values, const Packets& packets) const override {

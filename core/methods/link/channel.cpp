@@ -104,7 +104,7 @@ std::vector<Channel> make_channels(const Settings& options, const std::vector<Te
 
 std::vector<Channel> make_sender_channels(const Settings& settings, const std::vector<Tensor>& tensors,
                                           RunMemory& memory, std::size_t senders, const std::string& prefix) {
-    const Settings options = settings.section("aggregation");
+    const Settings options = mask_options(settings);
     if (!is_masked(settings)) {
         return make_channels(settings.section("compression"), tensors, memory, senders, prefix);
     }

@@ -10,6 +10,7 @@ Link::Link(const Setup& setup, std::size_t senders, RunMemory& memory)
       seed_(setup.seed),
       receiver_(setup.receiver),
       start_round_(setup.compresses ? setup.settings.count_or("compression.start_round", 1) : 1),
+      epochs_per_round_(setup.epochs_per_round),
       senders_(setup.compresses ? setup.stages : Recipe{},
                {setup.settings, setup.name, memory, senders, total_length(setup.tensors), setup.holding}),
       overflows_(setup.keeps_overflows
@@ -21,22 +22,42 @@ Link::Link(const Setup& setup, std::size_t senders, RunMemory& memory)
     };
     channels_ = setup.compresses ? make_sender_channels(setup.settings, setup.tensors, memory, senders, setup.prefix)
                                  : plain_channels();
-    if (start_round_ > 1) {
-        early_channels_ = plain_channels();
+    chance_of_whole_ = senders_.chance_of_whole(share_of_bytes());
+    if (start_round_ > 1 || chance_of_whole_ > 0) {
+        whole_channels_ = plain_channels();
     }
     if (setup.keeps_apart) {
         if (proposes()) {
             setup.settings.refuse("compression.compressor",
-                                  "whose senders agree on a mean before they encode, but this reducer takes no mean.");
+                                  "but its senders agree on a plain mean before they encode, which this run does not "
+                                  "allow. Use a compressor without a first exchange.");
         }
         std::ranges::for_each(channels_, &Channel::keep_apart);
-        std::ranges::for_each(early_channels_, &Channel::keep_apart);
+        std::ranges::for_each(whole_channels_, &Channel::keep_apart);
     }
+}
+
+double Link::share_of_bytes() const {
+    const std::size_t bytes = sum_of(channels_, [](const Channel& channel) { return channel.traits.capacity; });
+    return std::min(static_cast<double>(bytes) / static_cast<double>(4 * sum_of(channels_, &Channel::length)), 1.0);
+}
+
+bool Link::tosses_whole(std::size_t round) const {
+    return chance_of_whole_ > 0 && round >= start_round_ &&
+           (round == 1 || RandomStream{seed_, Purpose::coin}.bits(round) < chance_of_whole_ * 0x1p32);
+}
+
+std::size_t Link::tossed_whole(std::size_t rounds) const {
+    auto& [counted, whole] = tossed_ = rounds < tossed_.first ? decltype(tossed_){} : tossed_;
+    while (counted < rounds && chance_of_whole_ > 0) {
+        whole += tosses_whole(++counted) ? 1U : 0U;
+    }
+    return whole;
 }
 
 void Link::prepare(std::size_t round, std::span<const float> weights) {
     round_ = round;
-    is_early_ = round < start_round_ && !early_channels_.empty();
+    is_whole_ = (round < start_round_ || tosses_whole(round)) && !whole_channels_.empty();
     std::ranges::for_each(channels(),
                           [&](const Channel& channel) { channel.codec->before_round(step(channel), weights); });
 }
@@ -52,10 +73,13 @@ bool Link::proposes() const { return std::ranges::any_of(channels(), &Channel::p
 Step Link::step(const Channel& channel, Group senders) const {
     const RandomStream random{seed_, Purpose::codec, static_cast<std::uint32_t>(round_),
                               static_cast<std::uint32_t>(senders.first), channel.packets.tensor};
-    return {backend_, senders, random, senders.own(overflows_)};
+    // The addend keeps a product that is whole on paper from being rounded down.
+    const double epochs = (static_cast<double>(std::max<std::size_t>(round_, 1) - 1) * epochs_per_round_) + 1e-9;
+    return {backend_, senders, random, senders.own(overflows_), static_cast<std::size_t>(epochs), is_whole_};
 }
 
 void Link::send(Group group, const Senders::Input& input) const {
+    senders_.alter_all(step(first_channel(), group), input);
     for (const Channel& channel : channels()) {
         if (const std::size_t floats = channel.traits.proposal_floats; floats != 0) {
             const Packets own = group.own(channel.proposals);

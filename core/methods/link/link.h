@@ -23,6 +23,7 @@ public:
         std::size_t overflow_rows = 0;     ///< If there are more than senders.
         bool keeps_overflows = true;       ///< In checkpoints.
         bool keeps_apart = false;          ///< Every packet must reach the reducer, so none may be added on the way.
+        double epochs_per_round = 1;
     };
     /// Makes a mean packet from a float in each sender's.
     using Averaging = FunctionRef<void(const Packets&, const CodecTraits::Linear&, const Packets& mean)>;
@@ -35,11 +36,16 @@ public:
     /// What a round begins with.
     void open() const;
 
-    [[nodiscard]] const std::vector<Channel>& channels() const { return is_early_ ? early_channels_ : channels_; }
-    /// From start_round on, and before it.
-    [[nodiscard]] const std::vector<Channel>& channels(bool early) const { return early ? early_channels_ : channels_; }
-    [[nodiscard]] bool is_early() const { return is_early_; }
+    [[nodiscard]] const std::vector<Channel>& channels() const { return is_whole_ ? whole_channels_ : channels_; }
+    /// Of the rounds that are compressed, or of those that travel whole: before start_round, or by a stage's coin.
+    [[nodiscard]] const std::vector<Channel>& channels(bool whole) const { return whole ? whole_channels_ : channels_; }
+    [[nodiscard]] bool is_whole() const { return is_whole_; }
     [[nodiscard]] std::size_t early_rounds() const { return start_round_ - 1; }
+    [[nodiscard]] double chance_of_whole() const { return chance_of_whole_; }
+    /// How many of the first rounds the coin has sent whole, beyond the early ones.
+    [[nodiscard]] std::size_t tossed_whole(std::size_t rounds) const;
+    /// The most that a sender's compressed payloads can be, as a share of float32's; at most 1.
+    [[nodiscard]] double share_of_bytes() const;
     [[nodiscard]] bool is_lossy() const;
     [[nodiscard]] bool proposes() const;
     [[nodiscard]] Step step(const Channel& channel) const { return step(channel, receiver_); }
@@ -73,14 +79,19 @@ public:
     [[nodiscard]] const Channel& first_channel() const { return channels().front(); }
 
 private:
+    [[nodiscard]] bool tosses_whole(std::size_t round) const;
+
     Backend& backend_;
     std::uint64_t seed_;
     Group receiver_;
     std::size_t start_round_;
+    double epochs_per_round_;
+    double chance_of_whole_ = 0;
+    mutable std::pair<std::size_t, std::size_t> tossed_;  // The last question to tossed_whole(), and its answer.
     std::size_t round_ = 0;
-    bool is_early_ = false;
+    bool is_whole_ = false;
     std::vector<Channel> channels_;
-    std::vector<Channel> early_channels_;  // Uncompressed, before start_round.
+    std::vector<Channel> whole_channels_;
     Senders senders_;
     Rows<std::uint64_t> overflows_;
 };

@@ -26,15 +26,34 @@ Senders::Senders(const Recipe& parts, const Stage::Context& context) {
 Update Senders::update(const Sending& sending, const Input& input, bool is_alone) const {
     const Batch gradients = sending.channel.part(input.gradients);
     Update update{.gradient = gradients};
-    std::ranges::for_each(on(sending.channel), [&](const Stage* stage) { stage->shape(sending, update); });
+    for (const Stage* stage : on(sending.channel)) {
+        if (!input.is_forged || stage->traits().decodes) {
+            stage->shape(sending, update);
+        }
+    }
     if ((update.weights || update.velocity) && (input.keep || (is_alone && !update.residual))) {
         update.wanted = gradients;
     }
     return update;
 }
 
+double Senders::chance_of_whole(double share) const {
+    return sum_of(lossy_, [&](const Stage* stage) { return stage->chance_of_whole(share); });
+}
+
+ConstBatch Senders::steer(const Step& step, ConstBatch aggregate) const {
+    std::ranges::for_each(lossy_, [&](const Stage* stage) { aggregate = stage->steer(step, aggregate); });
+    return aggregate;
+}
+
+void Senders::alter_all(const Step& step, const Input& input) const {
+    for (const Stage* stage : std::span(lossy_).first(input.is_forged ? 0 : lossy_.size())) {
+        stage->alter_all(step, input.gradients);
+    }
+}
+
 void Senders::alter(const Sending& sending, const Input& input) const {
-    for (const Stage* stage : on(sending.channel)) {
+    for (const Stage* stage : on(sending.channel).first(input.is_forged ? 0 : on(sending.channel).size())) {
         stage->alter(sending, sending.channel.part(input.gradients));
     }
 }

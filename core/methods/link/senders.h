@@ -12,11 +12,12 @@ class Senders {
 public:
     /// What one group has to send in this round.
     struct Input {
-        Batch gradients;     ///< [group, all weights]; may be overwritten by p, what the group wants to send.
-        ConstBatch weights;  ///< [1, all weights]
-        float carry = 1;     ///< η[t−1]/η[t]
-        bool keep = false;   ///< Leave p in `gradients`.
-        float schedule = 1;  ///< As in Sending.
+        Batch gradients;         ///< [group, all weights]; may be overwritten by p, what the group wants to send.
+        ConstBatch weights;      ///< [1, all weights]
+        float carry = 1;         ///< η[t−1]/η[t]
+        bool keep = false;       ///< Leave p in `gradients`.
+        float schedule = 1;      ///< As in Sending.
+        bool is_forged = false;  ///< It is p already, so only the stages that read packets act.
     };
 
     /// With the stages among `parts`.
@@ -28,6 +29,9 @@ public:
     void propose(const Step& step, const Channel& channel, const Input& input, Batch proposals) const;
     void conclude(const Step& step, const Channel& channel, const Input& input, const Packets& packets) const;
     /// As in Stage.
+    [[nodiscard]] double chance_of_whole(double share) const;
+    void alter_all(const Step& step, const Input& input) const;
+    [[nodiscard]] ConstBatch steer(const Step& step, ConstBatch aggregate) const;
     void settle(const Step& step, const Channel& channel, const Packets& packets) const;
     void restore(VectorOps& vectors, const Channel& channel, Batch mean) const;
 

@@ -8,7 +8,10 @@ inline bool is_masked(const Settings& settings) {
     return settings.has("aggregation.scheme") && !settings.is("aggregation.scheme", "plain");
 }
 
-/// The codecs for aggregation.scheme. `options` is the [aggregation] table, and the tensor is the whole model.
+/// The [aggregation] table, with what a scheme must know of the rest.
+Settings mask_options(const Settings& settings);
+
+/// The codecs for aggregation.scheme. `options` are those, and the tensor is the whole model.
 std::unique_ptr<Codec> make_matrix_mask(const CodecContext& context, std::size_t senders);
 std::unique_ptr<Codec> make_secure_aggregation(const CodecContext& context, std::size_t senders);
 

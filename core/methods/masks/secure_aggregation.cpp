@@ -14,20 +14,34 @@ namespace {
 
 /// Quantizes on the host, and sums through SecureSum. A client multiplies its values by its weight before it rounds
 /// them. The range is that of a MagnitudeSum, or the one that the user's bound allows, so the sum cannot wrap.
+///
+/// In a private run, what one client adds must not depend on who else takes part, and rounding must not lengthen it.
 class SecureAggregation final : public Codec {
 public:
     SecureAggregation(const CodecContext& context, std::size_t senders)
-        : length_(context.tensor.length()),
+        : memory_(context.memory),
+          length_(context.tensor.length()),
           bits_(context.options.count("bits")),
           bound_(context.options.is("bound", "auto") ? std::nullopt : std::optional(context.options.real("bound"))),
           threshold_(context.options.count_or("threshold", 0)),
+          neighbours_(context.options.has("neighbours") && context.options.value("neighbours").is_number()
+                          ? context.options.count("neighbours")
+                          : 0),
+          failure_(context.options.is("neighbours", "auto") ? context.options.real("failure") : 0),
+          is_private_(context.options.flag("private")),
           senders_(senders),
           mean_(context.memory.scratch(1, length_)) {
         const Settings& options = context.options;
-        if (senders < 2 || senders > most_clients) {
-            options.refuse("scheme",
-                           fmt::format("which takes 2 to {} clients a round, not {}.", most_clients, senders));
+        const std::size_t neighbours = size_for(senders).neighbours;
+        if (senders < 2 || senders > most_clients || neighbours >= most_neighbours) {
+            options.refuse(
+                "scheme",
+                fmt::format("which takes 2 to {} clients a round, each with fewer than {} neighbours, not {} with {}.",
+                            most_clients, most_neighbours, senders, neighbours));
         }
+        options.refuse_if(neighbours_ % 2 != 0, "neighbours", "but must be even: half lie on either side of a client.");
+        options.refuse_if(neighbours_ != 0 && threshold_ > neighbours_, "threshold",
+                          "which is more than aggregation.neighbours.");
         if (threshold_ > senders) {
             options.refuse("threshold", "but a round has only " + counted(senders, "client") + '.');
         }
@@ -42,16 +56,16 @@ public:
         // Each thread holds a vector as floats, as levels and as a payload.
         const std::size_t threads = context.memory.backend().is_gpu() ? 1 : context.slot_count;
         context.memory.expect((threads * length_ * (12 + (bits_ / 8))) +
-                              ((bound_ ? 1 : 2) * SecureSum::memory_bytes(senders)));
+                              ((bound_ ? 1 : 2) * SecureSum::memory_bytes(senders, neighbours)));
     }
 
     [[nodiscard]] CodecTraits traits() const override {
         return {.capacity = length_ * bits_ / 8,
-                .proposal_floats = bound_ ? 0 : MagnitudeSum::digits,
-                .encode = passes(static_cast<double>(senders_), length_),
+                .proposal_floats = bound_ ? 0 : MagnitudeSum::digits_for(senders_),
+                .encode = passes(static_cast<double>(size_for(senders_).neighbours + 1), length_),
                 .decode = passes(2, length_),
                 .on_host = true,
-                .least_senders = std::max<std::size_t>(threshold_, 2)};
+                .least_senders = is_private_ ? 0 : std::max<std::size_t>(threshold_, 2)};
     }
 
     void before_round(const Step& step, std::span<const float> weights) const override {
@@ -59,14 +73,17 @@ public:
         RandomStream random = step.random;
         random.purpose = Purpose::mask;
         random.worker = 0;
-        const std::size_t threshold = threshold_ != 0 ? threshold_ : std::max<std::size_t>((weights.size() / 2) + 1, 2);
+        const MaskGraph graph(weights.size(), size_for(weights.size()),
+                              RandomStream{random.digest(), Purpose::neighbours}.digest());
         round_.reset();
-        round_ = std::make_unique<SecureSum>(weights.size(), threshold, bits_ / 8, random);
+        round_ = std::make_unique<SecureSum>(graph, bits_ / 8, random, memory_);
         if (bound_) {
-            unit_ = top_level() / *bound_ / std::accumulate(weights_.begin(), weights_.end(), 0.0);
+            unit_ =
+                top_level() / *bound_ /
+                (is_private_ ? static_cast<double>(senders_) : std::accumulate(weights_.begin(), weights_.end(), 0.0));
         } else {
             random.seed = random.digest();  // Secrets of its own, since the server learns some of each sum's.
-            magnitudes_.emplace(weights.size(), threshold, random);
+            magnitudes_ = std::make_unique<MagnitudeSum>(graph, senders_, random, memory_);
         }
     }
 
@@ -91,7 +108,7 @@ public:
 
     /// An update that is not finite makes the unit, and with it the whole sum, NaN.
     void agree(const Step& step, ConstBatch mean_proposal) const override {
-        const double total = MagnitudeSum::total(step.backend.download(mean_proposal));
+        const double total = magnitudes_->total(step.backend.download(mean_proposal));
         unit_ = total == 0 ? 1 : top_level() / total;
     }
 
@@ -153,7 +170,16 @@ public:
     }
 
 private:
-    static constexpr std::size_t most_clients = 1000;
+    static constexpr std::size_t most_clients = 16384;
+    static constexpr std::size_t most_neighbours = 1000;
+
+    [[nodiscard]] MaskGraph::Size size_for(std::size_t clients) const {
+        MaskGraph::Size size = failure_ > 0 ? MaskGraph::sufficient(clients, failure_) : MaskGraph::complete(clients);
+        if (neighbours_ != 0 && neighbours_ < size.neighbours) {
+            size = {neighbours_, (neighbours_ / 2) + 1};
+        }
+        return {size.neighbours, std::min(threshold_ != 0 ? threshold_ : size.threshold, clients)};
+    }
 
     static std::vector<std::size_t> places_of(std::span<const Reporter> reporters) {
         return transformed(reporters, &Reporter::place);
@@ -161,7 +187,8 @@ private:
 
     /// Of the sum, with room for every client's rounding.
     [[nodiscard]] double top_level() const {
-        return std::ldexp(1.0, static_cast<int>(bits_ - 1)) - static_cast<double>(weights_.size());
+        return std::ldexp(1.0, static_cast<int>(bits_ - 1)) -
+               static_cast<double>(is_private_ ? senders_ : weights_.size());
     }
 
     /// Returns how many values were clipped.
@@ -174,8 +201,9 @@ private:
                 value = std::isnan(value) ? 0 : std::clamp(value, -*bound_, *bound_);
                 clipped += value == values[i] ? 0U : 1U;
             }
+            const double level = is_private_ ? std::trunc(value * scale) : value * scale;
             // The range was not made for a late client, whose packet nobody adds.
-            levels[i] = std::abs(value * scale) < 0x1p62 ? static_cast<std::uint64_t>(std::llrint(value * scale)) : 0;
+            levels[i] = std::abs(level) < 0x1p62 ? static_cast<std::uint64_t>(std::llrint(level)) : 0;
         }
         return clipped;
     }
@@ -200,15 +228,19 @@ private:
         }
     }
 
+    const RunMemory& memory_;
     std::size_t length_;
     std::size_t bits_;
     std::optional<double> bound_;
-    std::size_t threshold_;  // 0 for a majority.
+    std::size_t threshold_;   // 0 for the graph's own.
+    std::size_t neighbours_;  // 0 unless the user has given a number.
+    double failure_;          // That the graph is made for; 0 unless it is chosen by that.
+    bool is_private_;
     std::size_t senders_;
     Batch mean_;
     mutable std::vector<float> weights_;
     mutable std::unique_ptr<SecureSum> round_;
-    mutable std::optional<MagnitudeSum> magnitudes_;
+    mutable std::unique_ptr<MagnitudeSum> magnitudes_;
     mutable double unit_ = 1;  // The levels of a value of 1 at a weight of 1.
     mutable std::uint64_t clipped_ = 0;
 };
@@ -217,6 +249,17 @@ private:
 
 std::unique_ptr<Codec> make_secure_aggregation(const CodecContext& context, std::size_t senders) {
     return std::make_unique<SecureAggregation>(context, senders);
+}
+
+Settings mask_options(const Settings& settings) {
+    Settings options = settings.section("aggregation");
+    const double dropout = settings.has("federated.dropout") ? settings.real("federated.dropout") : 0;
+    options.set("failure", {std::max(dropout, 0.1) + (settings.has("federated.deadline") ? 0.25 : 0)});
+    if (settings.has("privacy.clip")) {
+        options.set("private", {true});
+        options.set("bound", settings.value("privacy.clip"));
+    }
+    return options;
 }
 
 Settings statistics_settings(Settings settings) {

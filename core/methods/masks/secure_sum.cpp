@@ -46,31 +46,55 @@ double message_bytes(std::size_t payload) { return static_cast<double>(sizeof(Pa
 
 }  // namespace
 
-SecureSum::SecureSum(std::size_t clients, std::size_t threshold, std::size_t value_bytes, const RandomStream& random)
-    : threshold_(threshold), value_bytes_(value_bytes) {
+SecureSum::SecureSum(MaskGraph graph, std::size_t value_bytes, const RandomStream& random, const RunMemory& memory)
+    : graph_(std::move(graph)),
+      memory_(memory),
+      value_bytes_(value_bytes),
+      clients_(graph_.clients()),
+      advertised_(graph_.clients()) {
     require(sodium_init(), "start");
-    for (std::size_t client = 0; client < clients; ++client) {
+    const std::size_t circle = graph_.circle(0).size();
+    for_each_client([&](std::size_t client) {
         const RandomStream own = random.for_row(client);
-        clients_.push_back(
-            {secret_from(own, 0), secret_from(own, 1), secret_from(own, 2), std::vector<Shares>(clients)});
-        advertised_.push_back({public_key(clients_.back().sealing), public_key(clients_.back().pairing)});
+        clients_[client] = {secret_from(own, 0), secret_from(own, 1), secret_from(own, 2), std::vector<Shares>(circle),
+                            std::vector<Advertisement>(circle)};
+        advertised_[client] = {public_key(clients_[client].sealing), public_key(clients_[client].pairing)};
+    });
+    for_each_client([&](std::size_t client) { agree_on_keys(client); });
+    for_each_client([&](std::size_t client) { share_secrets(client, random.for_row(client)); });
+    bytes_.opening_up += message_bytes(sizeof(Advertisement));
+    bytes_.opening_down += message_bytes(circle * sizeof(Advertisement));
+}
+
+void SecureSum::for_each_client(FunctionRef<void(std::size_t)> work) const {
+    if (clients_.empty()) {
+        return;
     }
-    bytes_.opening_up = message_bytes(sizeof(Advertisement));
-    bytes_.opening_down = message_bytes(std::span(advertised_).size_bytes());
-    std::vector<Key> sealing_keys(clients * clients);  // Both of a pair arrive at the same one.
-    for (std::size_t owner = 0; owner < clients; ++owner) {
-        for (std::size_t other = owner + 1; other < clients; ++other) {
-            sealing_keys[(owner * clients) + other] = sealing_keys[(other * clients) + owner] =
-                agree(clients_[owner].sealing, advertised_[other].sealing);
+    memory_.backend().for_each_group(clients_.size(), [&](Group group) {
+        for (std::size_t client = group.first; client < group.first + group.count; ++client) {
+            memory_.grace().check();
+            work(client);
         }
-        share_secrets(owner, random.for_row(owner), std::span(sealing_keys).subspan(owner * clients, clients));
+    });
+}
+
+/// Both of a pair would arrive at the same keys, so one works them out for the two.
+void SecureSum::agree_on_keys(std::size_t client) {
+    for (const std::size_t other : graph_.circle(client)) {
+        if (other != client && (other < client) == ((other + client) % 2 == 0)) {
+            clients_[client].agreed[graph_.place_in_circle(client, other)] =
+                clients_[other].agreed[graph_.place_in_circle(other, client)] = {
+                    agree(clients_[client].sealing, advertised_[other].sealing),
+                    agree(clients_[client].pairing, advertised_[other].pairing)};
+        }
     }
 }
 
-void SecureSum::share_secrets(std::size_t owner, const RandomStream& random, std::span<const Key> sealing_keys) {
-    std::vector<Scalar> pairing{clients_[owner].pairing};
-    std::vector<Scalar> own_seed{clients_[owner].own_seed};
-    for (std::size_t degree = 1; degree < threshold_; ++degree) {
+void SecureSum::share_secrets(std::size_t owner, const RandomStream& random) {
+    Client& client = clients_[owner];
+    std::vector<Scalar> pairing{client.pairing};
+    std::vector<Scalar> own_seed{client.own_seed};
+    for (std::size_t degree = 1; degree < graph_.threshold(); ++degree) {
         pairing.push_back(secret_from(random, (2 * degree) + 1));
         own_seed.push_back(secret_from(random, (2 * degree) + 2));
     }
@@ -78,29 +102,30 @@ void SecureSum::share_secrets(std::size_t owner, const RandomStream& random, std
     std::array<unsigned char, crypto_box_NONCEBYTES> nonce{};
     std::memcpy(nonce.data(), &owner, sizeof owner);
     std::size_t sent = 0;
-    for (std::size_t holder = 0; holder < clients_.size(); ++holder) {
-        const Shares shares{shamir::share_for(holder, pairing), shamir::share_for(holder, own_seed)};
-        Shares& received = clients_[holder].held[owner];
-        if (holder == owner) {
+    for (std::size_t place = 0; place < client.shares.size(); ++place) {
+        const Shares shares{shamir::share_for(place, pairing), shamir::share_for(place, own_seed)};
+        Shares& received = client.shares[place];
+        if (graph_.circle(owner)[place] == owner) {
             received = shares;
             continue;
         }
+        const Key& key = client.agreed[place].sealing;
         std::array<unsigned char, sizeof(Shares) + crypto_box_MACBYTES> sealed{};
         require(crypto_box_easy_afternm(sealed.data(), reinterpret_cast<const unsigned char*>(&shares), sizeof shares,
-                                        nonce.data(), sealing_keys[holder].data()),
+                                        nonce.data(), key.data()),
                 "seal a share");
         require(crypto_box_open_easy_afternm(reinterpret_cast<unsigned char*>(&received), sealed.data(), sealed.size(),
-                                             nonce.data(), sealing_keys[holder].data()),
+                                             nonce.data(), key.data()),
                 "open a share");
         sent += sealed.size();
     }
     if (owner == 0) {  // Everyone sends and receives as much.
-        bytes_.opening_up += message_bytes(sent);
-        bytes_.opening_down += message_bytes(sent);
+        bytes_.opening_up = bytes_.opening_down = message_bytes(sent);
     }
 }
 
 void SecureSum::add_stream(const Key& key, bool subtracts, std::span<std::uint64_t> values) const {
+    memory_.grace().check();
     constexpr std::size_t run = 1024;
     std::array<unsigned char, (run + 1) * sizeof(std::uint64_t)> stream{};
     for (std::uint64_t first = 0; first < values.size(); first += run) {
@@ -118,42 +143,63 @@ void SecureSum::add_stream(const Key& key, bool subtracts, std::span<std::uint64
 
 void SecureSum::mask(std::size_t client, std::span<std::uint64_t> values) const {
     add_stream(clients_[client].own_seed, false, values);
-    for (std::size_t other = 0; other < clients_.size(); ++other) {
-        if (other != client) {
-            add_stream(agree(clients_[client].pairing, advertised_[other].pairing), other < client, values);
+    for (std::size_t place = 0; const std::size_t other : graph_.circle(client)) {
+        if (const Key& key = clients_[client].agreed[place++].pairing; other != client) {
+            add_stream(key, other < client, values);
         }
     }
 }
 
-void SecureSum::unmask(std::span<const std::size_t> survivors, std::span<std::uint64_t> sum) {
-    if (survivors.size() < threshold_) {
-        throw std::runtime_error(
-            fmt::format("only {} of {} clients reported, but secure aggregation needs {} to remove the masks. Lower "
-                        "aggregation.threshold, sample more clients, or lose fewer to federated.dropout and "
-                        "federated.deadline.",
-                        survivors.size(), clients_.size(), threshold_));
-    }
-    const std::span asked = survivors.first(threshold_);
-    const shamir::Combiner combiner(asked);
-    std::vector<Scalar> shares(asked.size());
-    for (std::size_t owner = 0; owner < clients_.size(); ++owner) {
-        const bool survived = std::ranges::count(survivors, owner) != 0;
-        std::ranges::transform(asked, shares.begin(), [&](std::size_t holder) {
-            const Shares& held = clients_[holder].held[owner];
-            return survived ? held.own_seed : held.pairing;
+std::vector<SecureSum::Key> SecureSum::recover(const std::vector<bool>& survived) const {
+    const auto places_asked = [&](std::size_t owner) {
+        const std::vector<std::size_t>& circle = graph_.circle(owner);
+        std::vector<std::size_t> places =
+            filtered(indices_below(circle.size()), [&](std::size_t place) { return survived[circle[place]]; });
+        if (places.size() < graph_.threshold()) {
+            throw std::runtime_error(fmt::format(
+                "only {} of {} clients reported{}, but secure aggregation needs {} to remove the masks. {}, or lose "
+                "fewer "
+                "to federated.dropout and federated.deadline.",
+                places.size(), circle.size(), graph_.is_complete() ? "" : " in one neighbourhood", graph_.threshold(),
+                graph_.is_complete() ? "Lower aggregation.threshold, sample more clients"
+                                     : "Raise aggregation.neighbours, lower aggregation.threshold"));
+        }
+        places.resize(graph_.threshold());
+        return places;
+    };
+    const shamir::Combiner for_all(graph_.is_complete() ? places_asked(0) : std::vector<std::size_t>());
+    std::vector<Key> secrets(clients_.size());
+    for_each_client([&](std::size_t owner) {
+        const std::vector<std::size_t> places = places_asked(owner);
+        const std::vector<Scalar> shares = transformed(places, [&](std::size_t place) {
+            const Shares& held = clients_[owner].shares[place];
+            return survived[owner] ? held.own_seed : held.pairing;
         });
-        const Scalar secret = combiner.secret(shares);
-        if (survived) {
-            add_stream(secret, true, sum);
+        secrets[owner] = graph_.is_complete() ? for_all.secret(shares) : shamir::Combiner(places).secret(shares);
+    });
+    return secrets;
+}
+
+void SecureSum::unmask(std::span<const std::size_t> survivors, std::span<std::uint64_t> sum) {
+    std::vector<bool> survived(clients_.size());
+    std::ranges::for_each(survivors, [&](std::size_t client) { survived[client] = true; });
+    const std::vector<Key> secrets = recover(survived);
+    std::size_t listed = 0;
+    for (std::size_t owner = 0; owner < clients_.size(); ++owner) {
+        const auto others = filtered(graph_.circle(owner), [&](std::size_t other) { return survived[other]; });
+        if (survived[owner]) {
+            add_stream(secrets[owner], true, sum);
+            listed += others.size();
             continue;
         }
-        for (const std::size_t survivor : survivors) {  // Adds what the missing client would have.
-            add_stream(agree(secret, advertised_[survivor].pairing), survivor < owner, sum);
+        for (const std::size_t other : others) {  // Adds what the missing client would have.
+            add_stream(agree(secrets[owner], advertised_[other].pairing), other < owner, sum);
         }
     }
-    // Each survivor gets the list of survivors, and answers with one share per client.
-    bytes_.closing_down = message_bytes(survivors.size() * sizeof(std::uint32_t));
-    bytes_.closing_up = message_bytes(clients_.size() * sizeof(Scalar));
+    // Each survivor gets the list of its circle's survivors, and answers with one share for each of the circle.
+    bytes_.closing_down = message_bytes(0) +
+                          (static_cast<double>(listed * sizeof(std::uint32_t)) / static_cast<double>(survivors.size()));
+    bytes_.closing_up = message_bytes(graph_.circle(0).size() * sizeof(Scalar));
 }
 
 }  // namespace gradwire

@@ -3,18 +3,20 @@
 #include <cstdint>
 
 #include "core/methods/codecs/codec.h"
+#include "core/methods/masks/mask_graph.h"
 #include "core/methods/masks/shamir.h"
 
 namespace gradwire {
 
-/// One round of Bonawitz et al. 2017 for an honest but curious server, with all parties in one process. Values are
-/// added modulo 256^value_bytes, and only that many low bytes of each mean anything.
+/// One round of Bonawitz et al. 2017, on any graph, for an honest but curious server, with all parties in one process.
+/// Values are added modulo 256^value_bytes, and only that many low bytes of each mean anything.
 class SecureSum {
 public:
     /// The clients advertise their keys, and send each other encrypted shares of their secrets.
-    SecureSum(std::size_t clients, std::size_t threshold, std::size_t value_bytes, const RandomStream& random);
+    /// `memory` lends its threads and its grace.
+    SecureSum(MaskGraph graph, std::size_t value_bytes, const RandomStream& random, const RunMemory& memory);
 
-    /// Adds the client's own stream, and one for every other client that this one subtracts. Thread-safe.
+    /// Adds the client's own stream, and one for every neighbour, who subtracts it. Thread-safe.
     void mask(std::size_t client, std::span<std::uint64_t> values) const;
 
     /// Removes what is left of the streams from the sum of the survivors' masked values. The server learns the own
@@ -22,7 +24,9 @@ public:
     void unmask(std::span<const std::size_t> survivors, std::span<std::uint64_t> sum);
 
     /// What all clients hold together, at most.
-    static std::size_t memory_bytes(std::size_t clients) { return clients * clients * (sizeof(Shares) + sizeof(Key)); }
+    static std::size_t memory_bytes(std::size_t clients, std::size_t neighbours) {
+        return clients * (neighbours + 1) * (sizeof(Shares) + (2 * sizeof(Key)) + sizeof(std::size_t));
+    }
 
     /// The lengths of one client's messages so far.
     [[nodiscard]] const ProtocolBytes& bytes() const { return bytes_; }
@@ -41,13 +45,19 @@ private:
         Key sealing;
         Key pairing;
         Key own_seed;
-        std::vector<Shares> held;  ///< Of every client's secrets.
+        std::vector<Shares> shares;         ///< Of its secrets, as each of its circle has received them.
+        std::vector<Advertisement> agreed;  ///< The two keys that it has with each of them.
     };
 
-    void share_secrets(std::size_t owner, const RandomStream& random, std::span<const Key> sealing_keys);
+    void for_each_client(FunctionRef<void(std::size_t)> work) const;
+    void agree_on_keys(std::size_t client);
+    void share_secrets(std::size_t owner, const RandomStream& random);
+    /// Each survivor's own seed, and the pairing key of everyone else.
+    [[nodiscard]] std::vector<Key> recover(const std::vector<bool>& survived) const;
     void add_stream(const Key& key, bool subtracts, std::span<std::uint64_t> values) const;
 
-    std::size_t threshold_;
+    MaskGraph graph_;
+    const RunMemory& memory_;
     std::size_t value_bytes_;
     std::vector<Client> clients_;
     std::vector<Advertisement> advertised_;  // All that the server knows before the last step.
@@ -59,21 +69,25 @@ private:
 /// adds its magnitude in fixed point, digit by digit, and the server learns only those sums.
 class MagnitudeSum {
 public:
-    /// A message has that many digits, each below 2²⁴ and so exact as a float.
-    static constexpr std::size_t digits = 24;
+    /// Of a message, in rounds of up to that many clients. Each is below 2²⁴, and so exact as a float.
+    static std::size_t digits_for(std::size_t seats);
 
-    MagnitudeSum(std::size_t clients, std::size_t threshold, const RandomStream& random);
+    MagnitudeSum(MaskGraph graph, std::size_t seats, const RandomStream& random, const RunMemory& memory);
 
     /// `magnitude` is a float times a weight from 1 to 2³², or it is not finite. Thread-safe.
     [[nodiscard]] std::vector<float> masked(std::size_t client, double magnitude) const;
     /// `messages` holds those of all clients, one after another.
     [[nodiscard]] std::vector<float> add(std::span<const float> messages, std::span<const std::size_t> survivors);
     /// The sum of the magnitudes. NaN if one was not finite.
-    static double total(std::span<const float> sum);
+    [[nodiscard]] double total(std::span<const float> sum) const;
 
     [[nodiscard]] const ProtocolBytes& bytes() const { return sum_.bytes(); }
 
 private:
+    [[nodiscard]] int exponent_of(std::size_t digit) const;
+
+    std::size_t powers_in_a_digit_;
+    std::size_t digits_;
     SecureSum sum_;
 };
 

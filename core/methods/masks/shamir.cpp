@@ -39,6 +39,8 @@ Scalar share_for(std::size_t holder, std::span<const Scalar> coefficients) {
 
 /// Lagrange's basis polynomials at 0.
 Combiner::Combiner(std::span<const std::size_t> holders) {
+    std::vector<Scalar> denominators;
+    Scalar product{1};
     for (const std::size_t holder : holders) {
         Scalar numerator{1};
         Scalar denominator{1};
@@ -48,11 +50,18 @@ Combiner::Combiner(std::span<const std::size_t> holders) {
                 denominator = times(denominator, minus(place_of(other), place_of(holder)));
             }
         }
-        Scalar inverse{};
-        if (crypto_core_ed25519_scalar_invert(inverse.data(), denominator.data()) != 0) {
-            throw std::logic_error("a holder of shares is named twice.");
-        }
-        factors_.push_back(times(numerator, inverse));
+        factors_.push_back(times(numerator, product));
+        denominators.push_back(denominator);
+        product = times(product, denominator);
+    }
+    // An inversion costs hundreds of products, so one serves all denominators.
+    Scalar inverse{};
+    if (crypto_core_ed25519_scalar_invert(inverse.data(), product.data()) != 0) {
+        throw std::logic_error("a holder of shares is named twice.");
+    }
+    for (std::size_t i = holders.size(); i-- != 0;) {
+        factors_[i] = times(factors_[i], inverse);
+        inverse = times(inverse, denominators[i]);
     }
 }
 

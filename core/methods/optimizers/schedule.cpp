@@ -52,7 +52,7 @@ const RegisteredSchedule cosine{
 }  // namespace
 
 Schedule::Schedule(const Settings& settings, std::size_t rounds)
-    : base_rate_(settings.real("optimizer.learning_rate")),
+    : base_rate_(has_proven_rate(settings) ? 1 : settings.real("optimizer.learning_rate")),
       warmup_(settings.count("optimizer.schedule.warmup")),
       factor_(RegisteredSchedule::factory(settings.text("optimizer.schedule.kind"))(
           settings.section("optimizer.schedule"), rounds)) {}

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/methods/link/link.h"
+#include "core/models/metrics.h"
 
 namespace gradwire {
 
@@ -15,6 +16,8 @@ public:
         RunMemory& memory;
         std::size_t senders;  ///< In one round, at most.
         std::size_t length;
+        std::size_t population;  ///< All who may send in some round.
+        std::size_t rounds;
     };
 
     virtual ~Reducer() = default;
@@ -25,6 +28,11 @@ public:
     [[nodiscard]] virtual float weight(std::size_t /*examples*/) const { return 1; }
     /// Given if the result is this multiple of the sum when all report. A wire may then add packets on the way.
     [[nodiscard]] virtual std::optional<float> factor() const { return std::nullopt; }
+    /// Whether the senders may be told a mean of theirs before they encode.
+    [[nodiscard]] virtual bool takes_first_exchanges() const { return true; }
+    /// Beside decoding, for that many updates.
+    [[nodiscard]] virtual Work work(std::size_t /*senders*/) const { return {}; }
+    virtual void report(Metrics& /*metrics*/) const {}
 };
 
 }  // namespace gradwire

@@ -1,7 +1,7 @@
+#include "core/methods/stages/momentum.h"
 #include <fmt/core.h>
 #include "core/methods/masks/schemes.h"
 #include "core/methods/optimizers/optimizer.h"
-#include "core/methods/stages/stage.h"
 
 namespace gradwire {
 namespace {
@@ -44,26 +44,6 @@ const RegisteredPart<Stage> decay_stage{{.name = "weight-decay",
                                          .check = require_tensors_apart,
                                          .rank = -2},
                                         make_part<CoupledDecay>};
-
-class Momentum final : public Stage {
-public:
-    explicit Momentum(const Context& context)
-        : momentum_(context.settings.single("optimizer.momentum")),
-          nesterov_(context.settings.flag("optimizer.nesterov")),
-          velocities_(momentum_ > 0 ? context.state("velocity") : Batch{}) {}
-
-    [[nodiscard]] Traits traits() const override { return {.is_fused = true}; }
-    void shape(const Sending& sending, Update& update) const override {
-        update.velocity = sending.own(velocities_);
-        update.momentum = momentum_;
-        update.nesterov = nesterov_;
-    }
-
-private:
-    float momentum_;
-    bool nesterov_;
-    Batch velocities_;
-};
 
 void require_momentum(const Settings& settings) {
     if (!settings.is("optimizer.name", "sgd")) {

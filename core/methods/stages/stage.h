@@ -51,6 +51,11 @@ public:
     virtual ~Stage() = default;
 
     [[nodiscard]] virtual Traits traits() const = 0;
+    /// The chance that a round travels uncompressed, where compressed ones have that share of its bytes. If it is not
+    /// 0, the first round does.
+    [[nodiscard]] virtual double chance_of_whole(double /*share*/) const { return 0; }
+    /// As alter(), before it, and with all tensors at once.
+    virtual void alter_all(const Step& /*step*/, Batch /*update*/) const {}
     /// Changes the update itself, before all else and once in a round. The meters see it as changed.
     virtual void alter(const Sending& /*sending*/, Batch /*update*/) const {}
     /// Adds its terms to the one pass that forms the update.
@@ -60,6 +65,8 @@ public:
     virtual void settle(const Sending& /*sending*/, const Packets& /*packets*/) const {}
     /// The receiver's half, if everyone sends in every round: from the mean of the packets to the aggregate.
     virtual void restore(VectorOps& /*vectors*/, const Channel& /*channel*/, Batch /*mean*/) const {}
+    /// What the optimizer takes in place of the aggregate, once in a round. The meters do not see it.
+    [[nodiscard]] virtual ConstBatch steer(const Step& /*step*/, ConstBatch aggregate) const { return aggregate; }
 };
 
 }  // namespace gradwire

@@ -1,15 +1,31 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 #include <vector>
 
 #include "core/base/settings/settings.h"
+#include "core/base/support/lists.h"
 
 namespace gradwire {
 
 inline bool is_federated(const Settings& settings) { return settings.is("training.mode", "federated"); }
 inline bool has_tables(const Settings& settings) { return settings.is("training.mode", "embedding"); }
+
+inline bool is_private(const Settings& settings) { return settings.has("privacy.clip"); }
+
+/// How many workers take part in a round; in a private run on average.
+inline std::size_t workers_per_round(const Settings& settings, std::size_t workers) {
+    return settings.count_or("federated.buffer", settings.count_or("federated.clients_per_round", workers));
+}
+
+/// How many a round needs room for. A private run's sample is larger than this once in 10¹³ rounds or less.
+inline std::size_t most_workers_a_round(const Settings& settings, std::size_t workers) {
+    const std::size_t usual = workers_per_round(settings, workers);
+    const auto spare = static_cast<std::size_t>((8 * std::sqrt(usual)) + 20);
+    return std::min(workers, usual + (is_private(settings) ? spare : 0));
+}
 
 /// Whether the model predicts the next token of a text.
 inline bool reads_text(const Settings& settings) {
@@ -33,6 +49,12 @@ struct Batching {
         const std::size_t left = share - std::min(share, by_epochs ? offset : 0);
         const std::size_t size = batch_size == 0 ? left : std::min(batch_size, left);
         return size < smallest ? 0 : size;
+    }
+
+    /// In data-parallel rounds.
+    [[nodiscard]] double epochs_per_round(const std::vector<std::size_t>& shares) const {
+        const std::size_t all = sum_of(shares, std::identity{});
+        return batch_size == 0 ? 1 : static_cast<double>(batch_size * shares.size()) / static_cast<double>(all);
     }
 
     /// Refuses shares that cannot be cut so. `seed` has dealt them.

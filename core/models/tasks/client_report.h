@@ -18,6 +18,13 @@ struct ClientReport {
     std::size_t test_correct = 0;
 };
 
+/// What the server has taken from one client in buffered rounds.
+struct ClientUpdates {
+    std::string name;
+    std::size_t updates = 0;
+    std::size_t staleness = 0;  ///< Summed over them.
+};
+
 struct Dataset;
 class Split;
 

@@ -29,6 +29,9 @@ public:
                   .notes = split_.notes()};
         context.settings.refuse_if(facts_.input.flat && !context.settings.list("data.augment").empty(), "data.augment",
                                    "but the rows of a table cannot be shifted or mirrored.");
+        if (context.settings.is("attack.kind", "label-flip")) {
+            flip_labels(std::min(context.settings.count("attack.workers"), split_.workers()));
+        }
     }
 
     [[nodiscard]] Value::Table description() const override {
@@ -37,7 +40,8 @@ public:
 
     void reserve(RunMemory& memory, std::size_t slot_count, std::size_t examples) override {
         scaling_ = memory.scratch(1, 2 * data_.extent.channels);
-        images_ = {data_.extent, {}, memory.constant(data_.labels), scaling_};
+        images_ = {
+            data_.extent, {}, memory.constant(flipped_labels_.empty() ? data_.labels : flipped_labels_), scaling_};
         if (data_.features.empty()) {
             images_.pixels = memory.constant(data_.pixels);
         } else {
@@ -97,6 +101,16 @@ protected:
     Images images_;
 
 private:
+    /// Of the last workers' training examples.
+    void flip_labels(std::size_t attackers) {
+        flipped_labels_ = data_.labels;
+        for (std::size_t i = split_.share_begins()[split_.workers() - attackers]; i < split_.train_count(); ++i) {
+            std::int32_t& label = flipped_labels_[split_.examples()[i]];
+            label = static_cast<std::int32_t>(data_.classes) - 1 - label;
+        }
+    }
+
+    std::vector<std::int32_t> flipped_labels_;
     bool is_natural_;
     Augmentation augmentation_;
     std::vector<Standardization> standardization_;  // From start() on.

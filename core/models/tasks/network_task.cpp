@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "core/base/support/text.h"
 #include "core/models/networks/network.h"
@@ -27,7 +26,6 @@ public:
           is_federated_(is_federated(context.settings)),
           feed_(feed_for(context, layers)),
           workers_(data_.shares.size()),
-          train_count_(std::reduce(data_.shares.begin(), data_.shares.end())),
           layers_(layers),
           network_(layers, data_.input, context.settings.is("training.precision", "tf32")),
           batching_(Batching::of(context.settings, network_.blueprint().smallest_batch)),
@@ -38,16 +36,15 @@ public:
                           : std::clamp<std::size_t>(1'000'000 / network_.blueprint().value_floats, 20, 250)) {
         check_output(layers.place);
         batching_.check(context.settings, data_.shares, seed_);
-        reserve(context.memory, std::min(workers_, context.settings.count_or("federated.clients_per_round", workers_)));
+        reserve(context.memory, most_workers_a_round(context.settings, workers_));
     }
 
     [[nodiscard]] TaskFacts facts() const override {
         const Blueprint& blueprint = network_.blueprint();
-        const std::size_t per_round = batching_.batch_size == 0 ? train_count_ : batching_.batch_size * workers_;
         return {.weights = blueprint.weights.tensors,
                 .statistics = blueprint.statistics.tensors,
                 .flops_per_round = blueprint.training_flops * static_cast<double>(batch_sizes_.back()),
-                .epochs_per_round = static_cast<double>(per_round) / static_cast<double>(train_count_),
+                .epochs_per_round = batching_.epochs_per_round(data_.shares),
                 .data_fingerprint = data_.fingerprint,
                 .share_sizes = data_.shares,
                 .flops_per_example = blueprint.training_flops,
@@ -55,7 +52,8 @@ public:
                 .notes = data_.notes,
                 .has_validation = data_.validation_count != 0,
                 .loss_unit = data_.loss_unit,
-                .tokens_per_example = data_.input.sequence ? data_.input.extent.size() : 0};
+                .tokens_per_example = data_.input.sequence ? data_.input.extent.size() : 0,
+                .can_flip_labels = feed_->has_classes()};
     }
 
     [[nodiscard]] ModelValues initial_values() const override {
@@ -76,17 +74,19 @@ public:
     }
 
     void gradients(std::size_t round, Group workers, ConstBatch weights, Batch gradients) const override {
-        for_each_size(
-            workers, [&](std::size_t worker) { return batch_of(worker); },
-            [&](Group group, std::size_t examples) {
-                train(StepDraw::of_round(seed_, round, group, examples),
-                      {.group = group,
-                       .examples = examples,
-                       .weights = weights.count == 1 ? weights : weights.rows(group.first - workers.first, group.count),
-                       .gradients = gradients.rows(group.first - workers.first, group.count),
-                       .statistics = group.own(statistics_),
-                       .totals = group.own(train_totals_)});
-            });
+        train_all(round, {.group = workers,
+                          .weights = weights,
+                          .gradients = gradients,
+                          .statistics = workers.own(statistics_),
+                          .totals = workers.own(train_totals_)});
+    }
+
+    void gradients_again(std::size_t round, Group workers, ConstBatch weights, Batch again) const override {
+        train_all(round, {.group = workers,
+                          .weights = weights,
+                          .gradients = again,
+                          .statistics = workers.borrow(unused_statistics_),
+                          .totals = workers.borrow(unused_totals_)});
     }
 
     [[nodiscard]] bool local_gradients(const LocalBatch& batch) const override {
@@ -154,6 +154,8 @@ private:
                                    is_federated_ ? Holding::alike : Holding::by_sender);
         mean_statistics_ = memory.scratch(1, statistic_count);
         train_totals_ = memory.state<double>("train_totals", is_federated_ ? 0 : workers_, 2, Holding::tally);
+        unused_statistics_ = memory.scratch(backend_.slot_count(train_totals_.count), statistic_count);
+        unused_totals_ = memory.scratch<double>(unused_statistics_.count, 2);
         chunk_totals_ = memory.scratch<double>(chunks_at_once_, 2);
         if (is_federated_ && feed_->has_classes()) {
             asked_ = memory.scratch<std::uint32_t>(chunks_at_once_, chunk_size_);
@@ -167,6 +169,22 @@ private:
         network_.forward(pass);
         feed_->score(portion, pass.values(network_.output()),
                      pass.training ? pass.gradients(network_.output()) : Batch{}, totals);
+    }
+
+    /// A data-parallel round of workers whose batches may differ in size.
+    void train_all(std::size_t round, const LocalBatch& all) const {
+        for_each_size(
+            all.group, [&](std::size_t worker) { return batch_of(worker); },
+            [&](Group group, std::size_t examples) {
+                const Group rows{group.first - all.group.first, group.count};
+                train(StepDraw::of_round(seed_, round, group, examples),
+                      {.group = group,
+                       .examples = examples,
+                       .weights = all.weights.count == 1 ? all.weights : rows.own(all.weights),
+                       .gradients = rows.own(all.gradients),
+                       .statistics = rows.own(all.statistics),
+                       .totals = rows.own(all.totals)});
+            });
     }
 
     void train(StepDraw drawn, const LocalBatch& batch) const {
@@ -250,7 +268,6 @@ private:
     std::unique_ptr<Feed> feed_;
     const Feed::Facts& data_ = feed_->facts();
     std::size_t workers_;
-    std::size_t train_count_;
     Value layers_;
     Network network_;
     Batching batching_;
@@ -262,6 +279,8 @@ private:
     Batch statistics_;            // [workers, statistics], or the server's
     Batch mean_statistics_;       // [1, statistics]
     Rows<double> train_totals_;   // [workers, 2]
+    Batch unused_statistics_;     // [slots, statistics]
+    Rows<double> unused_totals_;  // [slots, 2]
     Rows<double> chunk_totals_;   // [chunks at once, 2]
     Rows<std::uint32_t> asked_;   // [chunks at once, chunk]
     Batch answers_;               // [chunks at once, chunk · classes]

@@ -26,6 +26,16 @@ struct TaskFacts {
     bool has_validation = false;
     double loss_unit = 1;                ///< What turns a summed loss per example into the metrics' loss.
     std::size_t tokens_per_example = 0;  ///< Of a text.
+    bool is_convex = false;              ///< Task::curvature() then tells more.
+    bool can_flip_labels = false;
+};
+
+/// Of a function f that is the mean of the workers' fᵢ.
+struct Curvature {
+    double smoothness = 1;  ///< L of f.
+    double largest = 1;     ///< The largest Lᵢ,
+    double typical = 1;     ///< and their root mean square.
+    double convexity = 1;   ///< μ
 };
 
 /// One batch for each of some clients in a federated round. Its views have a row for each.
@@ -63,6 +73,12 @@ public:
     virtual void start(std::span<const float> statistics) = 0;
     /// With a row of weights for all or for each. May be called for several groups at once.
     virtual void gradients(std::size_t round, Group workers, ConstBatch weights, Batch gradients) const = 0;
+    /// On the same batch at other weights. It leaves no trace in the losses or the statistics.
+    virtual void gradients_again(std::size_t round, Group workers, ConstBatch weights, Batch again) const {
+        gradients(round, workers, weights, again);
+    }
+    /// After start().
+    [[nodiscard]] virtual Curvature curvature() const { return {}; }
     /// `rounds` have passed since the last evaluation. Empty, with nothing changed, if it was stopped.
     virtual std::optional<Metrics> evaluate(ConstBatch weights, std::size_t rounds, const StopFlag& stop) = 0;
     /// [workers, statistics]; in federated mode the server's alone.

@@ -17,7 +17,7 @@ public:
     virtual void begin(const Turn& /*turn*/) {}
     /// After the machines have sent: their packets go to other ranks.
     virtual void carry(const Turn& /*turn*/) {}
-    /// These two only if anyone reports.
+    /// These two only if anyone reports, or the turn steps anyway.
     virtual void reduce(const Turn& turn) = 0;
     virtual void step(const Turn& turn) = 0;
     /// In a measured round, the leader has collected every sender's state by now.

@@ -133,6 +133,9 @@ void ServedFlow::step(const Turn& turn) {
 
 void ServedFlow::compare_with_exact(const Turn& turn, std::span<const Reporter> reporters) {
     const Courier& courier = run_.courier;
+    if (reporters.empty()) {
+        return;
+    }
     if (errors_) {
         VectorOps& vectors = run_.backend.vectors();
         weighted_mean(vectors, reporters, errors_.row(exact), [&](std::size_t place, const Target& target) {

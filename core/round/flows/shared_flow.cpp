@@ -14,7 +14,9 @@ SharedFlow::SharedFlow(const RoundContext& context, const Setup& setup)
            .prefix = "",
            .holding = Holding::by_sender,
            .receiver = {context.roster.machines()},
-           .overflow_rows = context.roster.workers() + 1},
+           .overflow_rows = context.roster.workers() + 1,
+           .epochs_per_round =
+               context.workload.facts.epochs_per_round > 0 ? context.workload.facts.epochs_per_round : 1},
           (context.workload.is_given() && context.roster.per_machine() == 1) || context.courier.is_real() ||
               context.rhythm.fragments > 1,
           true),
@@ -23,7 +25,7 @@ SharedFlow::SharedFlow(const RoundContext& context, const Setup& setup)
       is_sum_(reducer_->factor()),
       factor_(reducer_->factor().value_or(1 / static_cast<float>(run_.roster.machines()))),
       routes_(make_routes(link_.channels(false))),
-      early_routes_(make_routes(link_.channels(true))),
+      whole_routes_(make_routes(link_.channels(true))),
       server_(setup.settings.flag("compression.two_way") ? setup.reply_stages : Recipe{},
               {setup.settings, "server", run_.memory, 1, aggregate_.length, Holding::alike}),
       meter_(run_, {link_, outbox_, aggregate_, server_.traits().residuals, factor_, is_sum_}),
@@ -46,8 +48,15 @@ std::vector<SharedFlow::Route> SharedFlow::make_routes(const std::vector<Channel
         Route& route = made.emplace_back(Route{
             channel, relays ? Reply::relayed
                             : reply_for(channel.traits, !has_server_, run_.settings.flag("compression.two_way"))});
+        if (auto codec = route.reply_kind == Reply::compressed
+                             ? channel.codec->for_replies(run_.memory, run_.roster.machines())
+                             : nullptr) {
+            const CodecTraits traits = codec->traits();
+            route.own_way_back =
+                std::make_shared<Channel>(Channel{channel.tensor, channel.length, std::move(codec), traits, true});
+        }
         if (const bool is_dense = route.reply_kind == Reply::dense; route.reply_kind != Reply::none && !relays) {
-            route.reply = run_.memory.packets(1, is_dense ? 4 * channel.length : channel.traits.capacity,
+            route.reply = run_.memory.packets(1, is_dense ? 4 * channel.length : route.back().traits.capacity,
                                               channel.packets.tensor, channel.length);
             route.reply.rule = is_dense ? PayloadRule{.fills_its_room = true} : channel.packets.rule;
         }
@@ -56,7 +65,7 @@ std::vector<SharedFlow::Route> SharedFlow::make_routes(const std::vector<Channel
 }
 
 bool SharedFlow::waits() const {
-    return !is_sum_ || run_.clock.is_enabled() || run_.courier.is_real() ||
+    return !is_sum_ || attackers_.exist() || run_.clock.is_enabled() || run_.courier.is_real() ||
            std::ranges::any_of(routes_, [](const Route& route) {
                return route.channel.traits.on_host || route.channel.traits.reads_back;
            });
@@ -69,7 +78,7 @@ void SharedFlow::open(const Turn& turn) {
                        ? 1
                        : static_cast<float>(schedule.rate(turn.number - 1) / schedule.rate(turn.number));
     input_.schedule = static_cast<float>(schedule.rate(turn.number) / schedule.base_rate());
-    input_.keep = turn.measured || meter_.needs_wanted(turn.measured);
+    input_.keep = turn.measured || attackers_.exist() || meter_.needs_wanted(turn.measured);
     outbox_.open(input_.keep || link_.proposes() || run_.workload.is_given());
 }
 
@@ -137,13 +146,13 @@ void SharedFlow::serve(const Route& route, const OptimizerStep* fused) const {
     const Step step = link_.step(channel);
     const Batch mean = channel.part(aggregate_);
     // The last decoding, whose result everyone applies. `copy` receives that too.
-    const auto arrive = [&](const Packets& packets, const Target& target, Batch copy) {
+    const auto arrive = [&](const Codec& codec, const Packets& packets, const Target& target, Batch copy) {
         if (fused != nullptr && channel.traits.steps_from) {
             run_.backend.codecs().add_and_step(packets, *channel.traits.steps_from,
                                                {target, copy, part_of(*fused, channel.tensor.offset, channel.length)});
             return;
         }
-        channel.codec->decode(step, packets, target);
+        codec.decode(step, packets, target);
         if (copy) {
             run_.backend.vectors().copy(target.rows, copy);
         }
@@ -151,15 +160,16 @@ void SharedFlow::serve(const Route& route, const OptimizerStep* fused) const {
 
     if (route.reply_kind == Reply::none || route.reply_kind == Reply::relayed) {
         if (is_sum_) {
-            arrive(channel.packets, Target::sum(mean, factor_), {});
+            arrive(*channel.codec, channel.packets, Target::sum(mean, factor_), {});
         }
     } else if (route.reply_kind == Reply::dense || !channel.compressed) {
         const Batch reply = route.reply.floats(0, channel.length);
         run_.backend.codecs().write_headers(route.reply, Format::float32, 4 * channel.length);
-        is_sum_ ? arrive(channel.packets, Target::sum(reply, factor_), mean) : run_.backend.vectors().copy(mean, reply);
+        is_sum_ ? arrive(*channel.codec, channel.packets, Target::sum(reply, factor_), mean)
+                : run_.backend.vectors().copy(mean, reply);
     } else if (channel.traits.linear) {
         average({}, channel.packets, *channel.traits.linear, route.reply);
-        arrive(route.reply, Target::sum(mean), {});
+        arrive(*route.back().codec, route.reply, Target::sum(mean), {});
         channel.codec->remember(step, route.reply);
     } else {
         if (is_sum_) {
@@ -167,8 +177,8 @@ void SharedFlow::serve(const Route& route, const OptimizerStep* fused) const {
         }
         Step as_sender = step;
         as_sender.senders = {};  // The server has a random stream of its own, and the only row of its state.
-        server_.send(as_sender, channel, {.gradients = aggregate_, .carry = input_.carry}, route.reply);
-        arrive(route.reply, Target::sum(mean), {});
+        server_.send(as_sender, route.back(), {.gradients = aggregate_, .carry = input_.carry}, route.reply);
+        arrive(*route.back().codec, route.reply, Target::sum(mean), {});
     }
     restore(channel);
 }
@@ -190,7 +200,7 @@ void SharedFlow::count(const Packets& packets, Counter counter) const {
 
 void SharedFlow::count_round() {
     std::ranges::for_each(outbox_.inside(), [&](const Channel& channel) { count(channel.packets, intra); });
-    for (const auto& [channel, reply_kind, reply] : routes()) {
+    for (const auto& [channel, reply_kind, reply, back] : routes()) {
         count(channel.proposals, summable);
         count(channel.joined, replies);
         count(channel.packets, channel.traits.summable ? summable : gathered);

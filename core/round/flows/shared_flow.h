@@ -42,11 +42,14 @@ private:
         const Channel& channel;
         Reply reply_kind;
         Packets reply;
+        std::shared_ptr<const Channel> own_way_back;  ///< If the reply has another codec.
+
+        [[nodiscard]] const Channel& back() const { return own_way_back ? *own_way_back : channel; }
     };
     enum Counter : std::uint8_t { summable, gathered, replies, intra, counters };
 
     [[nodiscard]] std::vector<Route> make_routes(const std::vector<Channel>& channels) const;
-    [[nodiscard]] const std::vector<Route>& routes() const { return link_.is_early() ? early_routes_ : routes_; }
+    [[nodiscard]] const std::vector<Route>& routes() const { return link_.is_whole() ? whole_routes_ : routes_; }
     [[nodiscard]] Load load_of(const std::vector<Route>& routes) const;
 
     void average(std::span<const Reporter> reporters, const Packets& packets, const CodecTraits::Linear& linear,
@@ -76,7 +79,7 @@ private:
     bool is_sum_;   // The reducer is a multiple of the sum,
     float factor_;  // and this is that, or else the mean's.
     std::vector<Route> routes_;
-    std::vector<Route> early_routes_;  // Uncompressed, before start_round.
+    std::vector<Route> whole_routes_;
     Senders server_;
     RecoveryMeter meter_;
     Rows<std::uint64_t> byte_counts_;

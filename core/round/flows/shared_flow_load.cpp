@@ -15,6 +15,7 @@ Load SharedFlow::load_of(const std::vector<Route>& routes) const {
         add_route(load, route.channel.traits, modelled_work(route.channel, link_.senders()), route.reply_kind,
                   run_.roster.machines());
     }
+    (has_server_ ? load.serve : load.decode) += reducer_->work(run_.roster.machines());
     return load;
 }
 
@@ -59,10 +60,11 @@ CodecSeconds SharedFlow::time_codec() const {
 }
 
 Load SharedFlow::load(std::size_t rounds) const {
-    const std::size_t early = run_.rhythm.exchanges(fragment_, std::min(rounds, link_.early_rounds()));
+    const std::size_t whole =
+        run_.rhythm.exchanges(fragment_, std::min(rounds, link_.early_rounds())) + link_.tossed_whole(rounds);
     Load total;
-    total.add(static_cast<double>(early), load_of(early_routes_));
-    total.add(static_cast<double>(run_.rhythm.exchanges(fragment_, rounds) - early), load_of(routes_));
+    total.add(static_cast<double>(whole), load_of(whole_routes_));
+    total.add(static_cast<double>(run_.rhythm.exchanges(fragment_, rounds) - whole), load_of(routes_));
     return total;
 }
 

@@ -52,7 +52,7 @@ void SharedFlow::accept_reply(const Route& route) const {
     if (route.reply_kind == Reply::dense) {
         run_.backend.vectors().copy(route.reply.floats(0, channel.length), channel.part(aggregate_));
     } else {
-        channel.codec->decode(step, route.reply, Target::sum(channel.part(aggregate_)));
+        route.back().codec->decode(step, route.reply, Target::sum(channel.part(aggregate_)));
     }
     if (route.reply_kind == Reply::mean_packet) {
         channel.codec->remember(step, route.reply);
@@ -79,7 +79,7 @@ void SharedFlow::serve_over_ranks(const Turn& turn) const {
     }
     std::vector<Reduction> reductions;
     std::vector<Packets> whole;
-    for (const auto& [channel, reply_kind, reply] : routes()) {
+    for (const auto& [channel, reply_kind, reply, back] : routes()) {
         if (const auto& linear = channel.traits.linear) {
             reductions.push_back({{channel.packets, linear->prefix_bytes, linear->floats, 4}, &channel, reply});
         } else if (channel.traits.bytes_per_value != 0) {

@@ -4,7 +4,8 @@ namespace gradwire {
 namespace {
 
 Link::Setup before(const Reducer& reducer, Link::Setup link) {
-    link.keeps_apart = link.holding == Holding::by_sender && !reducer.factor();
+    link.keeps_apart = link.keeps_apart || !reducer.takes_first_exchanges() ||
+                       (link.holding == Holding::by_sender && !reducer.factor());
     return link;
 }
 
@@ -16,11 +17,13 @@ VectorFlow::VectorFlow(const RoundContext& context, const Setup& setup, Link::Se
       has_server_(setup.settings.has("network.servers")),
       shared_(setup.shared),
       aggregate_(run_.memory.scratch(1, total_length(setup.tensors))),
-      reducer_(RegisteredPart<Reducer>::make(setup.parts,
-                                             {setup.settings, run_.memory, run_.roster.seats(), aggregate_.length})),
+      reducer_(RegisteredPart<Reducer>::make(
+          setup.parts, {setup.settings, run_.memory, run_.roster.seats(), aggregate_.length, run_.roster.machines(),
+                        run_.workload.rounds})),
       decay_(final_decay(setup.settings)),
       link_(before(*reducer_, std::move(link)), run_.roster.seats(), run_.memory),
-      outbox_(run_, setup.settings, link_, setup.tensors, holds_all || link_.proposes()),
+      attackers_(run_, setup.parts),
+      outbox_(run_, setup.settings, link_, setup.tensors, holds_all || link_.proposes() || attackers_.exist()),
       tensors_(setup.tensors) {
     if (is_metered) {
         leakage_.emplace(aggregate_.length, run_.memory);
@@ -39,10 +42,17 @@ VectorFlow::VectorFlow(const RoundContext& context, const Setup& setup, Link::Se
 
 void VectorFlow::send(const Turn& turn, Group machines) const {
     outbox_.gather(turn, *reducer_, machines);
-    link_.send(machines, input_of(machines));
+    attackers_.for_each_run(turn, machines, true, [&](Group honest) { link_.send(honest, input_of(honest)); });
 }
 
 void VectorFlow::carry(const Turn& turn) {
+    if (attackers_.exist()) {
+        attackers_.forge(turn, outbox_.all());
+        outbox_.for_each(turn, [&](Group machines) {
+            attackers_.for_each_run(turn, machines, false,
+                                    [&](Group forging) { link_.send(forging, input_of(forging, true)); });
+        });
+    }
     if (run_.courier.is_real() && has_server_) {
         run_.courier.send_up(link_.sent_packets(), turn.members);
     }
@@ -80,12 +90,14 @@ OptimizerStep VectorFlow::step_on(const Turn& turn, Batch weights) const {
 
 void VectorFlow::take_step(const Turn& turn, Batch weights) const {
     VectorOps& vectors = run_.backend.vectors();
-    guard_.clip(vectors, {}, aggregate_, clipped_);
+    const ConstBatch direction = link_.senders().steer(link_.step(link_.first_channel()), aggregate_);
+    guard_.clip(vectors, {}, direction, clipped_);
     if (guard_.couple(vectors, late_decay_, weights, clipped_) > 0) {
         vectors.combine(1, clipped_, late_decay_, weights, clipped_);
     }
     const float decay = guard_.shrink(vectors, *optimizer_, decay_, turn.rate, weights);
-    optimizer_->step(vectors, {guard_.clips() ? clipped_ : aggregate_, weights, turn.rate, decay}, {turn.update});
+    optimizer_->step(vectors, {guard_.clips() ? ConstBatch(clipped_) : direction, weights, turn.rate, decay},
+                     {turn.update});
 }
 
 void VectorFlow::add_decoded(std::size_t place, Batch into) const {
@@ -108,6 +120,7 @@ void VectorFlow::report_all_but_errors(Metrics& metrics) const {
     }
     std::ranges::for_each(link_.channels(false), [&](const Channel& channel) { channel.codec->report(metrics); });
     link_.report_overflows(metrics);
+    reducer_->report(metrics);
 }
 
 void VectorFlow::inspect(Inspection& inspection) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/methods/optimizers/step_guard.h"
+#include "core/round/flows/attackers.h"
 #include "core/round/flows/flow.h"
 #include "core/round/flows/outbox.h"
 #include "core/round/meters/meters.h"
@@ -34,6 +35,7 @@ public:
     void add_decoded(std::size_t place, Batch into) const;
 
     [[nodiscard]] const std::vector<Tensor>& tensors() const { return tensors_; }
+    [[nodiscard]] const Reducer& reducer() const { return *reducer_; }
     [[nodiscard]] const Link& link() const { return link_; }
     [[nodiscard]] const Outbox& outbox() const { return outbox_; }
     [[nodiscard]] virtual Recovery recovery() const = 0;
@@ -65,14 +67,15 @@ protected:
     std::unique_ptr<Optimizer> optimizer_;
     float decay_;
     Link link_;
+    Attackers attackers_;
     Outbox outbox_;
     Senders::Input input_;  ///< Of this round, without the gradients.
     std::optional<LeakageMeter> leakage_;
     std::optional<std::size_t> watched_;  ///< The place whose leakage is measured.
 
 private:
-    [[nodiscard]] Senders::Input input_of(Group machines) const {
-        return {outbox_.of_machines(machines), input_.weights, input_.carry, input_.keep, input_.schedule};
+    [[nodiscard]] Senders::Input input_of(Group machines, bool is_forged = false) const {
+        return {outbox_.of_machines(machines), input_.weights, input_.carry, input_.keep, input_.schedule, is_forged};
     }
 
     std::vector<Tensor> tensors_;

@@ -60,6 +60,7 @@ void ClientWork::for_each_batch(const Turn& turn, Group workers, FunctionRef<voi
                                  .totals = alike.own(totals_)};
                 work(batch);
             };
+            run_.memory.grace().check();
             run_.backend.run_round([&] { for_each_size(workers, size_of, take_batch); });
         }
     }
@@ -71,7 +72,7 @@ void ClientWork::finish(const Turn& turn) {
     }
 }
 
-void ClientWork::gather_statistics(std::size_t /*round*/) {
+void ClientWork::gather_model(std::size_t /*round*/) {
     if (statistics_ != nullptr) {
         run_.backend.vectors().copy(task_.kept_statistics(), task_.mean_statistics());
     }
@@ -88,7 +89,7 @@ void ClientWork::report(Tally& tally) {
         for (std::size_t place = 0; place < totals_.count; ++place) {
             loss += totals[2 * place];
         }
-        if (examples != 0) {
+        if (examples != 0 && !facts.is_convex) {
             tally.metrics["train_loss"] = facts.loss_unit * loss / static_cast<double>(examples);
         }
     }

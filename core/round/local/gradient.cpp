@@ -17,7 +17,7 @@ void Gradient::work(const Turn& turn, Group workers) const {
     task_.gradients(turn.number, workers, wire_.weights()->received(), wire_.weights()->outbox().of_workers(workers));
 }
 
-void Gradient::gather_statistics(std::size_t round) {
+void Gradient::gather_model(std::size_t round) {
     if (statistics_) {
         statistics_->average(round, task_.kept_statistics(), task_.mean_statistics());
     }

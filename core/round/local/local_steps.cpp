@@ -55,7 +55,7 @@ void LocalSteps::take_step(const Turn& turn, LocalBatch& batch) const {
 
 void LocalSteps::work(const Turn& turn, Group workers) const {
     VectorOps& vectors = run_.backend.vectors();
-    const ConstBatch x = weights_.received().repeated(workers.count);
+    const ConstBatch x = origin(turn, workers);
     const Batch sent = weights_.outbox().of_workers(workers);
     vectors.copy(x, sent);
     std::ranges::for_each(states_, [&](Batch state) { vectors.fill(workers.borrow(state), 0); });

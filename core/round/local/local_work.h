@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/round/flows/gossip_flow.h"
 #include "core/round/parts.h"
 
 namespace gradwire {
@@ -11,7 +12,7 @@ public:
 
     void choose(Turn& turn) override;
     void finish(const Turn& turn) override;
-    void gather_statistics(std::size_t round) override;
+    void gather_model(std::size_t round) override;
     void report(Tally& tally) override;
 
 protected:
@@ -48,6 +49,10 @@ public:
     }
 
 protected:
+    /// [workers, length]: the x that they start from.
+    [[nodiscard]] virtual ConstBatch origin(const Turn& /*turn*/, Group workers) const {
+        return weights_.received().repeated(workers.count);
+    }
     /// After each step of these workers.
     virtual void correct(const Turn& /*turn*/, Group /*workers*/, Batch /*weights*/) const {}
 
@@ -90,7 +95,7 @@ public:
     explicit Gradient(const Context& context);
 
     void work(const Turn& turn, Group workers) const override;
-    void gather_statistics(std::size_t round) override;
+    void gather_model(std::size_t round) override;
     void report(Tally& tally) override;
 
 protected:
@@ -100,6 +105,58 @@ protected:
 
 private:
     std::optional<StatisticsExchange> statistics_;
+};
+
+// own_weights.cpp
+/// A worker keeps its own weights w and its optimizer's state for the whole run, and steps in every round.
+class OwnWeights : public Gradient {
+public:
+    explicit OwnWeights(const Context& context);
+
+    void choose(Turn& turn) override { std::ranges::fill(counts_, turn.number); }
+
+protected:
+    /// [workers, weights]
+    [[nodiscard]] Batch state(const std::string& name) const;
+    void for_each_worker(const Turn& turn, FunctionRef<void(Group)> work) const;
+    void take_step(const Turn& turn, Group workers) const;
+
+    Batch own_;
+
+private:
+    float coupled_decay_;
+    float plain_decay_;
+    Batch gradients_;  // [slots, weights]
+    StepGuard guard_;
+    std::unique_ptr<Optimizer> optimizer_;
+    std::vector<std::size_t> counts_;
+};
+
+// gossiping.cpp
+/// Workers with weights of their own on a graph. The run's weights are their mean, which is only evaluated.
+class Gossiping : public OwnWeights {
+public:
+    /// With `contracts`, an unbiased compressor is scaled to a contraction.
+    Gossiping(const Context& context, bool contracts);
+
+    void work(const Turn& turn, Group workers) const final;
+    void finish(const Turn& turn) final;
+    void gather_model(std::size_t round) override;
+    void report(Tally& tally) override;
+
+    static Part part(const std::string& name, const std::string& help);
+    /// Completes the description of a method whose local work is that part.
+    static Method method(Method own, const std::string& local);
+
+protected:
+    /// After the workers' step, and after their packets have arrived.
+    virtual void speak(Group workers, Batch sent) const = 0;
+    virtual void listen(Group workers) const = 0;
+
+    const GossipFlow& flow_;
+
+private:
+    Rows<double> squares_;  // [1, workers]
 };
 
 }  // namespace gradwire

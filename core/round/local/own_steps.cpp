@@ -3,28 +3,16 @@
 namespace gradwire {
 namespace {
 
-/// A worker keeps its own weights w and its optimizer's state for the whole run. Of a fragment that is due it sends
-/// x − w, and when the new x has arrived, w = mix·w + (1 − mix)·x.
-class OwnSteps final : public Gradient {
+/// Of a fragment that is due a worker sends x − w, and when the new x has arrived, w = mix·w + (1 − mix)·x.
+class OwnSteps final : public OwnWeights {
 public:
     explicit OwnSteps(const Context& context)
-        : Gradient(context),
-          mix_(run_.settings.has("method.mix") ? run_.settings.single("method.mix") : 0),
-          coupled_decay_(coupled_decay(run_.settings)),
-          plain_decay_(final_decay(run_.settings)),
-          own_(state("weights")),
-          gradients_(run_.memory.scratch(run_.backend.slot_count(own_.count), own_.length)),
-          guard_(run_.settings, run_.workload.facts.weights, run_.memory, gradients_.count),
-          optimizer_(make_optimizer({run_.settings, [&](const std::string& name) { return state(name); },
-                                     run_.workload.facts.weights, &run_.memory, gradients_.count})),
-          counts_(own_.count) {
+        : OwnWeights(context), mix_(run_.settings.has("method.mix") ? run_.settings.single("method.mix") : 0) {
         for (std::size_t offset = 0; const VectorFlow* flow : wire_.vectors()) {
             fragments_.push_back({flow, own_.columns(offset, flow->aggregate().length)});
             offset += flow->aggregate().length;
         }
     }
-
-    void choose(Turn& turn) override { std::ranges::fill(counts_, turn.number); }
 
     void work_together(const Turn& turn) override {
         for_each_worker(turn, [&](Group workers) {
@@ -56,40 +44,7 @@ private:
         Batch own;
     };
 
-    [[nodiscard]] Batch state(const std::string& name) const {
-        return run_.memory.state("worker." + name, run_.roster.workers(), run_.weights.length, Holding::by_sender);
-    }
-
-    void for_each_worker(const Turn& turn, FunctionRef<void(Group)> work) const {
-        run_.courier.for_each_own(run_.backend, turn.members, run_.roster.per_machine(), work);
-    }
-
-    void take_step(const Turn& turn, Group workers) const {
-        VectorOps& vectors = run_.backend.vectors();
-        OwnStep step{workers,
-                     workers.first,
-                     workers.borrow(gradients_),
-                     workers.own(own_),
-                     turn.rate,
-                     coupled_decay_,
-                     plain_decay_,
-                     std::span(counts_).first(workers.count)};
-        if (turn.number == 1) {
-            vectors.copy(run_.weights.repeated(workers.count), step.weights);
-        }
-        task_.gradients(turn.number, workers, step.weights, step.gradients);
-        guard_.apply(vectors, *optimizer_, step);
-        optimizer_->step_own(vectors, step);
-    }
-
     float mix_;
-    float coupled_decay_;
-    float plain_decay_;
-    Batch own_;        // [workers, weights]
-    Batch gradients_;  // [slots, weights]
-    StepGuard guard_;
-    std::unique_ptr<Optimizer> optimizer_;
-    std::vector<std::size_t> counts_;
     std::vector<Fragment> fragments_;
 };
 
@@ -98,7 +53,7 @@ const RegisteredPart<Local> own_steps{
      .help = "Each worker steps its own weights w with its own optimizer, and sends x − w.",
      .check = check_decay,
      .family = &optimizers,
-     .absorbs = "weight-decay",
+     .absorbs = {"weight-decay"},
      .alters_training = true},
     make_part<OwnSteps>};
 

@@ -14,6 +14,9 @@ std::string layout_text(const Settings& network) {
         return fmt::format("shared memory at {}, device to host at {}", network.text("intra_bandwidth"),
                            network.text("host_bandwidth"));
     }
+    if (!network.has("topology")) {
+        return "the method's own routes";
+    }
     return network.has("servers") ? counted(network.count("servers"), "parameter server") : "ring";
 }
 
@@ -44,18 +47,23 @@ void Load::add(double times, const Load& one) {
     encode += times * one.encode;
     serve += times * one.serve;
     decode += times * one.decode;
+    further_gradients += times * one.further_gradients;
 }
 
-NetworkModel::NetworkModel(const Settings& settings, std::size_t workers)
+NetworkModel::NetworkModel(const Settings& settings, std::size_t workers, std::optional<Peers> peers)
     : workers_per_machine_(settings.count("network.workers_per_node")),
       machines_(workers / workers_per_machine_),
       servers_(settings.count_or("network.servers", 0)),
+      peers_(peers),
       hardware_(settings) {}
 
 LinkBytes NetworkModel::bytes(const Traffic& traffic) const {
     const auto machines = static_cast<double>(machines_);
-    if (is_ring()) {
-        const double sent = traffic.around_ring(machines);
+    if (peers_ || is_ring()) {
+        const double sent = peers_
+                                ? (peers_->packet_copies * static_cast<double>(traffic.summable + traffic.gathered)) +
+                                      (peers_->reply_copies * static_cast<double>(traffic.replies))
+                                : traffic.around_ring(machines);
         return {sent, sent, sent};
     }
     const double up =
@@ -66,6 +74,9 @@ LinkBytes NetworkModel::bytes(const Traffic& traffic) const {
 
 WireLoad NetworkModel::wire_load(const Traffic& traffic, const Load& load) const {
     const auto machines = static_cast<double>(machines_);
+    if (peers_) {
+        return {peers_->hops * load.round_trips, bytes(traffic).total / machines};
+    }
     // The busiest side sets the pace: the servers, unless there are more of them than machines.
     const double links = is_ring() ? machines : static_cast<double>(std::min(servers_, machines_));
     const double hops = is_ring() ? load.ring_hops(machines) : 2 * load.round_trips;
@@ -94,10 +105,22 @@ PhaseSeconds NetworkModel::seconds(const Traffic& traffic, const Load& load, con
             (hardware_.device->seconds(load.serve) / static_cast<double>(std::max<std::size_t>(servers_, 1)));
     }
     if (hardware_.compute_time) {
-        parts.compute = load.rounds * *hardware_.compute_time;
+        parts.compute = (load.rounds + load.further_gradients) * *hardware_.compute_time;
     }
     parts.wire = wire_seconds(traffic, load);
     return parts;
+}
+
+void NetworkModel::report(const Traffic& traffic, const Load& load, const PhaseSeconds& seconds,
+                          Metrics& metrics) const {
+    metrics.merge(wire_metrics(bytes(traffic), seconds));
+    if (seconds.compute > 0) {
+        metrics["modelled_compute_share"] = seconds.compute / seconds.total();
+    }
+    wire_load(traffic, load).report(metrics);
+    if (traffic.intra != 0) {
+        metrics["bytes_intra"] = static_cast<double>(traffic.intra);
+    }
 }
 
 Metrics wire_metrics(const LinkBytes& bytes, const PhaseSeconds& seconds) {

@@ -33,14 +33,15 @@ struct Traffic {
 /// What rounds ask of links and devices, apart from bytes. It follows from the settings alone.
 struct Load {
     double rounds = 0;
-    double round_trips = 0;  ///< To a server and back.
-    double reductions = 0;   ///< Ring all-reduces.
-    double gathers = 0;      ///< Ring all-gathers.
-    double model_bytes = 0;  ///< Of the float32 mean, which a machine hands back to its workers.
-    Work compute;            ///< Per worker.
-    Work encode;             ///< Per machine.
-    Work serve;              ///< For all servers together.
-    Work decode;             ///< Per machine.
+    double round_trips = 0;        ///< To a server and back.
+    double reductions = 0;         ///< Ring all-reduces.
+    double gathers = 0;            ///< Ring all-gathers.
+    double model_bytes = 0;        ///< Of the float32 mean, which a machine hands back to its workers.
+    Work compute;                  ///< Per worker.
+    Work encode;                   ///< Per machine.
+    Work serve;                    ///< For all servers together.
+    Work decode;                   ///< Per machine.
+    double further_gradients = 0;  ///< Beyond one a round.
 
     /// Adds `times` rounds like `one`.
     void add(double times, const Load& one);
@@ -99,10 +100,17 @@ struct Hardware {
     std::optional<double> compute_time;
 };
 
+/// Routes on which all machines are alike, and that are no ring. Every byte is sent by one of them.
+struct Peers {
+    double packet_copies;  ///< How often a machine's packet crosses a link,
+    double reply_copies;   ///< and a reply.
+    double hops;           ///< Of one exchange.
+};
+
 /// Turns counted packets into bytes on links and modelled seconds. docs/network.md has the formulas.
 class NetworkModel {
 public:
-    NetworkModel(const Settings& settings, std::size_t workers);
+    NetworkModel(const Settings& settings, std::size_t workers, std::optional<Peers> peers = {});
 
     [[nodiscard]] std::size_t machines() const { return machines_; }
     [[nodiscard]] bool is_ring() const { return servers_ == 0; }
@@ -111,6 +119,9 @@ public:
     [[nodiscard]] WireLoad wire_load(const Traffic& traffic, const Load& load) const;
     /// `measured` is used only without a device profile.
     [[nodiscard]] PhaseSeconds seconds(const Traffic& traffic, const Load& load, const PhaseSeconds& measured) const;
+
+    /// Adds the bytes and times. `seconds` are those from above, less what overlaps.
+    void report(const Traffic& traffic, const Load& load, const PhaseSeconds& seconds, Metrics& metrics) const;
 
     /// The assumptions in a run's settings, as the line under a table.
     static std::string describe(const Settings& settings);
@@ -121,6 +132,7 @@ private:
     std::size_t workers_per_machine_;
     std::size_t machines_;
     std::size_t servers_;
+    std::optional<Peers> peers_;
     Hardware hardware_;
 };
 

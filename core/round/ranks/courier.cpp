@@ -1,5 +1,7 @@
 #include "core/round/ranks/courier.h"
 
+#include "core/base/support/lists.h"
+
 namespace gradwire {
 
 Courier::Courier(Ranks* ranks, RunMemory& memory) : ranks_(ranks), memory_(&memory) {
@@ -104,6 +106,39 @@ void Courier::send_down(std::span<const Packets> all) {
     }
     if (leads()) {
         send_counted(1, working_, message);
+    }
+}
+
+void Courier::pass_on(std::span<const Packets> all, FunctionRef<bool(std::size_t, std::size_t)> hears) {
+    const auto members = [&](std::size_t rank) {
+        const Group rows = rows_of(rank, senders_);
+        return transformed(indices_below(rows.count), [&](std::size_t index) { return rows.first + index; });
+    };
+    const auto heard = [&](std::size_t from, std::size_t to) {
+        return filtered(members(from), [&, listeners = members(to)](std::size_t sender) {
+            return std::ranges::any_of(listeners, [&](std::size_t listener) { return hears(listener, sender); });
+        });
+    };
+    const auto carry_all = [&](const std::vector<std::size_t>& senders, Message& message, auto carry) {
+        for (const std::size_t sender : senders) {
+            std::ranges::for_each(
+                all, [&](const Packets& packets) { (message.*carry)(backend(), packets.rows(sender, 1)); });
+        }
+    };
+    for (std::size_t step = 1; step < working_; ++step) {
+        const std::size_t to = (rank_ + step) % working_;
+        if (const std::vector<std::size_t> senders = heard(rank_, to); !senders.empty()) {
+            Message message;
+            carry_all(senders, message, &Message::put_packets);
+            send_counted(to, to + 1, message);
+        }
+    }
+    for (std::size_t step = 1; step < working_; ++step) {
+        const std::size_t from = (rank_ + working_ - step) % working_;
+        if (const std::vector<std::size_t> senders = heard(from, rank_); !senders.empty()) {
+            Message message = receive(*ranks_, from);
+            carry_all(senders, message, &Message::take_packets);
+        }
     }
 }
 

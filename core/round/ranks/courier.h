@@ -62,6 +62,9 @@ public:
     void all_to_all(Blocks blocks, bool is_counted = true);
     [[nodiscard]] std::size_t rank_of(std::size_t sender) const { return (((sender + 1) * working_) - 1) / senders_; }
 
+    /// Each sender's packets go to the ranks of those who hear it.
+    void pass_on(std::span<const Packets> all, FunctionRef<bool(std::size_t listener, std::size_t sender)> hears);
+
     /// A ring's all-gather.
     void gather_around(std::span<const Packets> all);
     /// A ring's all-reduce is these two, with each rank averaging its slice in between. A slice goes straight to the

@@ -1,4 +1,4 @@
-#include "core/methods/stages/stage.h"
+#include "core/round/theory.h"
 
 namespace gradwire {
 namespace {
@@ -58,6 +58,14 @@ const bool diana =
                 .presets = {{"compression.unbiased", {true}}, {"compression.shared_seed", {false}}},
                 .without = {"compression.error_feedback"},
                 .parts = {"shift"}});
+
+/// Gorbunov, Hanzely and Richtárik 2020.
+const bool diana_step = add_proven_step("diana", [](const Premises& p) {
+    p.settings.refuse_if(
+        p.settings.has("method.alpha") && p.settings.real("method.alpha") * (1 + p.variance) > 1 + 1e-6, "method.alpha",
+        "but the proven step needs at most 1/(1 + ω). Leave it out.");
+    return 1 / (p.curvature.largest * (1 + (6 * p.unbiased_variance() / p.workers)));
+});
 
 }  // namespace
 }  // namespace gradwire

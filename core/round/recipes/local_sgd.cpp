@@ -1,4 +1,5 @@
 #include "core/round/recipes/server_step.h"
+#include "core/round/theory.h"
 
 namespace gradwire {
 namespace {
@@ -18,6 +19,12 @@ const bool local_sgd =
                                .without = {"optimizer.momentum_at", "compression.rescale_residual"},
                                .known_as = {{"localsgd", ""}},
                                .parts = {"periodic", "own-steps", "outer-step"}});
+
+/// Khaled, Mishchenko and Richtárik 2020, for unequal workers.
+const bool local_sgd_step = add_proven_step("local-sgd", [](const Premises& p) {
+    p.require_lossless();
+    return 1 / (p.curvature.largest * std::max(4.0, 8 * (p.settings.real("method.sync_every") - 1)));
+});
 
 }  // namespace
 }  // namespace gradwire

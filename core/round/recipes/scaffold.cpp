@@ -71,10 +71,14 @@ void check_variates(const Settings& settings) {
                        "but SCAFFOLD needs a variate for each client, and a machine reports only their mean.");
 }
 
-const RegisteredPart<Local> corrected_steps{
-    LocalSteps::part("corrected-steps", "Local steps, each followed by w −= η(c − cᵢ). It also sends Δcᵢ.",
-                     check_variates),
-    make_part<Scaffold>};
+Part corrected_part() {
+    Part part = LocalSteps::part("corrected-steps", "Local steps, each followed by w −= η(c − cᵢ). It also sends Δcᵢ.",
+                                 check_variates);
+    part.lacks = {{Asset::bounded_senders, "SCAFFOLD's variates travel beside it."}};
+    return part;
+}
+
+const RegisteredPart<Local> corrected_steps{corrected_part(), make_part<Scaffold>};
 
 const bool scaffold =
     add_method(algorithms, {.name = "scaffold",

@@ -30,17 +30,18 @@ public:
         const ModelValues values = given_values_ ? *given_values_ : task_->initial_values();
         backend_.upload(values.weights, round_.weights());
         task_->start(values.statistics);
+        round_.start();
     }
 
     Round& round() override { return round_; }
 
     std::optional<Metrics> evaluate(const Position& position, const StopFlag& stop) override {
-        round_.gather_statistics(position.round);
+        round_.gather_model(position.round);
         return task_->evaluate(round_.weights(), position.round - position.evaluated_round, stop);
     }
 
     std::vector<ArraySource> weights(const Position& position) override {
-        round_.gather_statistics(position.round);
+        round_.gather_model(position.round);
         const ModelValues values{backend_.download(round_.weights()), backend_.download(task_->mean_statistics())};
         return transformed(name_arrays(values, task_facts_),
                            [](NamedArray& array) { return ArraySource::of(std::move(array)); });
@@ -57,7 +58,7 @@ public:
         if (!is_federated_) {
             return {};
         }
-        round_.gather_statistics(facts_.rounds);
+        round_.gather_model(facts_.rounds);
         return task_->client_reports(round_.weights());
     }
 

@@ -48,6 +48,14 @@ std::optional<Metrics> Trainer::evaluate(const StopFlag& stop) {
 
 std::vector<NamedArray> Trainer::weights() { return transformed(weight_sources(), &ArraySource::whole); }
 
+std::vector<ClientUpdates> Trainer::client_updates(const std::vector<ClientReport>& reports) {
+    std::vector<ClientUpdates> all = training_->round().client_updates();
+    for (std::size_t client = 0; client < all.size(); ++client) {
+        all[client].name = reports.empty() ? std::to_string(client + 1) : reports[client].name;
+    }
+    return all;
+}
+
 bool has_diverged(const Metrics& metrics) {
     return std::ranges::any_of(metrics, [](const auto& metric) {
         return (metric.first.ends_with("_loss") || metric.first == "weight_norm") && !std::isfinite(metric.second);

@@ -37,6 +37,8 @@ public:
     void inspect(Inspection& inspection) { training_->inspect(inspection); }
     /// Empty except in federated mode.
     std::vector<ClientReport> client_reports() { return training_->client_reports(); }
+    /// Empty except in buffered rounds. Clients have the names in `reports`, or else their numbers.
+    std::vector<ClientUpdates> client_updates(const std::vector<ClientReport>& reports);
     /// Empty except in embedding mode.
     std::vector<ShardReport> shard_reports() { return training_->shard_reports(); }
 

@@ -11,6 +11,9 @@
 namespace gradwire {
 
 std::string quality_metric(const Settings& settings) {
+    if (settings.has("model.l2")) {
+        return "suboptimality";
+    }
     if (reads_text(settings) || settings.is("model.metric", "loss")) {
         return "test_loss";
     }
@@ -31,12 +34,13 @@ bool is_better(std::string_view metric, double a, double b) {
 }
 
 bool sends_everything(const Settings& settings) {
-    return has_tables(settings) ? settings.is("embedding.exchange", "all-reduce")
-                                : !compresses(settings) && !takes_local_steps(settings);
+    return has_tables(settings)
+               ? settings.is("embedding.exchange", "all-reduce")
+               : !compresses(settings) && !takes_local_steps(settings) && !settings.has("method.graph");
 }
 
 std::set<std::string> task_of(const Settings& settings) {
-    const bool is_objective = quality_metric(settings) == "distance_to_optimum";
+    const bool is_objective = quality_metric(settings) == "distance_to_optimum" || settings.has("model.l2");
     std::set<std::string> labels;
     for (const auto& [key, value] : settings.values()) {
         const bool is_a_method = key == "data.augment" || key == "data.crop_padding" || key == "data.standardize" ||
@@ -49,7 +53,8 @@ std::set<std::string> task_of(const Settings& settings) {
 }
 
 std::vector<std::string> quality_metrics(const std::vector<RunRecord>& runs) {
-    std::vector<std::string> metrics{"test_accuracy", "test_mrr", "test_rmse", "test_loss", "distance_to_optimum"};
+    std::vector<std::string> metrics{"test_accuracy", "test_mrr",      "test_rmse",
+                                     "test_loss",     "suboptimality", "distance_to_optimum"};
     std::erase_if(metrics, [&](const std::string& metric) {
         return std::ranges::none_of(runs, [&](const RunRecord& run) { return quality_metric(run.settings) == metric; });
     });

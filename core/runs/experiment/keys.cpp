@@ -26,6 +26,11 @@ bool has_server(const Settings& settings) { return settings.is("network.topology
 
 bool shares_machines(const Settings& settings) { return settings.count_or("network.workers_per_node", 1) > 1; }
 
+bool has_many_clients(const Settings& settings) {
+    const std::size_t clients = most_workers_a_round(settings, settings.count_or("training.workers", 65536));
+    return clients > 100 && !settings.has("aggregation.threshold");
+}
+
 bool has_unbiased_draws(const Settings& settings) { return any_codec(settings, "unbiased", "true"); }
 bool has_plain_draws(const Settings& settings) { return any_codec(settings, "unbiased", "false"); }
 
@@ -51,8 +56,17 @@ bool rate_nears_zero(const Settings& settings) {
 }
 
 /// They come after the federated keys, which their conditions read.
-std::vector<Option> feedback_options() {
+std::vector<Option> late_options() {
     return {
+        Option::integer(
+            "aggregation.neighbours", {}, Range::between(2, 998),
+            "How many others each client shares masks with; by default all. With auto, as few as the bounds "
+            "of Bell et al. 2020 allow.")
+            .or_word("auto")
+            .or_word("all")
+            .only({[](const Settings& s) { return s.is("aggregation.scheme", "secure"); }, R"(with "secure")"})
+            .but({has_many_clients, "if a round may have over 100 clients, without a threshold"},
+                 {std::string("auto")}),
         Option::flag("compression.contract", true,
                      "Shrink an unbiased compressor's packets, so that their error is smaller than their input.")
             .only({feeds_back_unbiased, R"(for dithering and unbiased random-k, with error feedback or "scaffold")"}),
@@ -86,7 +100,10 @@ double share_for_momentum(const Settings& settings) { return has_momentum(settin
 Option rate_option() {
     const auto when = [](bool (*holds)(const Settings&), const char* text) { return Condition{holds, text}; };
     // A table's row has a small part in a mean loss, so plain steps on it must be long.
-    return Option::real("optimizer.learning_rate", 0.1, Range::above(0, 1e6), "The rate before the schedule acts.")
+    return Option::real(
+               "optimizer.learning_rate", 0.1, Range::above(0, 1e6),
+               R"(The rate before the schedule acts. With "theory", the method's proven step for the model "convex".)")
+        .or_word("theory")
         .but(when([](const Settings& s) { return has_tables(s) && s.has("optimizer.betas"); }, "with Adam on tables"),
              {0.01})
         .but(when([](const Settings& s) { return has_tables(s) && s.has("optimizer.epsilon"); },
@@ -164,7 +181,8 @@ std::vector<Option> general_options() {
         Option::integer("data.classes_per_client", 2, Range::between(1, 1e6), "How many classes each worker holds.")
             .only(
                 {[](const Settings& settings) { return settings.is("data.partition", "shards"); }, R"(with "shards")"}),
-        Option::flag("data.standardize", true, "Use the training set's mean and deviation, per channel or column."),
+        Option::flag("data.standardize", true, "Use the training set's mean and deviation, per channel or column.")
+            .but({is_private, "with [privacy]"}, {false}),
         Option::integer("data.train_limit", {}, Range::between(1, 4e9), "Use only the first training examples."),
         Option::real("data.validation", 0, Range::below(0, 1),
                      "The share of training examples held out; the same ones for every seed."),
@@ -238,11 +256,13 @@ std::vector<Option> general_options() {
         Option::integer("aggregation.refresh_every", 0, Range::between(0, most_rounds),
                         "Rounds between new matrices; 0 keeps them.")
             .only(by_matrix),
-        Option::integer("aggregation.threshold", {}, Range::between(2, 1000),
-                        "How many clients must report; by default a majority of the round's.")
+        Option::integer(
+            "aggregation.threshold", {}, Range::between(2, 1000),
+            "How many clients must report, of the round or of each client and its neighbours; by default a majority.")
             .only(secure),
         Option::integer("aggregation.bits", 32, Range::between(8, 48), "Per value; a multiple of 8.").only(secure),
-        bound.only(secure),
+        bound.only({[](const Settings& s) { return s.is("aggregation.scheme", "secure") && !is_private(s); },
+                    R"(with "secure", without [privacy])"}),
 
         Option::quantity("network.bandwidth", Dimension::bandwidth, "1 Gbit/s", "Per machine, in each direction."),
         Option::quantity("network.latency", Dimension::time, "1 ms", "One way."),
@@ -276,10 +296,11 @@ bool any_codec(const Settings& settings, const std::string& option, std::string_
 
 const std::vector<Option>& common_options() {
     static const std::vector<Option> options = [] {
-        std::vector<Option> all = general_options();
+        std::vector<Option> all = privacy_options();
+        std::ranges::copy(general_options(), std::back_inserter(all));
         std::ranges::copy(text_options(), std::back_inserter(all));
         std::ranges::copy(federated_options(), std::back_inserter(all));
-        std::ranges::copy(feedback_options(), std::back_inserter(all));
+        std::ranges::copy(late_options(), std::back_inserter(all));
         std::ranges::copy(embedding_options(), std::back_inserter(all));
         return all;
     }();
@@ -288,8 +309,9 @@ const std::vector<Option>& common_options() {
 
 std::vector<const Family*> families_in_use() {
     std::vector<const Family*> families(run_families.begin(), run_families.end());
-    std::ranges::copy_if(std::array{&own_stages, &own_reducers}, std::back_inserter(families),
-                         [](const Family* family) { return !methods_of(*family).empty(); });
+    if (!methods_of(own_stages).empty()) {
+        families.push_back(&own_stages);
+    }
     return families;
 }
 

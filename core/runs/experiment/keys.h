@@ -11,8 +11,8 @@
 namespace gradwire {
 
 /// The families from which a run picks one method each.
-inline constexpr std::array run_families{&models,    &algorithms,  &named_methods, &optimizers,
-                                         &schedules, &compressors, &value_coders};
+inline constexpr std::array run_families{&models,      &algorithms,   &named_methods, &optimizers, &schedules,
+                                         &compressors, &value_coders, &attacks,       &reducers};
 
 /// Those, and the families in which the user has written a method.
 std::vector<const Family*> families_in_use();
@@ -22,6 +22,9 @@ const std::vector<Option>& common_options();
 
 /// Those of them that apply only in federated mode.
 std::vector<Option> federated_options();
+
+/// Those of [privacy], on which the data's defaults depend.
+std::vector<Option> privacy_options();
 
 /// And those of the embedding mode.
 std::vector<Option> embedding_options();

@@ -72,8 +72,8 @@ TextTable metric_table() {
 
 std::vector<ReferenceTopic> reference_topics() {
     std::vector<ReferenceTopic> topics{{"keys", key_table()}};
-    for (const Family* family :
-         {&models, &layer_types, &optimizers, &schedules, &compressors, &algorithms, &named_methods}) {
+    for (const Family* family : {&models, &layer_types, &optimizers, &schedules, &compressors, &algorithms,
+                                 &named_methods, &reducers, &attacks}) {
         topics.push_back({std::string(family->noun) + 's', family_table(*family)});
     }
     topics.push_back({"parts", part_table()});

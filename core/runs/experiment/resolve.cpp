@@ -9,16 +9,18 @@
 
 #include "core/base/support/text.h"
 #include "core/methods/part.h"
+#include "core/round/theory.h"
 #include "core/runs/experiment/keys.h"
 
 namespace gradwire {
 namespace {
 
 /// Two ways to say one thing. A table may give only one, and that drops the other from the tables below it.
-constexpr std::array<std::pair<const char*, const char*>, 3> rivals{
+constexpr std::array<std::pair<const char*, const char*>, 4> rivals{
     {{"training.rounds", "training.epochs"},
      {"federated.local_epochs", "federated.local_steps"},
-     {"data.name", "data.path"}}};
+     {"data.name", "data.path"},
+     {"privacy.noise", "privacy.target_epsilon"}}};
 
 /// An option that a key may mean, and the method that has it, if it is not a common one.
 struct Meaning {
@@ -291,11 +293,11 @@ Settings::Map checked_overrides(const Settings::Map& given, const std::string& f
             check_methods(given);
             refuse_unknown(key, value);
         }
-        // Methods that share a key agree on what it takes; only their defaults differ. A guest's may not, and
-        // then only the chosen method checks it.
+        // Where methods that share a key differ in what it takes, only the chosen one checks it.
         const Option& option = meanings.front().option;
-        Value& result = checked[key] =
-            std::ranges::any_of(meanings, &Meaning::is_guest) ? value : option.checked(value, key);
+        const bool is_ambiguous = std::ranges::any_of(
+            meanings, [&](const Meaning& other) { return other.is_guest || other.option.kind != option.kind; });
+        Value& result = checked[key] = is_ambiguous ? value : option.checked(value, key);
         if (option.kind == Option::Kind::path) {
             result.data = absolute_path(folder, result.text());
         }
@@ -357,6 +359,7 @@ Resolved resolve(const Settings::Map& given, const Place& file) {
     }
     check_mode(resolved.settings);
     check_recipe(resolved.settings);
+    check_theory(resolved.settings);
     return resolved;
 }
 

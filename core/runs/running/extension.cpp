@@ -24,6 +24,17 @@ bool has_same_rates(const Settings& settings, std::size_t fewer_rounds, std::siz
     return true;
 }
 
+/// Empty if the longer run begins as the shorter one went.
+std::string obstacle_to_extending(const Settings& settings, std::size_t fewer_rounds, std::size_t rounds) {
+    if (!Rhythm(settings, fewer_rounds).ends_in_step()) {
+        return "that ended with an exchange out of turn";
+    }
+    if (settings.has("privacy.target_epsilon")) {
+        return "its noise depends on its length";
+    }
+    return has_same_rates(settings, fewer_rounds, rounds) ? "" : "its learning rates depend on its length";
+}
+
 /// What a user sees of a run, apart from its length. Unlike a lineage, it is known for runs without a kept state.
 std::string likeness(const RunRecord& run) {
     return fmt::format("{} {} {}", run.seed, run.experiment, without_length(run.settings).nested().toml());
@@ -128,17 +139,15 @@ void extend_shorter_runs(const std::vector<PlannedRun>& planned, std::vector<Run
         std::vector<RunRecord> shorter = store.shorter_runs(run, planned[index].lineage);
         std::erase_if(shorter, [&](const RunRecord& other) { return own.contains(other.id); });
         const auto fitting = std::ranges::find_if(shorter, [&](const RunRecord& other) {
-            return Rhythm(run.settings, other.rounds).ends_in_step() &&
-                   has_same_rates(planned[index].record.settings, other.rounds, run.rounds);
+            return obstacle_to_extending(planned[index].record.settings, other.rounds, run.rounds).empty();
         });
 
         if (fitting != shorter.end()) {
             extend_run(*fitting, run, store, listener);
         } else if (!shorter.empty()) {
-            listener.on_event(fmt::format("Run {} cannot extend run {}, since {}.", run.id, shorter.front().id,
-                                          Rhythm(run.settings, shorter.front().rounds).ends_in_step()
-                                              ? "its learning rates depend on its length"
-                                              : "that ended with an exchange out of turn"));
+            listener.on_event(
+                fmt::format("Run {} cannot extend run {}, since {}.", run.id, shorter.front().id,
+                            obstacle_to_extending(planned[index].record.settings, shorter.front().rounds, run.rounds)));
         } else if (const auto alike = finished.find(likeness(run)); alike != finished.end()) {
             explain_new_start(run, alike->second, listener);
         }

@@ -20,9 +20,25 @@ RunEnd finish(RunKeeper& keeper, Trainer& trainer, Lead& lead, const RunMemory& 
     }
     RunEnd end{Status::finished, "", trainer.position()};
     end.clients = trainer.client_reports();
+    end.updates = trainer.client_updates(end.clients);
     end.shards = trainer.shard_reports();
     end.weights = trainer.weight_sources();
     return end;
+}
+
+/// False if a request to stop has cut a long round short. The rounds since the last checkpoint are then lost, so it
+/// waits longer the more of those there are. Ranks would be left waiting for each other, and always finish their round.
+bool advance_unless_stopped(const RunJob& job, Lead& lead, const RunMemory& memory, double unsaved_seconds) {
+    if (job.workers == nullptr) {
+        memory.grace().allow(job.stop, 0.5 + (unsaved_seconds / 10));
+    }
+    try {
+        lead.advance();
+    } catch (const Grace::Lost&) {
+        return false;
+    }
+    memory.grace().allow(job.stop, HUGE_VAL);
+    return true;
 }
 
 RunEnd train_to_end(const RunJob& job, RunKeeper& keeper, Trainer& trainer, Lead& lead, const RunMemory& memory) {
@@ -30,6 +46,7 @@ RunEnd train_to_end(const RunJob& job, RunKeeper& keeper, Trainer& trainer, Lead
     trainer.resume(keeper.restore(memory));
     lead.begin(job.index);
     const Position& position = trainer.position();
+    Position saved = position;
     Stopwatch since_checkpoint;
     double checkpoint_interval = job.checkpoint_seconds;
     std::optional<WorthWaiting> unsaved;
@@ -40,6 +57,7 @@ RunEnd train_to_end(const RunJob& job, RunKeeper& keeper, Trainer& trainer, Lead
             save_checkpoint(keeper, trainer, lead, memory);
             checkpoint_interval = std::max(job.checkpoint_seconds, 100 * since_checkpoint.lap());
             unsaved.reset();
+            saved = position;
             if (stopping) {
                 return {Status::interrupted, "", position, trainer.weight_sources()};
             }
@@ -49,7 +67,9 @@ RunEnd train_to_end(const RunJob& job, RunKeeper& keeper, Trainer& trainer, Lead
         }
         bool diverged = false;
         if (!trainer.evaluation_due()) {
-            lead.advance();
+            if (!advance_unless_stopped(job, lead, memory, since_checkpoint.seconds())) {
+                return {Status::interrupted, "", saved};
+            }
         } else if (const std::optional<Metrics> metrics = trainer.evaluate(job.stop)) {
             keeper.add_metrics(position.round, *metrics);
             diverged = has_diverged(*metrics);

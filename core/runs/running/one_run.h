@@ -14,6 +14,7 @@ struct RunEnd {
     Position position;
     std::vector<ArraySource> weights;
     std::vector<ClientReport> clients;
+    std::vector<ClientUpdates> updates;
     std::vector<ShardReport> shards;
     std::string description;  ///< As JSON.
 };

@@ -14,10 +14,12 @@ std::string title(const PlannedRun& run) { return fmt::format("{}, seed {}", one
 
 /// ", test accuracy 84.20%", or whatever else tells best how the run is doing.
 std::string headline(const Metrics& metrics) {
-    for (const char* name : {"test_accuracy", "test_mrr", "test_rmse", "test_loss", "distance_to_optimum"}) {
+    for (const char* name :
+         {"suboptimality", "test_accuracy", "test_mrr", "test_rmse", "test_loss", "distance_to_optimum"}) {
         if (metrics.contains(name)) {
             const MetricInfo& info = metric_info(name);
-            return fmt::format(", {} {}", info.title, metric_text(metrics.at(name), info.unit));
+            return fmt::format(", {} {}{}", info.title, metric_text(metrics.at(name), info.unit),
+                               metrics.contains("epsilon") ? " at ε = " + metric_text(metrics, "epsilon") : "");
         }
     }
     return "";
@@ -149,6 +151,7 @@ void StoredRun::end(const RunEnd& end) {
     const std::string message = end.status == Status::interrupted ? "" : last_word(end);
     store_.conclude(id_, end.status, message, [&] {
         store_.save_clients(id_, end.clients);
+        store_.save_client_updates(id_, end.updates);
         store_.save_shards(id_, end.shards);
         store_.save_description(id_, end.description);
         store_.save_weights(id_, end.weights);

@@ -50,6 +50,7 @@ Store::Claim Store::claim(RunId id, const std::string& backend, const std::strin
         history(current.version, program_version()), row);
     TensorTable(database_, row, "weights").clear();
     database_.execute("DELETE FROM client WHERE run = ?", row);
+    database_.execute("DELETE FROM client_update WHERE run = ?", row);
     database_.execute("DELETE FROM shard WHERE run = ?", row);
     database_.execute(
         "DELETE FROM metric WHERE run = ?1 AND round > ifnull((SELECT evaluated_round FROM checkpoint WHERE run = ?1), "

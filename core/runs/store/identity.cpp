@@ -19,7 +19,9 @@ std::string identity_of(const Settings& settings, const std::string& inputs) {
     const Settings counted = without(settings, {"model.initial_weights", "data.path", "data.test_path", "data.format",
                                                 "data.header", "data.labels_path", "data.validation_path",
                                                 "data.columns", "data.label", "data.client", "data.ignore"});
-    return fingerprint(counted.nested().toml() + inputs);
+    // Settings without that key mean the same.
+    const bool is_complete = counted.is("aggregation.neighbours", "all");
+    return fingerprint((is_complete ? without(counted, {"aggregation.neighbours"}) : counted).nested().toml() + inputs);
 }
 
 Settings without_length(const Settings& settings) { return without(settings, {"training.rounds", "training.epochs"}); }

@@ -39,6 +39,23 @@ std::vector<ClientReport> Store::clients(RunId id) const {
     return clients;
 }
 
+void Store::save_client_updates(RunId id, const std::vector<ClientUpdates>& clients) {
+    Transaction transaction(database_);
+    const RunId row = row_to_write(id);
+    database_.execute("DELETE FROM client_update WHERE run = ?", row);
+    Statement add(database_, "INSERT INTO client_update VALUES (?, ?, ?, ?, ?)");
+    for (std::size_t number = 0; const ClientUpdates& client : clients) {
+        add.with(row, ++number, client.name, client.updates, client.staleness).next();
+    }
+    transaction.commit();
+}
+
+std::vector<ClientUpdates> Store::client_updates(RunId id) const {
+    Statement rows =
+        database_.query("SELECT name, updates, staleness FROM client_update WHERE run = ? ORDER BY number", id);
+    return rows.all([](const Statement& row) { return ClientUpdates{row.text(0), row.size(1), row.size(2)}; });
+}
+
 void Store::save_shards(RunId id, const std::vector<ShardReport>& shards) {
     Transaction transaction(database_);
     const RunId row = row_to_write(id);

@@ -97,6 +97,17 @@ CREATE TABLE client_label (
     PRIMARY KEY (run, number, label),
     FOREIGN KEY (run, number) REFERENCES client ON DELETE CASCADE
 ) WITHOUT ROWID;
+CREATE TABLE client_update (
+    run INTEGER NOT NULL REFERENCES run ON DELETE CASCADE,
+    number INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    updates INTEGER NOT NULL,
+    staleness INTEGER NOT NULL,        -- summed over them
+    PRIMARY KEY (run, number)
+) WITHOUT ROWID;
+CREATE VIEW client_updates AS
+    SELECT run, name AS client, updates, 1.0 * updates / sum(updates) OVER (PARTITION BY run) AS share,
+           1.0 * staleness / updates AS staleness FROM client_update WHERE run > 0;
 CREATE VIEW clients AS
     SELECT run, name AS client, examples, 1.0 * correct / examples AS accuracy,
            test_examples, 1.0 * test_correct / test_examples AS test_accuracy FROM client;
@@ -204,7 +215,9 @@ void show_as_migrated(const Database& database) {
             database.script("CREATE TEMP " + definition);
         }
     }
-    database.script("CREATE TEMP VIEW run AS SELECT *, '' AS device, NULL AS inputs FROM main.run");
+    if (format_of(database) == 1) {
+        database.script("CREATE TEMP VIEW run AS SELECT *, '' AS device, NULL AS inputs FROM main.run");
+    }
 }
 
 void show_as_it_is(const Database& database) {

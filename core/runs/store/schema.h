@@ -4,7 +4,7 @@
 
 namespace gradwire {
 
-inline constexpr std::int64_t store_format = 2;
+inline constexpr std::int64_t store_format = 3;
 
 /// Refuses a file that is not a store of a known format, without changing it. With `create`, an empty file becomes one
 /// and an older one is migrated. Without, an older one stays as it is, and this connection sees it as if migrated.

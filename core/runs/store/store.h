@@ -61,6 +61,8 @@ public:
 
     /// Empty until a federated run has finished.
     [[nodiscard]] std::vector<ClientReport> clients(RunId id) const;
+    /// Empty until a run of buffered rounds has finished.
+    [[nodiscard]] std::vector<ClientUpdates> client_updates(RunId id) const;
     /// Empty until a run with sharded tables has finished.
     [[nodiscard]] std::vector<ShardReport> shards(RunId id) const;
 
@@ -91,6 +93,7 @@ public:
     void add_metrics(RunId id, std::size_t round, const Metrics& metrics);
     void save_checkpoint(RunId id, const Position& position, const RunMemory& memory);
     void save_clients(RunId id, const std::vector<ClientReport>& clients);
+    void save_client_updates(RunId id, const std::vector<ClientUpdates>& clients);
     void save_shards(RunId id, const std::vector<ShardReport>& shards);
     void save_description(RunId id, const std::string& json);
     /// For a claimed run, in place of those given to release().

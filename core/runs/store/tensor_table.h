@@ -51,8 +51,8 @@ private:
 
 // run_copy.cpp
 /// With its tensors, all that training stores under a run's id. Each table comes after those that it refers to.
-inline constexpr std::array result_tables{"metric",       "checkpoint", "kept_state", "client",
-                                          "client_label", "shard",      "description"};
+inline constexpr std::array result_tables{"metric",       "checkpoint",    "kept_state", "client",
+                                          "client_label", "client_update", "shard",      "description"};
 
 void drop_results(const Database& database, RunId id);
 

@@ -56,6 +56,8 @@ void for_fields(Report& report, const Visit& visit) {
     const auto each = [&](auto&... fields) { (visit(fields), ...); };
     if constexpr (requires { report.shard; }) {
         each(report.table, report.shard, report.rows, report.received, report.updated);
+    } else if constexpr (requires { report.updates; }) {
+        each(report.name, report.updates, report.staleness);
     } else {
         each(report.name, report.label_counts, report.examples, report.correct, report.test_examples,
              report.test_correct);
@@ -87,6 +89,7 @@ Message message_of(const RunEnd& end) {
         std::ranges::copy(std::as_bytes(std::span(values)), message.extend(values.size() * sizeof(float)).begin());
     }
     put_reports(message, end.clients);
+    put_reports(message, end.updates);
     put_reports(message, end.shards);
     message.put(end.description);
     return message;
@@ -107,6 +110,7 @@ RunEnd end_in(Message& message) {
         };
     }
     take_reports(message, end.clients);
+    take_reports(message, end.updates);
     take_reports(message, end.shards);
     end.description = message.take<std::string>();
     return end;

@@ -1,0 +1,205 @@
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "core/methods/masks/schemes.h"
+#include "core/methods/privacy/accountant.h"
+#include "core/round/parts.h"
+
+// What [privacy] adds to any federated algorithm (McMahan et al. 2018). The accountant's premises are these three parts
+// together: independent sampling, a bound on each client's term in one sum, and noise in every round.
+namespace gradwire {
+namespace {
+
+double sampling_chance(const Settings& settings, std::size_t clients) {
+    return static_cast<double>(workers_per_round(settings, clients)) / static_cast<double>(clients);
+}
+
+class IndependentClients final : public SampledClients {
+public:
+    explicit IndependentClients(const RoundContext& run)
+        : SampledClients(run), chance_(sampling_chance(run.settings, roster_.workers())) {
+        run.settings.refuse_if(
+            !run.workload.facts.statistics.empty(), "privacy.clip",
+            "but this model's running statistics would leave the clients unclipped. Use group norm in "
+            "place of batch norm.");
+    }
+
+    void draw(Turn& turn) const override {
+        SampledClients::draw(turn);
+        turn.steps_anyway = true;  // Weights that stood still would tell that nobody was sampled.
+    }
+
+private:
+    [[nodiscard]] std::vector<std::uint32_t> sample(const RandomStream& random) const override {
+        auto drawn = filtered(indices_below<std::uint32_t>(roster_.machines()),
+                              [&](std::uint32_t client) { return random.bits(client) + 1.0 <= chance_ * 0x1p32; });
+        if (drawn.size() > roster_.seats()) {
+            throw std::runtime_error("a round has sampled more clients than it has room for. Use another seed.");
+        }
+        return drawn;
+    }
+
+    double chance_;
+};
+
+Rescaling clipping(const Settings& settings) {
+    return {.length = settings.single("privacy.clip"), .only_shrinks = true};
+}
+
+class Clip final : public Stage {
+public:
+    explicit Clip(const Context& context)
+        : rule_(clipping(context.settings)),
+          squares_(context.memory.scratch<double>(context.memory.backend().slot_count(context.senders), 1)) {}
+
+    [[nodiscard]] Traits traits() const override { return {.is_fused = true}; }
+    void alter_all(const Step& step, Batch update) const override {
+        step.backend.vectors().sum_squares(update, step.senders.borrow(squares_));
+        step.backend.vectors().rescale(update, step.senders.borrow(squares_), rule_, update);
+    }
+
+private:
+    Rescaling rule_;
+    Rows<double> squares_;
+};
+
+double noise_of(const Reducer::Context& context) {
+    const Settings& settings = context.settings;
+    if (settings.has("privacy.noise")) {
+        return settings.real("privacy.noise");
+    }
+    const std::optional<double> noise =
+        Accountant::noise_for(settings.real("privacy.target_epsilon"), sampling_chance(settings, context.population),
+                              context.rounds, settings.real("privacy.delta"));
+    if (!noise) {
+        settings.refuse(
+            "privacy.target_epsilon",
+            fmt::format("but at this delta the accountant cannot go below {:.3g}, with any noise.",
+                        Accountant(1, Accountant::most_noise).epsilon(context.rounds, settings.real("privacy.delta"))));
+    }
+    return *noise;
+}
+
+class NoisySum final : public Reducer {
+public:
+    explicit NoisySum(const Context& context)
+        : backend_(context.memory.backend()),
+          rule_(clipping(context.settings)),
+          noise_(noise_of(context)),
+          delta_(context.settings.real("privacy.delta")),
+          expected_(static_cast<float>(workers_per_round(context.settings, context.population))),
+          is_masked_(is_masked(context.settings)),
+          update_(context.memory.scratch(1, context.length)),
+          squares_(context.memory.scratch<double>(1, 1)) {
+        if (noise_ > 0) {
+            accountant_.emplace(sampling_chance(context.settings, context.population), noise_);
+        }
+        context.memory.keep_on_host("privacy.releases", std::span(&releases_, 1));
+    }
+
+    void reduce(const Link& link, std::span<const Reporter> reporters, Batch aggregate) const override {
+        const Channel& channel = link.first_channel();
+        backend_.vectors().fill(aggregate, 0);
+        if (!is_masked_) {
+            std::ranges::for_each(reporters,
+                                  [&](const Reporter& reporter) { add_clipped(link, reporter.place, aggregate); });
+        } else if (!reporters.empty()) {
+            channel.codec->decode_mean(link.step(channel), channel.packets, reporters, update_);
+            backend_.vectors().add_rows(update_, Target::add(aggregate, static_cast<float>(reporters.size())));
+        }
+        RandomStream random = link.step(channel).random;
+        random.purpose = Purpose::privacy;
+        backend_.vectors().add_normal(aggregate, static_cast<float>(noise_) * rule_.length, random);
+        backend_.vectors().combine(1 / expected_, aggregate, 0, aggregate, aggregate);
+        ++releases_;
+    }
+
+    [[nodiscard]] bool takes_first_exchanges() const override { return false; }
+    [[nodiscard]] Work work(std::size_t senders) const override {
+        return passes(1 + (is_masked_ ? 0 : static_cast<double>(senders)), update_.length);
+    }
+    void report(Metrics& metrics) const override {
+        metrics["noise_multiplier"] = noise_;
+        if (accountant_) {
+            metrics["epsilon"] = accountant_->epsilon(releases_, delta_);
+        }
+    }
+
+private:
+    /// A compressor or a residual can lengthen what the client has clipped. What is not finite has no bound, and counts
+    /// as 0.
+    void add_clipped(const Link& link, std::size_t place, Batch sum) const {
+        link.reveal(place, update_);
+        backend_.vectors().sum_squares(update_, squares_);
+        if (const double squares = backend_.download(squares_).front(); std::isfinite(squares)) {
+            backend_.vectors().add_rows(update_, Target::add(sum, rule_.factor(squares)));
+        }
+    }
+
+    Backend& backend_;
+    Rescaling rule_;
+    double noise_;
+    double delta_;
+    float expected_;
+    bool is_masked_;
+    Batch update_;
+    Rows<double> squares_;
+    std::optional<Accountant> accountant_;
+    mutable std::uint64_t releases_ = 0;
+};
+
+void check_privacy(const Settings& settings) {
+    const auto refuse_if = [&](bool applies, const char* key, const char* reason) {
+        settings.refuse_if(applies, key, reason);
+    };
+    refuse_if(!is_federated(settings), "privacy.clip",
+              R"(but privacy is per client, in training.mode = "federated". There "fedsgd" sends a gradient a round.)");
+    refuse_if(!settings.has("privacy.noise") && !settings.has("privacy.target_epsilon"), "privacy.clip",
+              "which needs privacy.noise or privacy.target_epsilon. With noise = 0 it only clips.");
+    refuse_if(settings.has("privacy.noise") && settings.real("privacy.noise") > 0 &&
+                  settings.real("privacy.noise") < Accountant::least_noise,
+              "privacy.noise", "but must be 0, or at least 0.01.");
+    refuse_if(
+        settings.flag("data.standardize"), "data.standardize",
+        "but the mean and deviation of all clients' data are not private. Scale the data by figures that are public.");
+    refuse_if(settings.count("network.workers_per_node") > 1, "network.workers_per_node",
+              "but privacy needs each client to be sampled and clipped on its own.");
+    refuse_if(settings.is("aggregation.scheme", "matrix-mask"), "aggregation.scheme",
+              R"(whose errors can lengthen a clipped update, and which hides nothing. Use "secure" or "plain".)");
+    refuse_if(is_masked(settings) && settings.has("federated.deadline"), "federated.deadline",
+              "but under masks a client's time depends on who else is sampled, which privacy's accounting rules out.");
+    refuse_if(is_masked(settings) && settings.has("stage.name"), "stage.name",
+              "which could lengthen a clipped update, and under masks the server cannot clip it again.");
+}
+
+Part picked_by_privacy(Part part) {
+    part.picked = is_private;
+    return part;
+}
+
+const RegisteredPart<Cadence> independent_clients{
+    picked_by_privacy(
+        SampledClients::part("independent-clients", "Each client joins a round on its own, with the same chance.")),
+    make_part<IndependentClients>};
+
+const RegisteredPart<Stage> clip_stage{
+    picked_by_privacy(
+        {.name = "clip",
+         .help = "Shortens a client's whole update to privacy.clip.",
+         .key = "privacy.clip",
+         .needs = {{Asset::bounded_senders,
+                    "privacy needs independently sampled clients who each add one clipped vector to a sum"}},
+         .check = check_privacy,
+         .rank = -4}),
+    make_part<Clip>};
+
+const RegisteredPart<Reducer> noisy_sum{
+    picked_by_privacy(
+        {.name = "noisy-sum",
+         .help =
+             "Clips each decoded update again, adds normal noise to their sum, and divides by the expected number."}),
+    make_part<NoisySum>};
+
+}  // namespace
+}  // namespace gradwire
