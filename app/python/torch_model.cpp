@@ -96,12 +96,14 @@ public:
             {.examples = examples, .weights = weights, .gradients = gradients, .statistics = worker.own(statistics_)});
     }
 
-    void gradients_again(std::size_t round, Group worker, ConstBatch weights, Batch again) const override {
+    [[nodiscard]] bool gradients_again(std::size_t round, Group worker, ConstBatch weights, Batch again,
+                                       const PlainStep& /*step*/) const override {
         const std::size_t examples = batching_.examples(shares_[worker.first]);
         memory_.backend().vectors().copy(worker.own(statistics_), unused_statistics_);
         static_cast<void>(
             step(StepDraw::of_round(seed_, round, worker, examples),
                  {.examples = examples, .weights = weights, .gradients = again, .statistics = unused_statistics_}));
+        return false;
     }
 
     [[nodiscard]] bool local_gradients(const LocalBatch& batch) const override {

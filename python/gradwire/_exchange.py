@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from . import _core, _parts
 from ._settings import one_of, plain, thread_count
 
-_TABLES = ("aggregation", "compression", "method", "network", "optimizer", "stage")
+_TABLES = ("aggregation", "attack", "compression", "method", "network", "optimizer", "stage")
 _MOST_ROUNDS = 10**9
 
 

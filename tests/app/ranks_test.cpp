@@ -81,6 +81,36 @@ training.workers = 1
 [[variant]]
 method.name = "diana"
 compression = { compressor = "dithering" }
+[[variant]]
+method = { name = "marina", probability = 0.3 }
+compression = { compressor = "randomk", k = 0.2 }
+[[variant]]
+method = { name = "dgc", warmup_epochs = 1 }
+[[variant]]
+method = { name = "onebit-adam", freeze_after = 4 }
+[[variant]]
+method = { name = "gossip" }
+[[variant]]
+method = { name = "choco", graph = "exponential" }
+compression = { compressor = "dithering" }
+[[variant]]
+aggregation = { rule = "centered-clipping", radius = 1 }
+attack = { kind = "little-is-enough", workers = 2 }
+)";
+
+constexpr const char* for_untrusted_clients = R"(
+[[variant]]
+federated = { algorithm = "fedbuff", concurrency = 4, buffer = 2 }
+network.client_speeds = [1, 0.01]
+compression = { compressor = "dithering", error_feedback = "vanilla", two_way = true }
+[[variant]]
+aggregation.rule = "median"
+attack = { kind = "sign-flip", workers = 2 }
+[[variant]]
+model.name = "logistic"
+privacy = { noise = 0.5, clip = 0.1 }
+federated.clients_per_round = 1
+compression = { compressor = "topk", error_feedback = "ef21" }
 )";
 
 constexpr const char* for_federated = R"(
@@ -233,7 +263,9 @@ private slots:
                               << "workers";
         QTest::newRow("federated") << all + for_federated << as_federated << 3 << "workers";
         QTest::newRow("clients on shared machines") << for_shared_machines << as_federated << 3 << "workers";
-        QTest::newRow("whole runs") << all << as_federated << 3 << "runs";
+        QTest::newRow("clients who are late, hostile or private")
+            << for_untrusted_clients << " --set training.mode=federated" << 3 << "workers";
+        QTest::newRow("whole runs") << all + for_untrusted_clients << as_federated << 3 << "runs";
     }
 
     void ranks_give_the_simulations_bits() {

@@ -1,4 +1,5 @@
 #include <numeric>
+#include <thread>
 
 #include "core/methods/masks/schemes.h"
 #include "core/methods/masks/secure_sum.h"
@@ -130,6 +131,64 @@ private slots:
                 QCOMPARE(sum[i] & low_bytes, ((7 * i) + 32) & low_bytes);
             }
         }
+    }
+
+    static void a_sparse_graph_gives_the_same_sum_for_fewer_bytes() {
+        const Words words{"model={name='quadratic', dimension=5}", "training={mode='federated', workers=40, rounds=2}",
+                          "federated.dropout=0.1", "aggregation={scheme='secure', bound=4}"};
+        const Trained complete = train(words);
+        const Trained sparse = train(words + Words{"aggregation={neighbours=10, threshold=4}"});
+        QVERIFY(complete.last("dropouts") > 0 && same_bits(sparse.weights, complete.weights));
+        // Each of the 80 sends 29 sealed shares fewer, and each survivor as many plain ones.
+        QCOMPARE(complete.last("bytes_up") - sparse.last("bytes_up"),
+                 29 * ((80 * 80) + (32 * (80 - sparse.last("dropouts")))));
+        QVERIFY_THROWS_EXCEPTION(std::runtime_error,
+                                 train(words + Words{"aggregation.neighbours=2", "federated.dropout=0.5"}));
+    }
+
+    // By exact binomial tails: for 1,000 clients, 44 is the least even number at which some threshold keeps corrupt
+    // neighbours below 2⁻⁴¹/n and too many failures below 2⁻³⁰/n.
+    static void the_graph_is_as_sparse_as_its_bounds_allow() {
+        QCOMPARE(MaskGraph::sufficient(1000, 0.1).neighbours, 44);
+        QCOMPARE(MaskGraph::sufficient(1000, 0.1).threshold, 21);
+        QCOMPARE(MaskGraph::sufficient(20, 0.1).neighbours, 19);
+        const MaskGraph graph(50, {6, 4}, 3);
+        for (std::size_t client = 0; client < 50; ++client) {
+            QCOMPARE(graph.circle(client).size(), 7);
+            for (const std::size_t other : graph.circle(client)) {
+                QVERIFY(std::ranges::binary_search(graph.circle(other), client));
+            }
+        }
+        QVERIFY(
+            settings_of({"training.workers=101", "aggregation.scheme=secure"}).is("aggregation.neighbours", "auto"));
+    }
+
+    static void magnitudes_of_over_1024_clients_do_not_wrap() {
+        const auto backend = make_cpu_backend(0);
+        const RunMemory memory(*backend);
+        MagnitudeSum sum({1500, {2, 2}, 1}, 1500, {.seed = 1}, memory);
+        Floats messages;
+        for (std::size_t client = 0; client < 1500; ++client) {
+            std::ranges::copy(sum.masked(client, 0xFFFFFF), std::back_inserter(messages));
+        }
+        QCOMPARE(sum.total(sum.add(messages, indices_below(1500))), 1500.0 * 0xFFFFFF);
+    }
+
+    // Its one round would take minutes.
+    static void a_long_round_is_given_up_for_a_stop() {
+        const Folder folder;
+        Store store(folder / "store", Store::Open::or_create);
+        const Experiment experiment = experiment_of({"model={name='quadratic', dimension=1}",
+                                                     "training={mode='federated', workers=900, rounds=1}",
+                                                     "aggregation={scheme='secure', neighbours='all'}"});
+        Recorder recorder;
+        const std::jthread stopper([&] {
+            QTest::qSleep(1000);
+            recorder.stop = true;
+        });
+        run_into(store, experiment, recorder);
+        QCOMPARE(store.run(1).status, Status::interrupted);
+        VERIFY_CONTAINS(recorder.said, "stopped after round 0");
     }
 
     void the_sum_is_right_to_rounding_at_any_scale() {

@@ -25,7 +25,8 @@ class OldStoreTest : public QObject {
 
 private slots:
     static void reading_changes_nothing_and_migrating_loses_nothing() {
-        for (const char* name : {"format-1.sqlite", "defaults-whole.sqlite", "defaults-stopped.sqlite"}) {
+        for (const char* name : {"format-1.sqlite", "defaults-whole.sqlite", "defaults-stopped.sqlite",
+                                 "format-2-whole.sqlite", "format-2-stopped.sqlite"}) {
             const Folder folder;
             const Path file = copy_of(name, folder);
             const auto everything = [&] {
@@ -33,6 +34,7 @@ private slots:
                 const Store store(file);
                 for (const RunRecord& run : store.runs()) {
                     text += run.variant + run.created + run.settings.nested().toml() + results_of(store, run.id);
+                    text += std::to_string(store.client_updates(run.id).size());
                 }
                 for (const char* view : {"runs", "metrics", "clients", "shards"}) {
                     text += std::to_string(rows_in(file, view)) + ' ';
@@ -42,7 +44,7 @@ private slots:
             const std::string before = everything();
             QVERIFY(read_file(file) == read_file(stored(name)));
             QVERIFY(!Store(file, Store::Open::or_create).runs().empty());
-            QCOMPARE(Database(file, false).integer("PRAGMA user_version"), 2);
+            QCOMPARE(Database(file, false).integer("PRAGMA user_version"), 3);
             QCOMPARE(everything(), before);
         }
     }

@@ -5,6 +5,7 @@
 #include "core/base/support/text.h"
 #include "core/methods/codecs/host_codec.h"
 #include "core/methods/reducers/reducer.h"
+#include "core/round/network/gossip_graph.h"
 #include "core/round/training/trainer.h"
 #include "tests/support/table_rig.h"
 
@@ -56,11 +57,11 @@ private:
     Backend& backend_;
 };
 
-const RegisteredPart<Reducer> median{
-    {.name = "median", .help = "For a test.", .needs = {{Asset::single_updates, "a median needs single updates"}}},
-    make_part<Median>};
-const bool has_median = add_method(named_methods, {.name = "median", .parts = {"median"}}) &&
-                        add_method(algorithms, {.name = "median", .parts = {"median"}});
+const RegisteredPart<Reducer> median{{.name = "upper-median",
+                                      .help = "For a test.",
+                                      .needs = {{Asset::single_updates, "a median needs single updates"}}},
+                                     make_part<Median>};
+const bool has_median = add_method(named_methods, {.name = "upper-median", .parts = {"upper-median"}});
 
 struct Weighed {
     double summable = 0;
@@ -135,6 +136,12 @@ Outcome run_weighed(const Settings& settings) {
     scale_in_use = nullptr;
     const double machines =
         settings.real("training.workers") / static_cast<double>(settings.count_or("network.workers_per_node", 1));
+    if (settings.has("method.graph")) {
+        const GossipGraph graph(settings, settings.count("training.workers"));
+        outcome.unweighed_bytes = outcome.metrics.at("bytes_up") -
+                                  (static_cast<double>(graph.degree()) * (weighed.summable + weighed.others));
+        return outcome;
+    }
     outcome.unweighed_bytes = settings.has("network.servers")
                                   ? outcome.metrics.at("bytes_up") - weighed.summable - weighed.others
                                   : outcome.metrics.at("bytes_total") -
@@ -159,9 +166,12 @@ std::string fault_in(const Words& words) {
     Words uncompressed = words + Words{"compression.compressor=none"};
     std::erase_if(uncompressed, [](const std::string& word) { return word.find("rules=") != std::string::npos; });
     const Outcome plain = run_weighed(settings_of(uncompressed));
-    if (settings.is("compression.compressor", "verbatim") &&
+    if (settings.is("compression.compressor", "verbatim") && !settings.has("federated.buffer") &&
         distance(whole.weights, plain.weights) > 1e-5 * norm(plain.weights)) {
         return "a lossless codec changes the weights";
+    }
+    if (settings.has("method.freeze_after")) {  // Its replies are part of what machines send.
+        return "";
     }
     // The scale sees neither the keys of secure aggregation, nor SCAFFOLD's second flow, nor the tables' rows.
     const bool has_more = settings.is("aggregation.scheme", "secure") || settings.is("federated.algorithm", "scaffold");
@@ -199,7 +209,11 @@ std::vector<Words> axes_of_parts() {
             {"", "network.workers_per_node=2"},
             {"", "", "optimizer={momentum=0.5, momentum_at='worker'}", "optimizer.weight_decay=0.01",
              "optimizer.schedule.warmup=3", "optimizer={clip_norm=0.3, weight_decay=0.1, decay_on='matrices'}"},
-            {"", "federated.clients_per_round=4"}};
+            {"", "federated.clients_per_round=4"},
+            {"method={freeze_after=2, graph='torus'}", "method={freeze_after=1, probability=0.4}"},
+            naming(reducers) + Words(28),
+            naming(attacks) + Words(20),
+            Words{"privacy={clip=0.05, noise=0.1}"} + Words(11)};
 }
 
 }  // namespace
@@ -224,10 +238,10 @@ private slots:
         const std::vector<Words> axes = axes_of_parts();
         std::set<std::string> have_run{"scale"};
         std::size_t refused = 0;
-        for (std::uint32_t number = 0; number < 1000; ++number) {
+        for (std::uint32_t number = 0; number < 1500; ++number) {
             Words words = bases.at(number % bases.size()) +
                           Words{"training={workers=6, batch_size=3, rounds=4, evaluate_every=4}",
-                                "optimizer={learning_rate=0.02, epsilon=0.01}"};
+                                "federated={concurrency=4, buffer=2}", "optimizer={learning_rate=0.02, epsilon=0.01}"};
             for (std::size_t axis = 0; axis < axes.size(); ++axis) {
                 words.push_back(axes[axis][RandomStream{.seed = 16, .round = number}.bits(axis) % axes[axis].size()]);
             }
@@ -244,8 +258,8 @@ private slots:
             }
             VERIFY_NO_COMPLAINT(fault.empty() ? "" : join(words, " ") + ": " + fault);
         }
-        qInfo("%zu of 1000 were refused", refused);
-        QVERIFY(refused < 600);
+        qInfo("%zu of 1500 were refused", refused);
+        QVERIFY(refused < 1000);
         for (const auto& [name, part] : known_parts()) {
             QVERIFY2(have_run.contains(name), name.c_str());
         }
@@ -254,7 +268,7 @@ private slots:
     static void a_refusal_joins_what_one_part_needs_and_what_another_lacks() {
         QVERIFY(has_median);
         VERIFY_CONTAINS(
-            refusal([] { settings_of({"method.name=median", "aggregation.scheme=secure"}); }),
+            refusal([] { settings_of({"method.name=upper-median", "aggregation.scheme=secure"}); }),
             R"(aggregation.scheme is "secure", but a median needs single updates, and masked packets can only be added)");
         VERIFY_CONTAINS(refusal([] { settings_of({"training.mode=federated", "network.topology=ring"}); }),
                         R"(network.topology is "ring", but federated rounds need a server, and a ring has none)");
@@ -294,7 +308,7 @@ private slots:
 
     static void a_reducer_from_outside_gets_every_update_on_either_wire() {
         for (const char* topology : {"network.topology=ring", "network.topology=parameter-server"}) {
-            Rig rig({"method.name=median", "compression.compressor=fp16", topology}, {2}, 3);
+            Rig rig({"method.name=upper-median", "compression.compressor=fp16", topology}, {2}, 3);
             QCOMPARE(rig.round({1, -8, 100, 2, 3, 0.5F}), (Floats{3, 0.5F}));
         }
     }

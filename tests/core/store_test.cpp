@@ -40,7 +40,7 @@ private slots:
         QCOMPARE(
             database.integer("SELECT sum(round) FROM metrics WHERE run = 1 AND name = 'test_accuracy' AND value <= 1"),
             3 + 6 + 9);
-        QCOMPARE(database.integer("PRAGMA user_version"), 2);
+        QCOMPARE(database.integer("PRAGMA user_version"), 3);
         QCOMPARE(store.run(1).version, program_version());
     }
 
@@ -320,10 +320,10 @@ private slots:
         Database(folder / "foreign", true).script("CREATE TABLE mine (x)");
         {
             const Store newer(folder / "newer", Store::Open::or_create);
-            Database(newer.path(), false).script("PRAGMA user_version = 3");
+            Database(newer.path(), false).script("PRAGMA user_version = 4");
         }
         for (const auto& bad : {std::pair("text", "not a gradwire store"), std::pair("foreign", "not a gradwire store"),
-                                std::pair("newer", "has format 3")}) {
+                                std::pair("newer", "has format 4")}) {
             const std::string before = read_file(folder / bad.first);
             VERIFY_CONTAINS(refusal([&] { Store(folder / bad.first, Store::Open::or_create); }), bad.second);
             QVERIFY(read_file(folder / bad.first) == before);

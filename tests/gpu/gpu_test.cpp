@@ -131,6 +131,38 @@ private slots:
         }
     }
 
+    void baselines_rules_and_privacy_follow_the_reference() {
+        const Folder folder;
+        const Words table{two_class_table(folder, 60, 5), "model.hidden=[6]",
+                          "training={workers=6, batch_size=4, rounds=6}"};
+        const std::string top_k = "compression={compressor='topk', k=0.3}";
+        for (const Words& words : std::vector<Words>{
+                 {"method={name='dgc', k=0.1, warmup_epochs=1}"},
+                 {"method={name='onebit-adam', freeze_after=2}"},
+                 {"method.name=diana", top_k},
+                 {"method={name='marina', probability=0.3}", top_k},
+                 {"method={name='gossip', graph='torus'}"},
+                 {"method={name='gossip', graph='complete'}"},
+                 {"method={name='choco', graph='exponential'}", top_k},
+                 {"aggregation={rule='trimmed-mean', mix_neighbours=true}", "attack.kind=little-is-enough"},
+                 {"aggregation.rule=multi-krum", "attack.kind=label-flip"},
+                 {"aggregation.rule=geometric-median", "attack.kind=sign-flip", "training.mode=federated"},
+                 {"aggregation={rule='centered-clipping', radius=0.1}"},
+                 {"training.mode=federated", "privacy={clip=0.1, noise=0.5}", "federated.clients_per_round=3", top_k},
+                 {"training.mode=federated", "federated={algorithm='fedbuff', concurrency=5, buffer=2}"},
+                 {"model.name=convex"},
+                 {"model.name=convex", "training.batch_size=full", "optimizer.learning_rate=theory"}}) {
+            const Trained expected = train(table + words, *make_reference_backend());
+            const Trained trained = train(table + words, *emulated());
+            QVERIFY2(distance(trained.weights, expected.weights) < 1e-5 * norm(expected.weights),
+                     words.front().c_str());
+            for (const auto& [name, value] : expected.metrics.rbegin()->second) {
+                VERIFY_NEAR(trained.last(name), value,
+                            name == "wall_seconds" ? HUGE_VAL : (1e-3 * std::abs(value)) + 1e-9);
+            }
+        }
+    }
+
     void federated_rounds_follow_the_reference() {
         const Words clients{"training={mode='federated', workers=6, batch_size=4, rounds=3}",
                             "data.partition=dirichlet", "federated={clients_per_round=4, dropout=0.2}"};

@@ -67,6 +67,22 @@ void SyntheticData::install(const std::string& part, const std::string& images, 
 
 SyntheticData::~SyntheticData() { qputenv("GRADWIRE_DATA", previous_); }
 
+std::string two_class_table(const Folder& folder, std::size_t rows, std::size_t features) {
+    std::string table;
+    for (std::size_t column = 0; column < features; ++column) {
+        table += 'x' + std::to_string(column) + ',';
+    }
+    table += "class\n";
+    for (std::size_t row = 0; row < rows; ++row) {
+        const Floats values = normal_values(features + 1, row);
+        for (std::size_t column = 0; column < features; ++column) {
+            table += Value{double{values[column]}}.toml() + ',';
+        }
+        table += values[0] + values[features - 1] > values[features] ? "yes\n" : "no\n";
+    }
+    return "data.path=" + folder.write("two-classes.csv", table).string();
+}
+
 Words operator+(Words a, const Words& b) {
     a.insert(a.end(), b.begin(), b.end());
     return a;

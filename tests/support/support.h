@@ -48,6 +48,9 @@ private:
     QByteArray previous_;
 };
 
+/// Writes a CSV file of two noisy classes, and returns the setting that names it.
+std::string two_class_table(const Folder& folder, std::size_t rows, std::size_t features);
+
 /// An experiment from KEY=VALUE words, as --set takes them.
 using Words = std::vector<std::string>;
 Words operator+(Words a, const Words& b);

@@ -9,6 +9,7 @@
 
 #include "core/backend/cpu/dithering-inl.h"
 #include "core/backend/cpu/largest-inl.h"
+#include "core/backend/cpu/permutation-inl.h"
 #include "core/backend/cpu/signs-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -125,9 +126,9 @@ public:
             *packets.payload<std::uint64_t>(row) = seed;
             const Permutation order(values.length, seed);
             team_.stripes(sampling.k, [&](std::size_t begin, std::size_t end) HWY_ATTR {
-                for (std::size_t j = begin; j < end; ++j) {
-                    packets.payload<float>(row, 8)[j] = sampling.gain * values[row][order[j]];
-                }
+                for_each_permuted(order, begin, end,
+                                  [sent = packets.payload<float>(row, 8), from = values[row], gain = sampling.gain](
+                                      std::size_t j, std::uint32_t index) HWY_ATTR { sent[j] = gain * from[index]; });
             });
         }
     }
@@ -140,12 +141,12 @@ public:
             const Permutation order(packets.values, *packets.payload<std::uint64_t>(row));
             float* out = target.rows[target.sums ? 0 : row];
             const float weight = target.sums ? 1 : target.weight;
-            team_.stripes((packets.header(row).payload_bytes - 8) / 4,
-                          [&](std::size_t begin, std::size_t end) HWY_ATTR {
-                              for (std::size_t j = begin; j < end; ++j) {
-                                  out[order[j]] += weight * packets.payload<float>(row, 8)[j];
-                              }
-                          });
+            team_.stripes(
+                (packets.header(row).payload_bytes - 8) / 4, [&](std::size_t begin, std::size_t end) HWY_ATTR {
+                    for_each_permuted(order, begin, end,
+                                      [=, sent = packets.payload<float>(row, 8)](std::size_t j, std::uint32_t index)
+                                          HWY_ATTR { out[index] += weight * sent[j]; });
+                });
         }
         if (const float weight = target.weight; weight != 1) {
             std::ranges::for_each(sum, [=](float& value) HWY_ATTR { value *= weight; });

@@ -96,11 +96,15 @@ public:
         while (value >= size_) {
             value = scramble(value);
         }
+        return rotate(value);
+    }
+
+    // The steps of that, for a backend that takes many positions at once.
+    [[nodiscard]] std::uint32_t last() const { return static_cast<std::uint32_t>(size_ - 1); }
+    [[nodiscard]] GRADWIRE_PORTABLE std::uint32_t rotate(std::uint32_t value) const {
         const std::size_t rotated = value + rotation_;
         return static_cast<std::uint32_t>(rotated < size_ ? rotated : rotated - size_);
     }
-
-private:
     [[nodiscard]] GRADWIRE_PORTABLE std::uint32_t scramble(std::uint32_t value) const {
         std::uint32_t left = value >> half_bits_;
         std::uint32_t right = value & ((1U << half_bits_) - 1);
@@ -115,6 +119,7 @@ private:
         return (left << half_bits_) | right;
     }
 
+private:
     std::size_t size_;
     std::uint32_t half_bits_;
     portable::array<std::uint32_t, 4> keys_;

@@ -26,7 +26,7 @@ void StepGuard::clip(VectorOps& vectors, Group workers, ConstBatch gradients, Ba
 }
 
 float StepGuard::couple(VectorOps& vectors, float decay, ConstBatch weights, Batch gradients) const {
-    for (std::size_t i = 0; i < matrices_.size() && decay > 0; ++i) {
+    for (std::size_t i = 0; i < matrices_.size() && decay != 0; ++i) {
         const Batch part = gradients.columns(matrices_[i].first, matrices_[i].count);
         vectors.combine(1, part, decay, weights.columns(matrices_[i].first, part.length), part);
     }

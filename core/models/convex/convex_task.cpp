@@ -14,6 +14,32 @@ namespace {
 /// The optimum takes a dense Hessian.
 constexpr std::size_t most_features = 2048;
 
+std::vector<bool> positive_classes(const Settings& settings, const Dataset& data) {
+    settings.refuse_if(!data.targets.empty(), "model.name", "which needs classes, but this is a regression.");
+    if (data.extent.size() > most_features) {
+        settings.refuse("model.name",
+                        fmt::format(R"(which takes up to {} features, but the data has {}. Use "logistic".)",
+                                    most_features, data.extent.size()));
+    }
+    if (!settings.has("model.positive")) {
+        if (data.classes != 2) {
+            settings.refuse(
+                "model.name",
+                fmt::format("which takes 2 classes, but the data has {}. List some in model.positive.", data.classes));
+        }
+        return {false, true};
+    }
+    std::vector<bool> is_positive(data.classes);
+    for (const Value& number : settings.list("model.positive")) {
+        if (number.number() >= static_cast<double>(data.classes)) {
+            settings.refuse("model.positive",
+                            fmt::format("but the data's classes are numbered 0 to {}.", data.classes - 1));
+        }
+        is_positive[static_cast<std::size_t>(number.number())] = true;
+    }
+    return is_positive;
+}
+
 /// A LogisticProblem on the run's data. Its gradients are the backend's, in float32.
 class ConvexTask final : public Task, Immovable {
 public:
@@ -24,17 +50,11 @@ public:
           split_(context.settings, data_, seed_),
           shares_(split_.share_sizes()),
           batching_(Batching::of(context.settings, 1)),
+          is_positive_(positive_classes(context.settings, data_)),
           is_natural_(context.settings.is("data.partition", "natural")),
           problem_{.length = data_.extent.size(),
                    .share_begins = split_.share_begins(),
                    .regularization = context.settings.real("model.l2")} {
-        if (!data_.targets.empty() || data_.classes != 2 || problem_.length > most_features) {
-            context.settings.refuse(
-                "model.name",
-                fmt::format(
-                    R"(which takes 2 classes and up to {} features, but the data has {} and {}. Use "logistic".)",
-                    most_features, data_.targets.empty() ? std::to_string(data_.classes) : "none", problem_.length));
-        }
         batching_.check(context.settings, shares_, seed_);
         problem_.weights = transformed(shares_, [&](std::size_t share) {
             return is_federated(context.settings)
@@ -113,7 +133,7 @@ public:
         const std::vector<double> x = widened(weights);
         const auto predictions = transformed(indices_below(split_.examples().size()), [&](std::size_t index) {
             const std::int32_t label = data_.labels[split_.examples()[index]];
-            return problem_.margin(index, x) < 0 ? label : 1 - label;
+            return problem_.margin(index, x) < 0 ? label : -1;
         });
         return report_clients(data_, split_, predictions, is_natural_);
     }
@@ -140,7 +160,6 @@ private:
         unused_losses_ = memory.scratch<double>(slots, 1);
     }
 
-    /// The second class has the label +1.
     void make_rows() {
         const std::vector<float> scaling = scaling_of(split_.standardization());
         const std::size_t channels = data_.extent.channels;
@@ -150,7 +169,7 @@ private:
                 const std::size_t at = (example * problem_.length) + i;
                 const float stored = data_.features.empty() ? static_cast<float>(data_.pixels[at]) : data_.features[at];
                 const float value = (stored * scaling[i % channels]) + scaling[channels + (i % channels)];
-                rows_.push_back(data_.labels[example] == 0 ? value : -value);
+                rows_.push_back(is_positive_[static_cast<std::size_t>(data_.labels[example])] ? -value : value);
             }
         }
         problem_.rows = rows_;
@@ -198,6 +217,7 @@ private:
     Split split_;
     std::vector<std::size_t> shares_;
     Batching batching_;
+    std::vector<bool> is_positive_;  // Per class.
     bool is_natural_;
     LogisticProblem problem_;
 
@@ -223,7 +243,10 @@ const RegisteredTask convex{
     {.name = "convex",
      .help = "Logistic regression on two classes as in theory papers: one weight per feature, no bias, from 0. Its "
              "optimum and smoothness are computed.",
-     .options = {Option::real("l2", 1e-3, Range::between(1e-10, 1e6), "λ in f = the mean loss + λ/2·‖x‖².")},
+     .options = {Option::real("l2", 1e-3, Range::between(1e-10, 1e6), "λ in f = the mean loss + λ/2·‖x‖²."),
+                 Option::integer("positive", {}, Range::between(0, 1e6),
+                                 "The classes that count as +1, numbered from 0; by default the second of two.")
+                     .list("")},
      .presets = {{"training.batch_size", {std::string("full")}}, {"data.standardize", {false}}},
      .without = {"data.augment", "training.precision"}},
     [](const TaskContext& context) -> std::unique_ptr<Task> { return std::make_unique<ConvexTask>(context); }};

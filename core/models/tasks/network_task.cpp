@@ -81,12 +81,15 @@ public:
                           .totals = workers.own(train_totals_)});
     }
 
-    void gradients_again(std::size_t round, Group workers, ConstBatch weights, Batch again) const override {
+    [[nodiscard]] bool gradients_again(std::size_t round, Group workers, ConstBatch weights, Batch again,
+                                       const PlainStep& step) const override {
         train_all(round, {.group = workers,
                           .weights = weights,
                           .gradients = again,
                           .statistics = workers.borrow(unused_statistics_),
-                          .totals = workers.borrow(unused_totals_)});
+                          .totals = workers.borrow(unused_totals_),
+                          .step = step});
+        return true;
     }
 
     [[nodiscard]] bool local_gradients(const LocalBatch& batch) const override {
@@ -183,7 +186,8 @@ private:
                        .weights = all.weights.count == 1 ? all.weights : rows.own(all.weights),
                        .gradients = rows.own(all.gradients),
                        .statistics = rows.own(all.statistics),
-                       .totals = rows.own(all.totals)});
+                       .totals = rows.own(all.totals),
+                       .step = {rows.own(all.step.weights), all.step.rate}});
             });
     }
 

@@ -73,9 +73,12 @@ public:
     virtual void start(std::span<const float> statistics) = 0;
     /// With a row of weights for all or for each. May be called for several groups at once.
     virtual void gradients(std::size_t round, Group workers, ConstBatch weights, Batch gradients) const = 0;
-    /// On the same batch at other weights. It leaves no trace in the losses or the statistics.
-    virtual void gradients_again(std::size_t round, Group workers, ConstBatch weights, Batch again) const {
+    /// On the same batch at other weights, without a trace in the losses or the statistics. True if it has taken the
+    /// step with them, and `again` was only room.
+    [[nodiscard]] virtual bool gradients_again(std::size_t round, Group workers, ConstBatch weights, Batch again,
+                                               const PlainStep& /*step*/) const {
         gradients(round, workers, weights, again);
+        return false;
     }
     /// After start().
     [[nodiscard]] virtual Curvature curvature() const { return {}; }

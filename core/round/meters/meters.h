@@ -86,7 +86,7 @@ public:
 
     /// Whether a round must keep what the machines wanted to send.
     [[nodiscard]] bool needs_wanted(bool measured_round) const {
-        return !lossless_ && (measured_round || !from_residuals_);
+        return !lossless_ && (measured_round || (sums_rounds_ && !from_residuals_));
     }
 
     void before_round(float carry);
@@ -106,8 +106,9 @@ private:
     bool lossless_;
     /// Under vanilla feedback, what is missing so far is what the residuals hold, so no round need be summed.
     bool from_residuals_;
-    Batch applied_;  // The sum of all aggregates.
-    Batch missing_;  // Σ (exact − applied), less what the residuals hold.
+    bool sums_rounds_;  // Not where a coin mixes gradients with their changes.
+    Batch applied_;     // The sum of all aggregates.
+    Batch missing_;     // Σ (exact − applied), less what the residuals hold.
     Batch owed_;
     Rows<double> squares_;           // [sums, 1]
     Rows<double> residual_squares_;  // [machines, 1]

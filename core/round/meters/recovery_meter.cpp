@@ -8,6 +8,7 @@ RecoveryMeter::RecoveryMeter(const RoundContext& run, const Watched& flow)
       residuals_(flow.link.senders().traits().residuals),
       lossless_(std::ranges::none_of(flow.link.channels(false), &Channel::compressed)),
       from_residuals_(residuals_.length != 0 && flow.is_sum),
+      sums_rounds_(flow.link.chance_of_whole() == 0),
       squares_(run.memory.state<double>("recovery.squares", sums, 1)),
       residual_squares_(run.memory.state<double>("recovery.residual_squares", run.roster.machines(), 1)) {
     if (!lossless_) {
@@ -27,7 +28,7 @@ void RecoveryMeter::before_round(float carry) {
 }
 
 void RecoveryMeter::after_round(bool measured_round) {
-    if (lossless_ || (measured_round && !run_.courier.leads())) {
+    if (lossless_ || (measured_round ? !run_.courier.leads() : !sums_rounds_)) {
         return;
     }
     VectorOps& vectors = run_.backend.vectors();

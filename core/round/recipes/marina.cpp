@@ -23,12 +23,13 @@ public:
     void work(const Turn& turn, Group workers) const override {
         const Batch sent = flow_.outbox().of_workers(workers);
         Gradient::work(turn, workers);
-        add_decay(run_.weights, sent);
+        add_decay(1, run_.weights, sent);
         if (!flow_.link().is_whole()) {
             const Batch earlier = workers.borrow(earlier_);
-            task_.gradients_again(turn.number, workers, previous_, earlier);
-            add_decay(previous_, earlier);
-            run_.backend.vectors().combine(1, sent, -1, earlier, sent);
+            if (!task_.gradients_again(turn.number, workers, previous_, earlier, {sent, 1})) {
+                run_.backend.vectors().combine(1, sent, -1, earlier, sent);
+            }
+            add_decay(-1, previous_, sent);
         }
     }
 
@@ -43,10 +44,10 @@ public:
     }
 
 private:
-    void add_decay(ConstBatch weights, Batch gradients) const {
+    void add_decay(float sign, ConstBatch weights, Batch gradients) const {
         const ConstBatch x = weights.repeated(gradients.count);
-        if (guard_.couple(run_.backend.vectors(), decay_, x, gradients) > 0) {
-            run_.backend.vectors().combine(1, gradients, decay_, x, gradients);
+        if (guard_.couple(run_.backend.vectors(), sign * decay_, x, gradients) != 0) {
+            run_.backend.vectors().combine(1, gradients, sign * decay_, x, gradients);
         }
     }
 
@@ -100,7 +101,10 @@ const bool marina = add_method(
      .source = "Gorbunov et al. 2021",
      .options = {Option::real("probability", {}, Range::above(0, 1),
                               "p, the chance of a whole round; by default the other rounds' share of its bytes.")},
-     .presets = {{"compression.unbiased", {true}}, {"compression.shared_seed", {false}}},
+     // One batch's gradient stays in the estimate until the next whole round, so steps must be short.
+     .presets = {{"optimizer.learning_rate", {0.01}},
+                 {"compression.unbiased", {true}},
+                 {"compression.shared_seed", {false}}},
      .without = {"compression.error_feedback", "optimizer.momentum_at"},
      .parts = {"gradient-change", "running-estimate"}});
 

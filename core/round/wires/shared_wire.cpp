@@ -96,6 +96,9 @@ void SharedWire::report_errors(Group due, Metrics& metrics) const {
     if (due.count == 0) {
         metrics.erase("recovery_error");
     }
+    if (weights()->link().chance_of_whole() > 0) {
+        metrics.erase("accumulated_error");
+    }
 }
 
 }  // namespace gradwire
