@@ -7,7 +7,7 @@ from pathlib import Path
 import bench
 from bench.program import Program
 from bench.sections import SECTIONS, Options
-from bench.workloads import COMPARED, GROWING, THREADED
+from bench.workloads import COHORTS, COMPARED, GROWING, METHODS, THREADED
 
 
 def positive(text: str) -> int:
@@ -31,6 +31,7 @@ def main() -> None:
     if not os.access(arguments.program, os.X_OK):
         parser.error(f"{arguments.program} is no program")
     titled = {"peers": COMPARED.keys(), "scaling": GROWING.keys(), "threads": THREADED.keys()}
+    titled |= {"methods": METHODS.keys(), "cohorts": COHORTS.keys()}
     sections = arguments.sections or list(SECTIONS)
     if word := arguments.only.lower():
         sections = [name for name in sections if any(word in title.lower() for title in titled.get(name, ()))]

@@ -120,6 +120,25 @@ def threads(options: Options) -> Iterator[Row]:
             yield [title, milliseconds(alone), milliseconds(together), f"{gain:.2f}", judged("1.7", gain >= 1.7)]
 
 
+def methods(options: Options) -> Iterator[Row]:
+    plain = w.training(w.MLP, 8, 32, 500)
+    yield ["method", "uncompressed SGD, ms a round", "the method, ms a round", "ratio", "target"]
+    for title, settings in w.METHODS.items():
+        if options.wants(title):
+            own = Workload({key: value for key, value in plain.settings.items() if "optimizer" not in key} | settings)
+            usual, spent = in_turns(options, *(RoundTimer(options.program, one, []) for one in (plain, own)))
+            verdict = judged("at most 2", spent <= 2 * usual)
+            yield [title, milliseconds(usual), milliseconds(spent), f"{spent / usual:.2f}", verdict]
+
+
+def cohorts(options: Options) -> Iterator[Row]:
+    yield ["1,000 clients a round", "s a round"]
+    for title, settings in w.COHORTS.items():
+        if options.wants(title):
+            seconds = min(options.program.run(settings).working_seconds for _ in range(options.repeats))
+            yield [title, f"{seconds:.2f}"]
+
+
 def overheads(options: Options) -> Iterator[Row]:
     """The first two are upper bounds: they count everything that the command does besides rounds and evaluations."""
     program = options.program
@@ -148,4 +167,4 @@ def window(options: Options) -> Iterator[Row]:
         yield [what, milliseconds(float(seconds)), verdict]
 
 
-SECTIONS = {section.__name__: section for section in (peers, scaling, threads, overheads, window)}
+SECTIONS = {section.__name__: section for section in (peers, scaling, threads, methods, cohorts, overheads, window)}

@@ -198,3 +198,27 @@ THREADED = {
     "matrix mask, m = 1,000": masking(1000, 4),
     "a whole sweep of 8 runs: MLP, 1 worker × 32": training(MLP, 1, 32, 1500).with_settings({"seeds": [*range(1, 9)]}),
 }
+
+
+def method(name: str, compressor: str = "none") -> Settings:
+    return {"method.name": name} | ({} if compressor == "none" else {"compression.compressor": compressor})
+
+
+METHODS = {
+    "DGC, 0.1%": method("dgc"),
+    "1-bit Adam": method("onebit-adam") | {"method.freeze_after": 20},
+    "DIANA, random-k 1%": method("diana", "randomk"),
+    "DIANA, dithering": method("diana", "dithering"),
+    "MARINA, random-k 1%": method("marina", "randomk"),
+    "gossip on a ring": method("gossip"),
+    "CHOCO on a ring, top-k 1%": method("choco", "topk"),
+}
+
+COHORT: Settings = {"training.mode": "federated", "training.workers": 1000, "training.rounds": 1}
+COHORTS = {
+    "MLP, mean": COHORT,
+    "MLP, median": COHORT | {"aggregation.rule": "median"},
+    "MLP, Krum": COHORT | {"aggregation.rule": "krum"},
+    "logistic, secure, 10% dropouts": COHORT
+    | {"model.name": "logistic", "aggregation.scheme": "secure", "federated.dropout": 0.1},
+}

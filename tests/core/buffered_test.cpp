@@ -55,7 +55,7 @@ private slots:
     static void the_store_has_each_clients_share() {
         const Folder folder;
         Store store(folder / "store", Store::Open::or_create);
-        run_into(store, experiment_of(two_speeds + Words{"network.client_speeds=[1, 0.3]", "training.rounds=12"}));
+        run_into(store, experiment_of(two_speeds + Words{"network.client_speeds=[1, 0.28]", "training.rounds=12"}));
         QCOMPARE(transformed(store.client_updates(1), &ClientUpdates::updates), (std::vector<std::size_t>{10, 2}));
         QCOMPARE(
             Database(store.path(), false).integer("SELECT round(share * 12) FROM client_updates WHERE client = '2'"),

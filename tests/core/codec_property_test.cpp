@@ -23,6 +23,8 @@ std::vector<CodecCase> codec_cases() {
             {"compressor='topk', k=0.1", true},
             {"compressor='powersgd', rank=1", true},
             {"compressor='randomk', k=0.1", false, false},
+            {"compressor='warming-topk', share=0.1, warmup_epochs=2", true},
+            {"compressor='rms-signs'"},
             {"compressor='int'", true},
             {"compressor='int', bits=3, block=7", true},
             {"compressor='fp8'", true},

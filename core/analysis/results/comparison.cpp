@@ -207,8 +207,9 @@ void Comparison::time_to_target(const Store& store, const std::vector<RunGroup>&
 
 std::string Comparison::target_name(double target) const {
     const std::string_view title = metric_info(target_metric_).title;
-    return target_metric_ == "test_accuracy" ? fmt::format("{:g}%", 100 * target)
-                                             : fmt::format("{} {:g}", title.substr(title.find(' ') + 1), target);
+    return target_metric_ == "test_accuracy"
+               ? fmt::format("{:g}%", 100 * target)
+               : fmt::format("{} {:g}", title.substr(title.starts_with("test ") ? 5 : 0), target);
 }
 
 TextTable Comparison::table() const {

@@ -150,31 +150,31 @@ private:
 };
 
 void check_privacy(const Settings& settings) {
-    const auto refuse_if = [&](bool applies, const char* key, const char* reason) {
-        settings.refuse_if(applies, key, reason);
-    };
-    refuse_if(!is_federated(settings), "privacy.clip",
-              R"(but privacy is per client, in training.mode = "federated". There "fedsgd" sends a gradient a round.)");
-    refuse_if(!settings.has("privacy.noise") && !settings.has("privacy.target_epsilon"), "privacy.clip",
-              "which needs privacy.noise or privacy.target_epsilon. With noise = 0 it only clips.");
-    refuse_if(settings.has("privacy.noise") && settings.real("privacy.noise") > 0 &&
-                  settings.real("privacy.noise") < Accountant::least_noise,
-              "privacy.noise", "but must be 0, or at least 0.01.");
-    refuse_if(
+    settings.refuse_if(
+        !is_federated(settings), "privacy.clip",
+        R"(but privacy is per client, in training.mode = "federated". There "fedsgd" sends a gradient a round.)");
+    settings.refuse_if(!settings.has("privacy.noise") && !settings.has("privacy.target_epsilon"), "privacy.clip",
+                       "which needs privacy.noise or privacy.target_epsilon. With noise = 0 it only clips.");
+    settings.refuse_if(settings.has("privacy.noise") && settings.real("privacy.noise") > 0 &&
+                           settings.real("privacy.noise") < Accountant::least_noise,
+                       "privacy.noise", "but must be 0, or at least 0.01.");
+    settings.refuse_if(
         settings.flag("data.standardize"), "data.standardize",
         "but the mean and deviation of all clients' data are not private. Scale the data by figures that are public.");
-    refuse_if(settings.count("network.workers_per_node") > 1, "network.workers_per_node",
-              "but privacy needs each client to be sampled and clipped on its own.");
-    refuse_if(settings.is("aggregation.scheme", "matrix-mask"), "aggregation.scheme",
-              R"(whose errors can lengthen a clipped update, and which hides nothing. Use "secure" or "plain".)");
-    refuse_if(is_masked(settings) && settings.has("federated.deadline"), "federated.deadline",
-              "but under masks a client's time depends on who else is sampled, which privacy's accounting rules out.");
-    refuse_if(is_masked(settings) && settings.has("stage.name"), "stage.name",
-              "which could lengthen a clipped update, and under masks the server cannot clip it again.");
+    settings.refuse_if(settings.count("network.workers_per_node") > 1, "network.workers_per_node",
+                       "but privacy needs each client to be sampled and clipped on its own.");
+    settings.refuse_if(
+        settings.is("aggregation.scheme", "matrix-mask"), "aggregation.scheme",
+        R"(whose errors can lengthen a clipped update, and which hides nothing. Use "secure" or "plain".)");
+    settings.refuse_if(
+        is_masked(settings) && settings.has("federated.deadline"), "federated.deadline",
+        "but under masks a client's time depends on who else is sampled, which privacy's accounting rules out.");
+    settings.refuse_if(is_masked(settings) && settings.has("stage.name"), "stage.name",
+                       "which could lengthen a clipped update, and under masks the server cannot clip it again.");
 }
 
 Part picked_by_privacy(Part part) {
-    part.picked = is_private;
+    part.picked = [](const Settings& settings) { return is_private(settings) && is_federated(settings); };
     return part;
 }
 
@@ -184,14 +184,14 @@ const RegisteredPart<Cadence> independent_clients{
     make_part<IndependentClients>};
 
 const RegisteredPart<Stage> clip_stage{
-    picked_by_privacy(
-        {.name = "clip",
-         .help = "Shortens a client's whole update to privacy.clip.",
-         .key = "privacy.clip",
-         .needs = {{Asset::bounded_senders,
-                    "privacy needs independently sampled clients who each add one clipped vector to a sum"}},
-         .check = check_privacy,
-         .rank = -4}),
+    {.name = "clip",
+     .help = "Shortens a client's whole update to privacy.clip.",
+     .key = "privacy.clip",
+     .picked = is_private,
+     .needs = {{Asset::bounded_senders,
+                "privacy needs independently sampled clients who each add one clipped vector to a sum"}},
+     .check = check_privacy,
+     .rank = -4},
     make_part<Clip>};
 
 const RegisteredPart<Reducer> noisy_sum{

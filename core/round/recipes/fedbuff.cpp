@@ -239,6 +239,7 @@ private:
 
 void check_buffered(const Settings& settings) {
     ClientLinks::check(settings);
+    settings.refuse_if(!settings.has("network.servers"), "network.topology", "but a buffer needs a server.");
     settings.refuse_if(settings.real("federated.dropout") > 0.99, "federated.dropout",
                        "so the buffer would hardly ever fill. Give at most 0.99.");
 }

@@ -101,10 +101,7 @@ const bool marina = add_method(
      .source = "Gorbunov et al. 2021",
      .options = {Option::real("probability", {}, Range::above(0, 1),
                               "p, the chance of a whole round; by default the other rounds' share of its bytes.")},
-     // One batch's gradient stays in the estimate until the next whole round, so steps must be short.
-     .presets = {{"optimizer.learning_rate", {0.01}},
-                 {"compression.unbiased", {true}},
-                 {"compression.shared_seed", {false}}},
+     .presets = {{"compression.unbiased", {true}}, {"compression.shared_seed", {false}}},
      .without = {"compression.error_feedback", "optimizer.momentum_at"},
      .parts = {"gradient-change", "running-estimate"}});
 

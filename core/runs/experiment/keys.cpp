@@ -113,6 +113,11 @@ Option rate_option() {
                   R"(with SGD on "factorization", and in proportion for under 1,024 examples a round)"),
              {100.0}, share_of_usual_round)
         .but(when(has_tables, "with SGD on other tables, likewise"), {300.0}, share_of_usual_round)
+        .but(
+            when(
+                [](const Settings& s) { return s.is("method.name", "marina") && s.is("optimizer.name", "sgd"); },
+                R"(with SGD under "marina", a fifth of that on random-k, and a fifth again with a momentum above 0.5)"),
+            {0.01}, [](const Settings& s) { return share_for_momentum(s) * (has_unbiased_draws(s) ? 0.2 : 1); })
         .but(when([](const Settings& s) { return has_unbiased_draws(s) && s.is("optimizer.name", "sgd"); },
                   "with SGD on unbiased random-k, or a fifth of that with a momentum above 0.5"),
              {0.01}, share_for_momentum)
