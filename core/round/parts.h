@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/round/flows/vector_flow.h"
+#include "core/round/network/round_sketch.h"
 
 namespace gradwire {
 
@@ -56,6 +57,8 @@ public:
     [[nodiscard]] virtual std::uint64_t examples() const { return 0; }
     /// Per worker and without names, if it counts them.
     [[nodiscard]] virtual std::vector<ClientUpdates> client_updates() const { return {}; }
+    /// Of the last round, if its machines do not keep in step.
+    [[nodiscard]] virtual std::vector<Trip> trips() const { return {}; }
 
 protected:
     template <class Concrete, class... Arguments>
@@ -129,6 +132,11 @@ private:
     double dropout_;
     std::uint64_t seed_;
 };
+
+/// For Method::fixes.
+inline Settings::Map one_worker_a_machine(const Settings& /*settings*/) {
+    return {{"network.workers_per_node", Value::whole(1)}};
+}
 
 /// For Part::check.
 void refuse_measured_time(const Settings& settings, const std::string& reason);

@@ -20,6 +20,7 @@ public:
 
     /// All but those of the model.
     Metrics metrics(Tally tally);
+    RoundSketch sketch(Tally tally);
     void gather_model(std::size_t round) { local_->gather_model(round); }
     /// Adds the times that were measured since the last call.
     void collect_times(PhaseSeconds& timed) const { run_.clock.collect(timed); }

@@ -48,8 +48,12 @@ std::vector<std::string> setting_notes(const RoundContext& run, bool is_lossless
     note_if(is_lossless && compresses(settings),
             "nothing is compressed: every tensor is below min_bytes, or would not shrink");
     note_if(settings.count_or("compression.start_round", 1) > rounds,
-            "nothing is compressed: start_round lies after the last round");
-    note_if(settings.is("compression.compressor", "topk") &&
+            settings.has("method.freeze_after") ? "nothing is compressed: freeze_after lies after the last round"
+                                                : "nothing is compressed: start_round lies after the last round");
+    note_if(settings.has("privacy.delta") &&
+                settings.real("privacy.delta") * static_cast<double>(run.roster.workers()) >= 1,
+            "privacy.delta is not below 1/clients, so it would allow one client's data to be published whole");
+    note_if((settings.is("compression.compressor", "topk") || settings.is("method.name", "dgc")) &&
                 (settings.is("aggregation.rule", "median") || settings.is("aggregation.rule", "trimmed-mean")),
             "this rule takes a value that was not sent for 0, so it drops what only a few senders choose");
     note_if(run.rhythm.every > rounds,
@@ -110,6 +114,19 @@ Metrics Round::metrics(Tally tally) {
         tally.metrics["weight_norm"] = std::sqrt(run_.backend.download(weight_squares_).front());
     }
     return std::move(tally.metrics);
+}
+
+RoundSketch Round::sketch(Tally tally) {
+    RoundSketch sketch{metrics(std::move(tally)), run_.roster.machines(), turn_.members, {}, wire_->trips()};
+    for (const VectorFlow* flow : wire_->vectors(turn_)) {
+        for (const Channel& channel : flow->link().channels()) {
+            sketch.loads.push_back({channel.tensor.name, channel.length,
+                                    transformed(indices_below(turn_.members.size()), [&](std::size_t place) {
+                                        return std::size_t{channel.bytes_of(run_.backend, place)};
+                                    })});
+        }
+    }
+    return sketch;
 }
 
 std::string overflow_warning(const Metrics& metrics) {

@@ -72,10 +72,16 @@ void check_theory(const Settings& settings) {
         return;
     }
     // Each key must be absent or have this value.
-    const std::vector<std::pair<std::string, std::string>> assumed{
-        {"model.name", "convex"},        {"training.mode", "data-parallel"}, {"training.batch_size", "full"},
-        {"aggregation.scheme", "plain"}, {"aggregation.rule", "mean"},       {"attack.kind", "none"},
-        {"optimizer.name", "sgd"},       {"compression.two_way", "false"}};
+    const std::vector<std::pair<std::string, std::string>> assumed{{"model.name", "convex"},
+                                                                   {"training.mode", "data-parallel"},
+                                                                   {"training.batch_size", "full"},
+                                                                   {"aggregation.scheme", "plain"},
+                                                                   {"aggregation.rule", "mean"},
+                                                                   {"attack.kind", "none"},
+                                                                   {"optimizer.name", "sgd"},
+                                                                   {"compression.two_way", "false"},
+                                                                   {"optimizer.schedule.kind", "constant"},
+                                                                   {"network.intra_compressor", "none"}};
     for (const auto& [key, value] : assumed) {
         if (settings.has(key) && !settings.is(key, value)) {
             refuse_theory(settings, fmt::format("the proofs are for {} = {}, not {}", key, value, settings.text(key)));
@@ -100,8 +106,7 @@ double proven_rate(const Settings& settings, const Curvature& curvature, const L
                              });
     return proven_steps().at(theory_name(settings))(
         {settings, curvature, draws_alike ? 1 : static_cast<double>(machines), !channel.compressed,
-         settings.flag("compression.contract") ? 0 : channel.traits.variance, channel.traits.contraction,
-         link.chance_of_whole()});
+         channel.traits.is_unbiased ? channel.traits.variance : 0, channel.traits.contraction, link.chance_of_whole()});
 }
 
 }  // namespace gradwire

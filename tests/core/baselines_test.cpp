@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "core/analysis/results/comparison.h"
 #include "core/round/network/gossip_graph.h"
 #include "tests/support/support.h"
 
@@ -19,6 +20,17 @@ class BaselinesTest : public QObject {
     SyntheticData data_;
 
 private slots:
+    static void methods_with_their_own_routes_compete_with_the_others() {
+        const Folder folder;
+        Store store(folder / "store", Store::Open::or_create);
+        run_into(store, parse_experiment("model.name = 'quadratic'\ntraining.rounds = 5\n[[variant]]\nname = "
+                                         "'SGD'\n[[variant]]\nname = 'gossip'\nmethod.name = 'gossip'",
+                                         "e.toml"));
+        const Words verdicts = Comparison(store, store.runs()).verdicts();
+        QCOMPARE(verdicts.size(), 1U);
+        QVERIFY(verdicts[0].starts_with("Nearest the optimum"));
+    }
+
     static void dgc_clears_both_sums_where_it_sends() {
         Rig rig({"method={name='dgc', k=0.25}", "optimizer.momentum=0.5"}, {2, 2}, 1);
         QCOMPARE(rig.round({4, 2, 1, 0}), (Floats{4, 0, 0, 0}));

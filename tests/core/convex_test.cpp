@@ -90,6 +90,26 @@ private slots:
     }
 
     // Shares of 40: one batch of that size is the whole share, in another order.
+    void a_chain_with_a_bias_and_a_schedule_get_no_step() {
+        VERIFY_CONTAINS(
+            refusal([&] {
+                train(problem_ + Words{"method.name=diana",
+                                       "compression={compressor='topk', k=8, values={compressor='dithering'}}"});
+            }),
+            "needs an unbiased compressor");
+        VERIFY_CONTAINS(refusal([&] { train(problem_ + Words{"optimizer.schedule.kind=cosine"}); }),
+                        "schedule.kind = constant");
+    }
+
+    // Below 1/L a longer step comes nearer.
+    void select_picks_by_the_distance_from_the_least_value() {
+        Store store(folder_ / "tuned", Store::Open::or_create);
+        Words words(axes_.begin(), axes_.end() - 1);
+        const RunOutcome outcome =
+            run_into(store, sweep_of(words + Words{"select.seeds=1"}, "'optimizer.learning_rate' = [0.1, 1, 0.5]"));
+        QCOMPARE(store.run(outcome.runs.at(0)).settings.real("optimizer.learning_rate"), 1);
+    }
+
     void batches_and_clients_follow_the_same_function() {
         const Words even = problem_ + Words{"data.partition=iid", "optimizer.learning_rate=0.5", "training.rounds=5"};
         const Floats whole = train(even).weights;

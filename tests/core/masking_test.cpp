@@ -175,6 +175,16 @@ private slots:
     }
 
     // Its one round would take minutes.
+    static void a_run_from_before_sparse_graphs_keeps_all_its_neighbours() {
+        Settings::Map values = settings_of({"model.name=quadratic", "training={mode='federated', workers=120}",
+                                            "aggregation.scheme=secure"})
+                                   .values();
+        QCOMPARE(values.erase("aggregation.neighbours"), 1U);
+        const Settings stored(values, {});
+        const Settings again = parse_experiment(single_run_toml("e", "v", 1, stored), "e.toml").setups.at(0).settings;
+        QCOMPARE(identity_of(again, ""), identity_of(stored, ""));
+    }
+
     static void a_long_round_is_given_up_for_a_stop() {
         const Folder folder;
         Store store(folder / "store", Store::Open::or_create);

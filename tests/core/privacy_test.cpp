@@ -92,6 +92,25 @@ private slots:
         QVERIFY(distance(train(words + Words{"aggregation.scheme=secure"}).weights, train(words).weights) < 1e-4);
     }
 
+    static void no_sample_makes_a_masked_round_fail() {
+        const Trained run = train(resting + Words{"training.rounds=40", "federated={clients_per_round=2, dropout=0.5}",
+                                                  "privacy.noise=1", "aggregation.scheme=secure"});
+        QVERIFY(run.last("empty_rounds") > 0 && run.last("dropouts") > 0);
+        VERIFY_CONTAINS(
+            refusal([] { train(resting + Words{"privacy.noise=1", "aggregation={scheme='secure', bits=16}"}); }),
+            "at least 24");
+    }
+
+    static void a_baseline_must_not_be_scaled_unasked() {
+        const std::string document =
+            "training.mode = 'federated'\n[[variant]]\nname = 'a'\n[[variant]]\nname = 'b'\nprivacy.noise = 1";
+        const auto planned = [&](const Words& more) {
+            return refusal([&] { make_plan(parse_experiment(document, "e.toml", more), *make_cpu_backend(1)); });
+        };
+        VERIFY_CONTAINS(planned({}), "write standardize = false");
+        QCOMPARE(planned({"data.standardize=false"}), "no error");
+    }
+
     static void whatever_would_not_earn_its_epsilon_is_refused() {
         const std::map<Words, std::string> cases{
             {{"training.mode=data-parallel"}, "privacy is per client"},

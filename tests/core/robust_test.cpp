@@ -110,6 +110,36 @@ private slots:
         QVERIFY(train(words + Words{"attack.workers=3"}).last("test_accuracy") < 0.3);
     }
 
+    // Clipping at an endless radius is the mean.
+    static void a_rule_does_not_change_what_the_reply_carries() {
+        for (const char* codec :
+             {"compressor='randomk', k=4, unbiased=true", "compressor='topk', k=4", "compressor='onebit'"}) {
+            const Words words{std::string("compression={two_way=true, ") + codec + '}'};
+            const Floats updates = normal_values(120, 1);
+            const Floats mean = Rig(words, {40}, 3).round(updates);
+            QVERIFY(
+                distance(
+                    Rig(words + Words{"aggregation={rule='centered-clipping', radius=1e20}"}, {40}, 3).round(updates),
+                    mean) < 1e-5 * norm(mean));
+        }
+    }
+
+    void a_rule_that_cannot_protect_the_run_says_so() {
+        const auto said = [&](const std::string& rule) {
+            Store store(folder_ / "warned", Store::Open::or_create);
+            Recorder recorder;
+            run_into(store,
+                     experiment_of({"model.name=quadratic", "training={workers=7, rounds=3}",
+                                    "attack={kind='sign-flip', workers=2}", "aggregation={" + rule + '}'}),
+                     recorder);
+            return recorder.said;
+        };
+        QVERIFY(said("rule='krum'").find("withstand") == std::string::npos);
+        VERIFY_CONTAINS(said("rule='krum', tolerate=1"),
+                        "3 of 3 rounds had more attackers than the rule could withstand");
+        VERIFY_CONTAINS(said("rule='centered-clipping', radius=1e9"), "so the rule was the mean");
+    }
+
     static void what_a_rule_or_an_attack_cannot_do_is_refused() {
         const std::map<Words, std::string> cases{
             {{"aggregation={rule='krum', scheme='secure'}"},

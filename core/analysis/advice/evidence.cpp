@@ -259,7 +259,9 @@ std::optional<Evidence> gather_evidence(const Store& store, const std::vector<Ru
             if (!run.is_complete()) {
                 evidence->left_out.add(labels.at(run.id), "a seed has not finished");
             } else if (!trains_data_parallel(run)) {
-                evidence->left_out.add(labels.at(run.id), "only data-parallel runs without masks count");
+                evidence->left_out.add(
+                    labels.at(run.id),
+                    "only data-parallel runs count that average gradients on a ring or a server, without masks");
             } else if (model_text(run) != model_text(first)) {
                 evidence->left_out.add(labels.at(run.id),
                                        fmt::format("its model or data are not those of run {}", first.id));

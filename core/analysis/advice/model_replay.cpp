@@ -19,10 +19,10 @@ Settings settings_for_replay(const Settings& given) {
     given.refuse_if(!given.is("training.mode", "data-parallel"), "training.mode",
                     "but recorded gradients go through data-parallel rounds.");
     given.refuse_if(!given.is("aggregation.scheme", "plain"), "aggregation.scheme",
-                    "which masks a whole model at once. Replay one .npy file with --out.");
+                    "which masks a whole model at once. Replay one .npy file with --out, and without --db.");
     for (const Part* part : recipe_of(given)) {
         given.refuse_if(part->family == &reducers || part->role == Role::attack, part->key,
-                        "which takes all tensors at once. Replay one .npy file with --out.");
+                        "which takes all tensors at once. Replay one .npy file with --out, and without --db.");
     }
     given.refuse_if(!given.has("network.topology"), "method.name",
                     "which has routes of its own. `gradwire run` gives its bytes and time.");

@@ -149,6 +149,9 @@ Comparison::Comparison(const Store& store, const std::vector<RunRecord>& runs, c
             columns_.emplace_back(metric);
         }
     }
+    if (std::ranges::any_of(runs, [](const RunRecord& run) { return run.settings.has("federated.deadline"); })) {
+        columns_.emplace_back("late_clients");
+    }
     if (stored("suboptimality")) {
         columns_.insert(columns_.end(), {"gradient_norm_squared", "test_accuracy", "learning_rate", "bits_per_worker"});
     } else if (stored("distance_to_optimum")) {

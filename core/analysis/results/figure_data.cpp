@@ -155,7 +155,7 @@ std::vector<PanelAxes> overview_panels(const std::string& convergence, const std
     });
     return {{are_texts ? "tokens" : "round", convergence},
             {"modelled_seconds", convergence},
-            {bytes, convergence},
+            {convergence == "suboptimality" ? "bits_per_worker" : bytes, convergence},
             {"round", bytes},
             {"round", first},
             {"round", second}};

@@ -1,5 +1,7 @@
 #include "core/analysis/results/figure_request.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <set>
 
@@ -61,10 +63,14 @@ FigureData frontier_figure(const Store& store, const std::vector<RunGroup>& grou
                            const std::string& y) {
     FigureData figure = read_figure(store, groups, {});
     FigureData::Panel panel{{metric_info(x)}, {metric_info(y)}, {}, "", FigureData::Panel::Style::points};
+    std::string unplaced;
     for (const RunGroup& group : std::span(groups).first(figure.labels.size())) {
         Curve& point = panel.curves.emplace_back(Curve{group.label, group.diverged() != 0});
         if (const auto finals = final_values(store, group); finals.contains(x) && finals.contains(y)) {
             point.add(finals.at(x), finals.at(y));
+        } else if (finals.contains(y) && !panel.y_mark) {
+            panel.y_mark = Spread::of(finals.at(y)).mean;
+            unplaced = fmt::format("The level line is {}, which has no {}.", group.label, panel.x.metric.title);
         }
     }
     panel.x.logarithmic =
@@ -74,6 +80,9 @@ FigureData frontier_figure(const Store& store, const std::vector<RunGroup>& grou
     figure.caption = x.starts_with("modelled") ? model_assumptions(groups) : std::vector<std::string>{};
     figure.caption.emplace_back(
         "Finished runs: means over seeds, with their range. The line joins those that no other beats in both.");
+    if (!unplaced.empty()) {
+        figure.caption.push_back(unplaced);
+    }
     return figure;
 }
 

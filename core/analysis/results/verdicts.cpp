@@ -41,6 +41,18 @@ std::vector<std::pair<Conditions, Contest>> contests_of(const std::vector<Row>& 
         }
         contests[entry->second].second.push_back(&row);
     }
+    // A method with routes of its own has no topology, and meets the others on each of theirs.
+    for (auto& [conditions, own] : contests) {
+        bool has_met = false;
+        for (auto& [others, contest] : contests) {
+            if (!own.empty() && !own.front()->settings.has("network.topology") && others != conditions &&
+                std::ranges::includes(others, conditions)) {
+                contest.insert(contest.end(), own.begin(), own.end());
+                has_met = true;
+            }
+        }
+        own.resize(has_met ? 0 : own.size());
+    }
     std::erase_if(contests, [](const auto& contest) { return contest.second.size() < 2; });
     return contests;
 }

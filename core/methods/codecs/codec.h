@@ -75,6 +75,7 @@ struct CodecTraits {  // NOLINT(clang-analyzer-optin.performance.Padding): order
     PayloadRule rule;
     double variance = 0;     ///< ω in E‖C(p) − p‖² ≤ ω‖p‖², if C is unbiased and random.
     double contraction = 0;  ///< δ in E‖C(p) − p‖² ≤ (1 − δ)‖p‖², if one is known.
+    bool is_unbiased = false;
 
     /// To the server and back, from the start of a round until the server has the mean.
     [[nodiscard]] double round_trips() const {

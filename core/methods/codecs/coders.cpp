@@ -35,7 +35,8 @@ public:
                 .rule = {coding.rule.format, coding.rule.levels, false, static_cast<std::uint32_t>(offset),
                          static_cast<std::uint32_t>(selection_.values)},
                 .variance = ((1 + selecting.variance) * (1 + coding.variance)) - 1,
-                .contraction = selecting.contraction * coding.contraction};
+                .contraction = selecting.contraction * coding.contraction,
+                .is_unbiased = selecting.is_unbiased && coding.is_unbiased};
     }
 
     void encode(const Step& step, ConstBatch values, const Packets& packets) const override {

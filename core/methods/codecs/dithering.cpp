@@ -30,7 +30,8 @@ public:
                 .varies = true,
                 .rule = {Format::dithered, dithering_.levels},
                 .variance = variance,
-                .contraction = contracts_ ? 1 / (1 + variance) : 0};
+                .contraction = contracts_ ? 1 / (1 + variance) : 0,
+                .is_unbiased = !contracts_};
     }
     void encode(const Step& step, ConstBatch values, const Packets& packets) const override {
         step.backend.codecs().pack_dithered(values, dithering_, step.random, packets);

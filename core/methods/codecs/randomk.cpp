@@ -15,6 +15,8 @@ public:
                     ? static_cast<float>(context.tensor.length()) / static_cast<float>(k_)
                     : 1),
           shared_(context.options.flag("shared_seed")) {}
+    /// Sends the values at the shared coordinates as they are.
+    RandomK(std::size_t k, double share) : k_(k), share_(share), gain_(1), shared_(true) {}
 
     [[nodiscard]] CodecTraits traits() const override {
         return {.capacity = sampled_payload_bytes(k_),
@@ -23,7 +25,8 @@ public:
                 .encode = scattered(k_),
                 .decode = scattered(k_),
                 .variance = gain_ - 1.0,
-                .contraction = gain_ == 1 ? share_ : 0};
+                .contraction = gain_ == 1 ? share_ : 0,
+                .is_unbiased = gain_ != 1 || share_ == 1};
     }
     void encode(const Step& step, ConstBatch values, const Packets& packets) const override {
         Sampling sampling{k_, gain_, shared_, step.random};
@@ -34,6 +37,9 @@ public:
     }
     void decode(const Step& step, const Packets& packets, const Target& target) const override {
         step.backend.codecs().add_sampled(packets, target);
+    }
+    [[nodiscard]] std::unique_ptr<Codec> for_replies(RunMemory& /*memory*/, std::size_t /*senders*/) const override {
+        return shared_ && gain_ != 1 ? std::make_unique<RandomK>(k_, share_) : nullptr;
     }
 
 private:

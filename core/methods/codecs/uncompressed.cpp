@@ -13,7 +13,8 @@ public:
                 .summable = true,
                 .linear = {{0, length_}},
                 .steps_from = Format::float32,
-                .contraction = 1};
+                .contraction = 1,
+                .is_unbiased = true};
     }
 
     void encode(const Step& step, ConstBatch values, const Packets& packets) const override {

@@ -16,6 +16,7 @@ namespace {
 /// them. The range is that of a MagnitudeSum, or the one that the user's bound allows, so the sum cannot wrap.
 ///
 /// In a private run, what one client adds must not depend on who else takes part, and rounding must not lengthen it.
+/// Nor may the sample decide whether the round fails, so one share recovers a secret.
 class SecureAggregation final : public Codec {
 public:
     SecureAggregation(const CodecContext& context, std::size_t senders)
@@ -23,13 +24,14 @@ public:
           length_(context.tensor.length()),
           bits_(context.options.count("bits")),
           bound_(context.options.is("bound", "auto") ? std::nullopt : std::optional(context.options.real("bound"))),
-          threshold_(context.options.count_or("threshold", 0)),
+          threshold_(context.options.count_or("threshold", context.options.flag("private") ? 1 : 0)),
           neighbours_(context.options.has("neighbours") && context.options.value("neighbours").is_number()
                           ? context.options.count("neighbours")
                           : 0),
           failure_(context.options.is("neighbours", "auto") ? context.options.real("failure") : 0),
           is_private_(context.options.flag("private")),
           senders_(senders),
+          usual_senders_(std::min(senders, context.options.count_or("usual_senders", senders))),
           mean_(context.memory.scratch(1, length_)) {
         const Settings& options = context.options;
         const std::size_t neighbours = size_for(senders).neighbours;
@@ -45,8 +47,15 @@ public:
         if (threshold_ > senders) {
             options.refuse("threshold", "but a round has only " + counted(senders, "client") + '.');
         }
-        // Beside the sign, every client needs room for its rounding and for at least one step.
-        if (const std::size_t needed = round_up(std::bit_width(2 * senders) + 1, 8); bits_ % 8 != 0 || bits_ < needed) {
+        if (threshold_ > neighbours + 1) {
+            options.refuse("threshold", fmt::format("but a client has only {}. Give aggregation.neighbours too.",
+                                                    counted(neighbours, "neighbour")));
+        }
+        // Beside the sign, every client needs room for its rounding and for at least one step. In a private run,
+        // rounding may cost an update at most an eighth of the clip.
+        const auto steps = static_cast<std::size_t>(is_private_ ? 8 * std::sqrt(length_) : 1);
+        if (const std::size_t needed = round_up(std::bit_width((steps + 1) * senders) + 1, 8);
+            bits_ % 8 != 0 || bits_ < needed) {
             options.refuse("bits", fmt::format("but must be a multiple of 8, and for {} at least {}.",
                                                counted(senders, "client"), needed));
         }
@@ -62,7 +71,7 @@ public:
     [[nodiscard]] CodecTraits traits() const override {
         return {.capacity = length_ * bits_ / 8,
                 .proposal_floats = bound_ ? 0 : MagnitudeSum::digits_for(senders_),
-                .encode = passes(static_cast<double>(size_for(senders_).neighbours + 1), length_),
+                .encode = passes(static_cast<double>(size_for(usual_senders_).neighbours + 1), length_),
                 .decode = passes(2, length_),
                 .on_host = true,
                 .least_senders = is_private_ ? 0 : std::max<std::size_t>(threshold_, 2)};
@@ -237,6 +246,7 @@ private:
     double failure_;          // That the graph is made for; 0 unless it is chosen by that.
     bool is_private_;
     std::size_t senders_;
+    std::size_t usual_senders_;
     Batch mean_;
     mutable std::vector<float> weights_;
     mutable std::unique_ptr<SecureSum> round_;
@@ -258,6 +268,8 @@ Settings mask_options(const Settings& settings) {
     if (settings.has("privacy.clip")) {
         options.set("private", {true});
         options.set("bound", settings.value("privacy.clip"));
+        options.set("usual_senders",
+                    Value::whole(std::max<std::size_t>(settings.count_or("federated.clients_per_round", 65536), 2)));
     }
     return options;
 }

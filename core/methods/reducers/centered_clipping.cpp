@@ -8,11 +8,19 @@ public:
     explicit CenteredClipping(const Context& context)
         : RobustRule(context),
           radius_(context.settings.real("aggregation.radius")),
-          centre_(context.memory.state("rule.centre", 1, context.length)) {}
+          centre_(context.memory.state("rule.centre", 1, context.length)) {
+        context.memory.keep_on_host("rule.clipped", std::span(&clipped_, 1));
+    }
+
+    void report(Metrics& metrics) const override {
+        RobustRule::report(metrics);
+        metrics["clipped_updates"] = static_cast<double>(clipped_);
+    }
 
 private:
     void combine(ConstBatch updates, std::size_t /*tolerated*/, Batch aggregate) const override {
         const std::vector<double> weights = transformed(distances_from(centre_, updates), [&](double distance) {
+            clipped_ += distance > radius_ ? 1U : 0U;
             return (distance > radius_ ? radius_ / distance : 1) / static_cast<double>(updates.count);
         });
         backend_.vectors().add_rows(centre_,
@@ -24,6 +32,7 @@ private:
 
     double radius_;
     Batch centre_;
+    mutable std::uint64_t clipped_ = 0;
 };
 
 const bool centered_clipping = RobustRule::add(

@@ -50,8 +50,8 @@ bool RobustRule::add(Method method, RegisteredPart<Reducer>::Factory* factory) {
 
 Option RobustRule::tolerance_option() {
     return Option::integer("tolerate", {}, Range::between(0, 32767),
-                           "f: how many of a round's N updates may be bad. By default the attackers' share of them, "
-                           "rounded up, and at least 1.");
+                           "f: how many of a round's N updates may be bad. By default as many as attack in that round, "
+                           "and at least 1.");
 }
 
 RobustRule::RobustRule(const Context& context)
@@ -63,6 +63,7 @@ RobustRule::RobustRule(const Context& context)
       updates_(context.memory.joined(context.senders, context.length)),
       squares_(context.memory.scratch<double>(std::min(context.senders, rows_at_once), context.senders)) {
     const Settings& settings = context.settings;
+    context.memory.keep_on_host("rule.overrun", std::span(&overrun_rounds_, 1));
     if (settings.has("aggregation.tolerate") &&
         2 * tolerated_.emplace(settings.count("aggregation.tolerate")) >= context.senders) {
         settings.refuse("aggregation.tolerate",
@@ -98,11 +99,15 @@ void RobustRule::reduce(const Link& link, std::span<const Reporter> reporters, B
         backend_.vectors().fill(aggregate, NAN);
         return;
     }
-    const std::size_t wanted =
-        tolerated_.value_or(std::max<std::size_t>(ceil_div(attackers_ * reporters.size(), population_), 1));
-    const std::size_t tolerated = std::min(wanted, (updates.count - 1) / 2);
+    const std::size_t attacking =
+        sum_of(reporters, [&](const Reporter& one) { return std::size_t{one.client >= population_ - attackers_}; });
+    const std::size_t tolerated =
+        std::min(tolerated_.value_or(std::max<std::size_t>(attacking, 1)), (updates.count - 1) / 2);
+    overrun_rounds_ += attacking > tolerated + reporters.size() - updates.count ? 1U : 0U;
     combine(mixed_ ? mix(updates, tolerated) : updates, tolerated, aggregate);
 }
+
+void RobustRule::report(Metrics& metrics) const { metrics["overrun_rounds"] = static_cast<double>(overrun_rounds_); }
 
 Batch RobustRule::mix(ConstBatch updates, std::size_t tolerated) const {
     const std::size_t count = updates.count;

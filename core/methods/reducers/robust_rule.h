@@ -14,6 +14,8 @@ public:
     [[nodiscard]] bool takes_first_exchanges() const final { return false; }
     [[nodiscard]] Work work(std::size_t senders) const final;
 
+    void report(Metrics& metrics) const override;
+
     /// Makes a rule known as a part and as a value of aggregation.rule, with the options that all rules have.
     static bool add(Method method, RegisteredPart<Reducer>::Factory* factory);
     /// The first option of a rule that uses f itself.
@@ -46,6 +48,7 @@ private:
     Batch mixed_;
     Batch mixing_;  // [senders, senders]
     Rows<double> squares_;
+    mutable std::uint64_t overrun_rounds_ = 0;
 };
 
 /// The description of any reducer that aggregation.rule picks, and that takes no mean.

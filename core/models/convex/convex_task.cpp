@@ -44,7 +44,8 @@ std::vector<bool> positive_classes(const Settings& settings, const Dataset& data
 class ConvexTask final : public Task, Immovable {
 public:
     explicit ConvexTask(const TaskContext& context)
-        : backend_(context.memory.backend()),
+        : memory_(context.memory),
+          backend_(context.memory.backend()),
           seed_(context.seed),
           data_(context.inputs.dataset_for(context.settings)),
           split_(context.settings, data_, seed_),
@@ -88,9 +89,9 @@ public:
         backend_.vectors().fill(scaling_.columns(0, problem_.length), 1);
         backend_.upload(indices_below<std::uint32_t>(order_.length), order_);
         backend_.upload(split_.share_begins(), share_begins_);
-        optimum_ = problem_.minimizer(backend_);
+        optimum_ = problem_.minimizer(memory_);
         least_value_ = problem_.at(optimum_).value;
-        curvature_ = problem_.curvature(backend_);
+        curvature_ = problem_.curvature(memory_);
     }
 
     void gradients(std::size_t round, Group workers, ConstBatch weights, Batch gradients) const override {
@@ -211,6 +212,7 @@ private:
                         gradients);
     }
 
+    const RunMemory& memory_;
     Backend& backend_;
     std::uint64_t seed_;
     const Dataset& data_;
@@ -245,7 +247,8 @@ const RegisteredTask convex{
              "optimum and smoothness are computed.",
      .options = {Option::real("l2", 1e-3, Range::between(1e-10, 1e6), "λ in f = the mean loss + λ/2·‖x‖²."),
                  Option::integer("positive", {}, Range::between(0, 1e6),
-                                 "The classes that count as +1, numbered from 0; by default the second of two.")
+                                 "The classes that count as +1, by their places from 0 among the sorted labels; by "
+                                 "default the second of two.")
                      .list("")},
      .presets = {{"training.batch_size", {std::string("full")}}, {"data.standardize", {false}}},
      .without = {"data.augment", "training.precision"}},

@@ -25,8 +25,9 @@ void for_each_term(const LogisticProblem& problem, FunctionRef<void(std::size_t,
 /// Σ factor·v·vᵀ on a backend, of vectors that are given one by one.
 class OuterSum {
 public:
-    OuterSum(Backend& backend, std::size_t side)
-        : memory_(backend),
+    OuterSum(const RunMemory& run, std::size_t side)
+        : grace_(run.grace()),
+          memory_(run.backend()),
           sum_(memory_.joined<double>(side, side)),
           down_(memory_.joined<double>(rows_per_product, side)),
           across_(memory_.joined<double>(side, rows_per_product)) {}
@@ -65,6 +66,7 @@ private:
     [[nodiscard]] Backend& backend() const { return memory_.backend(); }
 
     void flush() {
+        grace_.check();
         const std::size_t side = sum_.count;
         const std::size_t count = waiting_.size() / side;
         if (count == 0) {
@@ -82,6 +84,7 @@ private:
         waiting_.clear();
     }
 
+    Grace& grace_;
     RunMemory memory_;
     Matrix sum_;
     Matrix down_;
@@ -90,8 +93,9 @@ private:
 };
 
 /// Of RᵀR, or of RRᵀ if that is smaller: they have the same.
-double largest_eigenvalue(const LogisticProblem& problem, std::size_t first, std::size_t count, Backend& backend) {
-    OuterSum sum(backend, std::min(count, problem.length));
+double largest_eigenvalue(const LogisticProblem& problem, std::size_t first, std::size_t count,
+                          const RunMemory& memory) {
+    OuterSum sum(memory, std::min(count, problem.length));
     for (std::size_t i = 0; i < std::max(count, problem.length); ++i) {
         if (count >= problem.length) {
             sum.add(problem.row(first + i), 1);
@@ -131,11 +135,11 @@ LogisticProblem::Score LogisticProblem::score(std::size_t first, std::size_t cou
     return {sums.loss / static_cast<double>(count), sums.accuracy / static_cast<double>(count)};
 }
 
-std::vector<double> LogisticProblem::minimizer(Backend& backend) const {
+std::vector<double> LogisticProblem::minimizer(const RunMemory& memory) const {
     std::vector<double> x(length);
     Point here = at(x);
     for (int iteration = 0; iteration < 200; ++iteration) {
-        OuterSum hessian(backend, length);
+        OuterSum hessian(memory, length);
         for_each_term(*this, [&](std::size_t index, double weight) {
             const double r = margin(index, x);
             hessian.add(row(index), weight * sigmoid(r) * sigmoid(-r));
@@ -160,13 +164,13 @@ std::vector<double> LogisticProblem::minimizer(Backend& backend) const {
     throw std::runtime_error("Newton's method did not reach the optimum. Raise model.l2, or standardize the data.");
 }
 
-Curvature LogisticProblem::curvature(Backend& backend) const {
-    OuterSum whole(backend, length);
+Curvature LogisticProblem::curvature(const RunMemory& memory) const {
+    OuterSum whole(memory, length);
     for_each_term(*this, [&](std::size_t index, double weight) { whole.add(row(index), weight); });
     Curvature found{regularization + (whole.largest_eigenvalue() / 4), 0, 0, regularization};
     for (std::size_t worker = 0; worker < weights.size(); ++worker) {
         if (const std::size_t count = share_begins[worker + 1] - share_begins[worker]; count != 0) {
-            const double own = regularization + (largest_eigenvalue(*this, share_begins[worker], count, backend) /
+            const double own = regularization + (largest_eigenvalue(*this, share_begins[worker], count, memory) /
                                                  (4 * static_cast<double>(count)));
             found.largest = std::max(found.largest, own);
             found.typical += weights[worker] * own * own;

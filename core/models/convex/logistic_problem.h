@@ -24,9 +24,9 @@ struct LogisticProblem {
     [[nodiscard]] Score score(std::size_t first, std::size_t count, std::span<const double> x) const;
 
     /// By Newton's method, until rounding ends its progress.
-    [[nodiscard]] std::vector<double> minimizer(Backend& backend) const;
+    [[nodiscard]] std::vector<double> minimizer(const RunMemory& memory) const;
     /// Lᵢ = λ + the largest eigenvalue of RᵢᵀRᵢ/4mᵢ, and the same for f.
-    [[nodiscard]] Curvature curvature(Backend& backend) const;
+    [[nodiscard]] Curvature curvature(const RunMemory& memory) const;
     /// The most that those two allocate.
     static std::size_t memory_bytes(std::size_t length);
 

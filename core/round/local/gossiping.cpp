@@ -12,10 +12,6 @@ const GossipFlow& add_gossip(const Local::Context& context, bool contracts) {
     return dynamic_cast<GossipFlow&>(context.wire.add({"weights", run.workload.facts.weights, {}, settings, parts}));
 }
 
-Settings::Map one_worker_a_machine(const Settings& /*settings*/) {
-    return {{"network.workers_per_node", Value::whole(1)}};
-}
-
 }  // namespace
 
 Gossiping::Gossiping(const Context& context, bool contracts)

@@ -15,12 +15,20 @@ double sampling_chance(const Settings& settings, std::size_t clients) {
     return static_cast<double>(workers_per_round(settings, clients)) / static_cast<double>(clients);
 }
 
+/// The one that the user has most likely written.
+const char* privacy_key(const Settings& settings) {
+    if (settings.has("privacy.noise")) {
+        return "privacy.noise";
+    }
+    return settings.has("privacy.target_epsilon") ? "privacy.target_epsilon" : "privacy.clip";
+}
+
 class IndependentClients final : public SampledClients {
 public:
     explicit IndependentClients(const RoundContext& run)
         : SampledClients(run), chance_(sampling_chance(run.settings, roster_.workers())) {
         run.settings.refuse_if(
-            !run.workload.facts.statistics.empty(), "privacy.clip",
+            !run.workload.facts.statistics.empty(), privacy_key(run.settings),
             "but this model's running statistics would leave the clients unclipped. Use group norm in "
             "place of batch norm.");
     }
@@ -96,6 +104,7 @@ public:
             accountant_.emplace(sampling_chance(context.settings, context.population), noise_);
         }
         context.memory.keep_on_host("privacy.releases", std::span(&releases_, 1));
+        context.memory.keep_on_host("privacy.empty", std::span(&empty_releases_, 1));
     }
 
     void reduce(const Link& link, std::span<const Reporter> reporters, Batch aggregate) const override {
@@ -113,6 +122,7 @@ public:
         backend_.vectors().add_normal(aggregate, static_cast<float>(noise_) * rule_.length, random);
         backend_.vectors().combine(1 / expected_, aggregate, 0, aggregate, aggregate);
         ++releases_;
+        empty_releases_ += reporters.empty() ? 1U : 0U;
     }
 
     [[nodiscard]] bool takes_first_exchanges() const override { return false; }
@@ -121,6 +131,9 @@ public:
     }
     void report(Metrics& metrics) const override {
         metrics["noise_multiplier"] = noise_;
+        metrics["empty_rounds"] = static_cast<double>(empty_releases_);
+        metrics.erase("recovery_error");  // These would be mostly the clip's and the noise's, and not the codec's.
+        metrics.erase("accumulated_error");
         if (accountant_) {
             metrics["epsilon"] = accountant_->epsilon(releases_, delta_);
         }
@@ -147,11 +160,12 @@ private:
     Rows<double> squares_;
     std::optional<Accountant> accountant_;
     mutable std::uint64_t releases_ = 0;
+    mutable std::uint64_t empty_releases_ = 0;
 };
 
 void check_privacy(const Settings& settings) {
     settings.refuse_if(
-        !is_federated(settings), "privacy.clip",
+        !is_federated(settings), privacy_key(settings),
         R"(but privacy is per client, in training.mode = "federated". There "fedsgd" sends a gradient a round.)");
     settings.refuse_if(!settings.has("privacy.noise") && !settings.has("privacy.target_epsilon"), "privacy.clip",
                        "which needs privacy.noise or privacy.target_epsilon. With noise = 0 it only clips.");

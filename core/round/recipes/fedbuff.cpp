@@ -23,7 +23,8 @@ public:
         : ClientLinks(context),
           dropout_(run.settings.real("federated.dropout")),
           flights_(run.settings.count("federated.concurrency")),
-          counts_(run.roster.workers()) {
+          counts_(run.roster.workers()),
+          last_downloads_(run.roster.workers()) {
         const std::size_t able = sum_of(indices_below(counts_.size()),
                                         [&](std::size_t client) { return std::size_t{!run.roster.is_idle(client)}; });
         if (able < run.roster.seats()) {
@@ -119,7 +120,7 @@ private:
             }
             ClientLoad load = join_round(client);
             mark_current(client);
-            downloaded_ += load.bytes_down;
+            downloaded_ += last_downloads_[client] = load.bytes_down;
             add_training(client, load);
             add_sending(clock_.packet_bytes > 0 ? clock_.packet_bytes : most_bytes_sent(), load);
             const PhaseSeconds seconds = model_.seconds(client, load);
@@ -155,6 +156,8 @@ private:
         while (arrived.size() < run.roster.seats()) {
             last_ = std::exchange(next_arrival(filling), {});
             filling.now = std::max(filling.now, last_.arrival);
+            trips_.push_back({last_.client, last_.drops_out != 0 ? Trip::Fate::dropout : Trip::Fate::in_time,
+                              last_.arrival - last_.seconds.total(), last_.seconds, last_downloads_[last_.client], 0});
             if (last_.drops_out != 0) {
                 filling.is_busy[last_.client] = false;
                 ++totals_.dropouts;
@@ -194,6 +197,7 @@ private:
     double dropout_;
     std::vector<Flight> flights_;
     std::vector<Count> counts_;
+    std::vector<double> last_downloads_;  // Per client, only for trips.
     Clock clock_;
     std::vector<Version> versions_;  // These four are of the round in progress.
     Flight last_;
@@ -265,10 +269,6 @@ const RegisteredPart<Wire> buffered_links{
      .check = check_buffered},
     make_part<BufferedLinks>};
 
-Settings::Map one_client_a_machine(const Settings& /*settings*/) {
-    return {{"network.workers_per_node", Value::whole(1)}};
-}
-
 const bool fedbuff = add_method(
     algorithms,
     {.name = "fedbuff",
@@ -280,7 +280,7 @@ const bool fedbuff = add_method(
      .without = {"federated.clients_per_round", "federated.deadline", "compression.start_round"},
      .known_as = {{"fedasync", "buffer = 1"}},
      .parts = {"arrivals", "stale-steps", "buffered-links", "mean"},
-     .fixes = one_client_a_machine});
+     .fixes = one_worker_a_machine});
 
 }  // namespace
 }  // namespace gradwire

@@ -35,6 +35,8 @@ public:
     [[nodiscard]] Value description() const { return training_->description(); }
     /// After a round that is due for evaluation, and before that.
     void inspect(Inspection& inspection) { training_->inspect(inspection); }
+    /// Likewise.
+    RoundSketch sketch() { return training_->round().sketch({position_.round, position_.timed}); }
     /// Empty except in federated mode.
     std::vector<ClientReport> client_reports() { return training_->client_reports(); }
     /// Empty except in buffered rounds. Clients have the names in `reports`, or else their numbers.

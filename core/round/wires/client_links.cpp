@@ -50,6 +50,7 @@ void ClientLinks::complete() {
 }
 
 void ClientLinks::admit(Turn& turn) {
+    trips_.clear();
     if (turn.members.size() + turn.dropouts.size() < weights()->link().first_channel().traits.least_senders) {
         turn.members = turn.dropouts = turn.workers = {};
     }
@@ -219,17 +220,23 @@ std::vector<ClientLoad> ClientLinks::loads_of(const Turn& turn) {
 
 void ClientLinks::count_round(Turn& turn) {
     std::vector<ClientLoad> loads = loads_of(turn);
+    const auto note = [&](std::uint32_t machine, Trip::Fate fate, const ClientLoad& load) {
+        trips_.push_back(
+            {machine, fate, totals_.seconds.total(), model_.seconds(machine, load), load.bytes_down, load.bytes_up});
+    };
     ClientModel::Round round;
     for (std::size_t place = 0; place < loads.size(); ++place) {
         const std::uint32_t machine = turn.members[place];
-        if (const PhaseSeconds seconds = model_.seconds(machine, loads[place]); !model_.is_late(seconds)) {
+        const PhaseSeconds seconds = model_.seconds(machine, loads[place]);
+        note(machine, model_.is_late(seconds) ? Trip::Fate::late : Trip::Fate::in_time, loads[place]);
+        if (!model_.is_late(seconds)) {
             turn.reporters.push_back({place, machine, 1});
             round.slowest = seconds.total() > round.slowest.total() ? seconds : round.slowest;
             mark_current(machine);
         }
     }
     for (const std::uint32_t machine : turn.dropouts) {
-        loads.push_back(join_round(machine));
+        note(machine, Trip::Fate::dropout, loads.emplace_back(join_round(machine)));
         mark_current(machine);
     }
     round.serve = serving(turn.reporters.size());

@@ -18,6 +18,7 @@ public:
     void close(const Turn& turn) override;
     void report(Tally& tally) const override;
     [[nodiscard]] std::uint64_t examples() const override { return totals_.examples; }
+    [[nodiscard]] std::vector<Trip> trips() const final { return trips_; }
 
     /// For Part::check.
     static void check(const Settings& settings);
@@ -57,6 +58,7 @@ protected:
 
     ClientModel model_;
     Totals totals_;
+    std::vector<Trip> trips_;
 
 private:
     [[nodiscard]] std::size_t clients(const std::vector<std::uint32_t>& machines) const;

@@ -315,7 +315,12 @@ Experiment load_experiment(const Path& file, const std::vector<std::string>& ass
 std::string single_run_toml(const std::string& name, const std::string& variant, std::uint64_t seed,
                             const Settings& settings) {
     std::string document = fmt::format("name = {}\nseeds = [{}]\n", Value{name}.toml(), seed);
-    const Value nested = settings.nested();
+    Settings explicit_settings = settings;
+    if (settings.is("aggregation.scheme", "secure") && !settings.has("aggregation.neighbours") &&
+        has_many_clients(settings)) {
+        explicit_settings.set("aggregation.neighbours", {std::string("all")});  // A run of store format 1 or 2.
+    }
+    const Value nested = explicit_settings.nested();
     for (const auto& [table, entries] : *nested.as<Value::Table>()) {
         document += fmt::format("\n[{}]\n", table);
         for (const auto& [key, value] : *entries.as<Value::Table>()) {

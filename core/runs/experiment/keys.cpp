@@ -26,11 +26,6 @@ bool has_server(const Settings& settings) { return settings.is("network.topology
 
 bool shares_machines(const Settings& settings) { return settings.count_or("network.workers_per_node", 1) > 1; }
 
-bool has_many_clients(const Settings& settings) {
-    const std::size_t clients = most_workers_a_round(settings, settings.count_or("training.workers", 65536));
-    return clients > 100 && !settings.has("aggregation.threshold");
-}
-
 bool has_unbiased_draws(const Settings& settings) { return any_codec(settings, "unbiased", "true"); }
 bool has_plain_draws(const Settings& settings) { return any_codec(settings, "unbiased", "false"); }
 
@@ -115,8 +110,11 @@ Option rate_option() {
         .but(when(has_tables, "with SGD on other tables, likewise"), {300.0}, share_of_usual_round)
         .but(
             when(
-                [](const Settings& s) { return s.is("method.name", "marina") && s.is("optimizer.name", "sgd"); },
-                R"(with SGD under "marina", a fifth of that on random-k, and a fifth again with a momentum above 0.5)"),
+                [](const Settings& s) {
+                    return s.is("method.name", "marina") && s.is("optimizer.name", "sgd") &&
+                           !s.is("compression.compressor", "none");
+                },
+                R"(with SGD and a compressor under "marina", a fifth of that on random-k, and a fifth again with a momentum above 0.5)"),
             {0.01}, [](const Settings& s) { return share_for_momentum(s) * (has_unbiased_draws(s) ? 0.2 : 1); })
         .but(when([](const Settings& s) { return has_unbiased_draws(s) && s.is("optimizer.name", "sgd"); },
                   "with SGD on unbiased random-k, or a fifth of that with a momentum above 0.5"),
@@ -331,6 +329,11 @@ std::vector<std::string> all_keys() {
     }
     std::ranges::transform(common_options(), std::back_inserter(keys), &Option::key);
     return keys;
+}
+
+bool has_many_clients(const Settings& settings) {
+    const std::size_t clients = most_workers_a_round(settings, settings.count_or("training.workers", 65536));
+    return clients > 100 && !settings.has("aggregation.threshold");
 }
 
 std::string nearest_key(const std::string& key, const std::vector<std::string>& candidates) {

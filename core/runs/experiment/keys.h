@@ -42,6 +42,9 @@ std::string nearest_key(const std::string& key, const std::vector<std::string>& 
 /// "learning_rate = 0.05", short enough for a legend.
 std::string setting_label(const std::string& key, const Value& value);
 
+/// Whether secure aggregation takes a sparse graph by default.
+bool has_many_clients(const Settings& settings);
+
 /// Such as data.path and data.test_path.
 bool is_data_path(std::string_view key);
 

@@ -65,7 +65,7 @@ std::vector<Option> tuning_options() {
     return {
         Option::choice("select.metric",
                        {"auto", "validation_accuracy", "validation_loss", "validation_mrr", "validation_hits_at_10",
-                        "validation_rmse"},
+                        "validation_rmse", "suboptimality"},
                        "Picks the best tuned values by this, at the last round. Only the winners run on all seeds."),
         Option::integer("select.seeds", 1, Range::between(1, 10'000),
                         "How many of the first seeds every setting is tried on."),

@@ -28,12 +28,12 @@ RunEnd finish(RunKeeper& keeper, Trainer& trainer, Lead& lead, const RunMemory& 
 
 /// False if a request to stop has cut a long round short. The rounds since the last checkpoint are then lost, so it
 /// waits longer the more of those there are. Ranks would be left waiting for each other, and always finish their round.
-bool advance_unless_stopped(const RunJob& job, Lead& lead, const RunMemory& memory, double unsaved_seconds) {
+bool do_unless_stopped(const RunJob& job, const RunMemory& memory, double unsaved_seconds, FunctionRef<void()> work) {
     if (job.workers == nullptr) {
         memory.grace().allow(job.stop, 0.5 + (unsaved_seconds / 10));
     }
     try {
-        lead.advance();
+        work();
     } catch (const Grace::Lost&) {
         return false;
     }
@@ -42,7 +42,9 @@ bool advance_unless_stopped(const RunJob& job, Lead& lead, const RunMemory& memo
 }
 
 RunEnd train_to_end(const RunJob& job, RunKeeper& keeper, Trainer& trainer, Lead& lead, const RunMemory& memory) {
-    trainer.start();
+    if (!do_unless_stopped(job, memory, 0, [&] { trainer.start(); })) {
+        return {Status::interrupted};
+    }
     trainer.resume(keeper.restore(memory));
     lead.begin(job.index);
     const Position& position = trainer.position();
@@ -67,7 +69,7 @@ RunEnd train_to_end(const RunJob& job, RunKeeper& keeper, Trainer& trainer, Lead
         }
         bool diverged = false;
         if (!trainer.evaluation_due()) {
-            if (!advance_unless_stopped(job, lead, memory, since_checkpoint.seconds())) {
+            if (!do_unless_stopped(job, memory, since_checkpoint.seconds(), [&] { lead.advance(); })) {
                 return {Status::interrupted, "", saved};
             }
         } else if (const std::optional<Metrics> metrics = trainer.evaluate(job.stop)) {

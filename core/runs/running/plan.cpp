@@ -67,6 +67,21 @@ PlannedRun plan_setup(const Setup& setup, const std::optional<Tuning>& tuning, P
             inputs};
 }
 
+/// Else the cost of leaving the data unscaled would pass for the cost of privacy.
+void require_like_scaling(const Experiment& experiment) {
+    if (std::ranges::none_of(experiment.setups, is_private, &Setup::settings)) {
+        return;
+    }
+    for (const Setup& setup : experiment.setups) {
+        if (setup.settings.flag("data.standardize") && setup.settings.value("data.standardize").place.source.empty()) {
+            throw in_variant(InputError(setup.settings.place_of("data.standardize"),
+                                        "private runs cannot standardize their data, but this one would. For a fair "
+                                        "comparison, write standardize = false under [data]."),
+                             setup.variant);
+        }
+    }
+}
+
 }  // namespace
 
 void require_memory(std::size_t bytes, const Backend& backend, const Place& place, std::string_view qualifier) {
@@ -107,6 +122,9 @@ Plan make_plan(const Experiment& experiment, Backend& backend, Aim aim, Inputs i
         } catch (const InputError& error) {
             throw in_variant(error, setup.variant);
         }
+    }
+    if (aim != Aim::identify) {
+        require_like_scaling(experiment);
     }
     std::map<std::string, std::string> label_of;
     std::vector<PlannedRun> setups;

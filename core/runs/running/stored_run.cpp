@@ -35,6 +35,17 @@ std::string empty_rounds_warning(const Metrics& metrics, std::size_t rounds) {
                        metrics.at("dropouts"));
 }
 
+/// Why a robust rule may not have protected the run; else empty.
+std::string rule_warning(const Metrics& metrics, std::size_t rounds) {
+    if (metrics.contains("overrun_rounds") && metrics.at("overrun_rounds") != 0) {
+        return fmt::format("{:.0f} of {} had more attackers than the rule could withstand",
+                           metrics.at("overrun_rounds"), counted(rounds, "round"));
+    }
+    return metrics.contains("clipped_updates") && metrics.at("clipped_updates") == 0
+               ? "no update lay beyond aggregation.radius, so the rule was the mean"
+               : "";
+}
+
 }  // namespace
 
 std::string Progress::text() const {
@@ -120,7 +131,8 @@ std::string StoredRun::last_word(const RunEnd& end) {
     if (run_.record.settings.is("optimizer.small_squares", "scaled") && !alarming.contains("overflows")) {
         alarming.erase("underflows");  // What is lost even then is far below ε.
     }
-    std::vector<std::string> warnings{overflow_warning(alarming), empty_rounds_warning(latest_, end.position.round)};
+    std::vector<std::string> warnings{overflow_warning(alarming), empty_rounds_warning(latest_, end.position.round),
+                                      rule_warning(latest_, end.position.round)};
     std::erase(warnings, "");
     std::string warning = join(warnings, "; ");
     if (!warning.empty()) {

@@ -196,12 +196,16 @@ void tag_winners(Store& store, const std::string& experiment) {
 
 std::string tuning_metric(const Tuning& tuning, const Settings& settings, bool has_validation) {
     const std::string quality = quality_metric(settings);
+    const bool is_convex = quality == "suboptimality";
+    if (is_convex && (tuning.metric == "auto" || tuning.metric == quality)) {
+        return quality;  // It is of the training data.
+    }
     if (!has_validation) {
         throw InputError(settings.place_of("data.validation"),
                          std::string("[select] picks by validation data, but there is none.") +
                              (settings.has("data.validation") ? " Hold some out with data.validation = 0.1." : ""));
     }
-    const std::string usual = "validation" + quality.substr(quality.find('_'));
+    const std::string usual = is_convex ? "validation_accuracy" : "validation" + quality.substr(quality.find('_'));
     const std::string other = quality == "test_mrr" ? "validation_hits_at_10" : "validation_loss";
     if (tuning.metric != "auto" && tuning.metric != usual && tuning.metric != other) {
         throw InputError(settings.place_of("model.name"),
