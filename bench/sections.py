@@ -11,6 +11,7 @@ from pathlib import Path
 
 from bench import workloads as w
 from bench.program import Program, RoundTimer
+from bench.search import search_and_grid
 from bench.workloads import Workload
 
 Row = list[str]
@@ -158,6 +159,15 @@ def overheads(options: Options) -> Iterator[Row]:
     yield ["keeping a finished run's state of 15 MiB", f"{keeping - starting:.2f} s", ""]
 
 
+def search(options: Options) -> Iterator[Row]:
+    ours, grid = search_and_grid(options.program)
+    yield ["on the experiment compression", "s", "best setting", "validation accuracy", "test accuracy", "target"]
+    is_met = ours.seconds <= grid.seconds / 4 and ours.validation >= grid.validation - 0.003
+    verdict = judged("within 0.3 points, in a quarter of the time", is_met)
+    for title, found, target in (("full grid", grid, ""), ("search", ours, verdict)):
+        yield [title, f"{found.seconds:.0f}", found.label, f"{found.validation:.2%}", f"{found.test:.2%}", target]
+
+
 def window(options: Options) -> Iterator[Row]:
     driver = options.program.path.parent.parent / "tests" / "window_bench"
     yield ["window", "ms", "target"]
@@ -167,4 +177,6 @@ def window(options: Options) -> Iterator[Row]:
         yield [what, milliseconds(float(seconds)), verdict]
 
 
-SECTIONS = {section.__name__: section for section in (peers, scaling, threads, methods, cohorts, overheads, window)}
+SECTIONS = {
+    section.__name__: section for section in (peers, scaling, threads, methods, cohorts, overheads, search, window)
+}

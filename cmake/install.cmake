@@ -23,6 +23,7 @@ install(FILES packaging/gradwire.1 DESTINATION share/man/man1)
 
 if(GRADWIRE_DESKTOP)
     set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME gradwire-desktop)
+    install(DIRECTORY "${PROJECT_BINARY_DIR}/share/gradwire/web" DESTINATION share/gradwire)
     install(FILES packaging/gradwire.desktop DESTINATION share/applications)
     install(FILES packaging/gradwire.svg DESTINATION share/icons/hicolor/scalable/apps)
     install(FILES packaging/gradwire-desktop.1 DESTINATION share/man/man1)

@@ -96,6 +96,9 @@ QString tick_text(double value, Unit unit) {
 }
 
 QCPRange padded_range(const FigureData::Axis& axis, double low, double high) {
+    if (axis.limits) {
+        return {axis.limits->front(), axis.limits->back()};
+    }
     if (low > high) {
         return axis.logarithmic ? QCPRange(1, 10) : QCPRange(0, 1);
     }
@@ -112,10 +115,10 @@ QCPRange padded_range(const FigureData::Axis& axis, double low, double high) {
 void set_up_axis(QCPAxis& drawn, const FigureData::Axis& axis, const Ink& ink, int length) {
     const QFont font = drawn.parentPlot()->font();
     const int lines = length / QFontMetrics(font).height();
-    const int lines_a_tick = axis.metric.unit == Unit::bandwidth ? 8 : 5;
+    const int lines_a_tick = axis.metric.unit == Unit::bandwidth ? 8 : (axis.logarithmic ? 6 : 5);
     drawn.setScaleType(axis.logarithmic ? QCPAxis::stLogarithmic : QCPAxis::stLinear);
     drawn.setNumberFormat("g");
-    drawn.setLabel(qt(one_line(axis.title.empty() ? axis.metric.title : axis.title)));
+    drawn.setLabel(qt(one_line(axis.name())));
     drawn.setLabelFont(font);
     drawn.setTickLabelFont(font);
     if (axis.categories.empty()) {

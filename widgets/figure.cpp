@@ -3,6 +3,7 @@
 #include <qcustomplot.h>
 
 #include <QBuffer>
+#include <QFontDatabase>
 #include <QPdfWriter>
 #include <QSvgGenerator>
 #include <algorithm>
@@ -59,16 +60,22 @@ void Figure::changeEvent(QEvent* event) {
     }
 }
 
+std::vector<std::string> Figure::legend_texts() const {
+    std::vector<std::string> texts = figure_.labels;
+    std::ranges::transform(legend_marks(figure_), std::back_inserter(texts), &LegendMark::label);
+    return texts;
+}
+
 int Figure::legend_columns(int width) const {
     int widest = 0;
-    for (const std::string& label : figure_.labels) {
+    for (const std::string& label : legend_texts()) {
         widest = std::max(widest, plot_->fontMetrics().horizontalAdvance(label_text(label)));
     }
-    return std::clamp((width - 40) / (widest + 70), 1, std::max(1, static_cast<int>(figure_.labels.size())));
+    return std::clamp((width - 40) / (widest + 70), 1, std::max(1, static_cast<int>(legend_texts().size())));
 }
 
 int Figure::legend_rows(int width) const {
-    return (static_cast<int>(figure_.labels.size()) + legend_columns(width) - 1) / legend_columns(width);
+    return (static_cast<int>(legend_texts().size()) + legend_columns(width) - 1) / legend_columns(width);
 }
 
 QString Figure::caption(int width) const {
@@ -91,7 +98,10 @@ void Figure::arrange_for_screen() {
     plot_->replot(QCustomPlot::rpQueuedReplot);
 }
 
-void Figure::arrange(QSize size, const Ink& ink, int most_legend_rows) {
+void Figure::arrange(QSize size, Ink ink, int most_legend_rows) {
+    for (std::size_t label = 0; label < std::min(figure_.colours.size(), figure_.labels.size()); ++label) {
+        ink.chosen[figure_.pen_of(label)] = QColor(qt(figure_.colours[label]));
+    }
     cursor_->follow({});
     plot_->clearPlottables();
     plot_->clearItems();
@@ -99,7 +109,7 @@ void Figure::arrange(QSize size, const Ink& ink, int most_legend_rows) {
     QCPLayoutGrid* page = plot_->plotLayout();
     page->clear();
     const bool has_legend =
-        !figure_.panels.empty() && !figure_.labels.empty() && legend_rows(size.width()) <= most_legend_rows;
+        !figure_.panels.empty() && !legend_texts().empty() && legend_rows(size.width()) <= most_legend_rows;
     if (!figure_.panels.empty()) {
         auto* grid = new QCPLayoutGrid;
         page->addElement(0, 0, grid);
@@ -146,16 +156,28 @@ void Figure::add_legend(int width, const Ink& ink) {
     legend->setWrap(legend_columns(width));
     legend->setFillOrder(QCPLayoutGrid::foColumnsFirst);
     const QCPAxisRect* any = plot_->axisRect();
-    for (std::size_t index = 0; index < figure_.labels.size(); ++index) {
+    const auto add_sample = [&](const std::string& label, const QPen& pen) {
         auto* sample = new QCPCurve(any->axis(QCPAxis::atBottom), any->axis(QCPAxis::atLeft));
-        sample->setPen(ink.pen(figure_.pen_of(index)));
-        if (figure_.panels.front().style == FigureData::Panel::Style::points) {
+        sample->setPen(pen);
+        sample->setName(plot_->fontMetrics().elidedText(label_text(label), Qt::ElideMiddle, width - 110));
+        sample->addToLegend(legend);
+        return sample;
+    };
+    const FigureData::Panel& first = figure_.panels.front();
+    const bool are_cells = first.field && first.field->shades == FigureData::Field::Shades::labels;
+    for (std::size_t index = 0; index < figure_.labels.size(); ++index) {
+        const std::size_t pen = figure_.pen_of(index);
+        QCPCurve* sample = add_sample(figure_.labels[index], are_cells ? QPen(ink.tint(pen), 12) : ink.pen(pen));
+        if (first.style == FigureData::Panel::Style::points) {
             sample->setLineStyle(QCPCurve::lsNone);
             sample->setScatterStyle(point_style(figure_.pen_of(index), ink));
         }
-        sample->setName(
-            plot_->fontMetrics().elidedText(label_text(figure_.labels[index]), Qt::ElideMiddle, width - 110));
-        sample->addToLegend(legend);
+    }
+    for (const LegendMark& mark : legend_marks(figure_)) {
+        QCPCurve* sample = add_sample(mark.label, mark_pen(mark.kind, ink));
+        if (mark.kind == LegendMark::Kind::diverged) {
+            sample->setScatterStyle(diverged_style(ink.text));
+        }
     }
 }
 
@@ -182,7 +204,27 @@ QSize Figure::natural_size() const {
                        (text_rows * (plot_->fontMetrics().height() + 8))};
 }
 
-QByteArray Figure::rendered(const std::string& format, QSize size) {
+QByteArray Figure::rendered(FigureData content, const FigureStyle& style, const std::string& format) {
+    Figure figure;
+    QFont font = figure.font();
+    if (!style.font.empty()) {
+        if (!QFontDatabase::hasFamily(qt(style.font))) {
+            throw InputError("the font " + one_line(style.font) + " is not installed. There are: " +
+                             QFontDatabase::families().mid(0, 20).join(", ").toStdString() + '.');
+        }
+        font.setFamily(qt(style.font));
+    }
+    font.setPointSizeF(style.font_size.value_or(style.inches ? 8 : font.pointSizeF()));
+    figure.setFont(font);
+    style.apply(content);
+    figure.display(std::move(content));
+    const double dots = figure.logicalDpiX();
+    return style.inches ? figure.painted(format, (QSizeF(style.inches->front(), style.inches->back()) * dots).toSize(),
+                                         300 / dots)
+                        : figure.painted(format, figure.natural_size(), 2);
+}
+
+QByteArray Figure::painted(const std::string& format, QSize size, double png_scale) {
     QBuffer bytes;
     bytes.open(QIODevice::WriteOnly);
     const auto paint_on = [&](QPaintDevice& device) {
@@ -190,9 +232,9 @@ QByteArray Figure::rendered(const std::string& format, QSize size) {
         painter.setModes(QCPPainter::pmVectorized | QCPPainter::pmNoCaching | QCPPainter::pmNonCosmetic);
         plot_->toPainter(&painter, size.width(), size.height());
     };
-    arrange(size, Ink::on_paper(), static_cast<int>(most_curves));
+    arrange(size, Ink::on_paper(), 2 * static_cast<int>(most_curves));
     if (format == "png") {
-        plot_->toPixmap(size.width(), size.height(), 2).save(&bytes, "PNG");
+        plot_->toPixmap(size.width(), size.height(), png_scale).save(&bytes, "PNG");
     } else if (format == "svg") {
         QSvgGenerator svg;
         svg.setOutputDevice(&bytes);
@@ -212,16 +254,7 @@ QByteArray Figure::rendered(const std::string& format, QSize size) {
         pdf.setPageMargins({});
         paint_on(pdf);
     }
-    arrange_for_screen();
     return bytes.data();
-}
-
-void Figure::save(const Path& file, QSize size) {
-    const std::string ending = lower_case(file.extension().string());
-    if (ending != ".png" && ending != ".svg" && ending != ".pdf") {
-        throw InputError(Place{file.string()}, "a figure's name must end in .png, .svg or .pdf.");
-    }
-    write_file(file, rendered(ending.substr(1), size).toStdString());
 }
 
 }  // namespace gradwire

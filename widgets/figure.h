@@ -2,7 +2,7 @@
 
 #include <QWidget>
 
-#include "core/analysis/results/figure_data.h"
+#include "core/analysis/results/figure_style.h"
 #include "widgets/theme.h"
 
 class QCustomPlot;
@@ -27,17 +27,17 @@ public:
     /// A size at which the panels read well.
     [[nodiscard]] QSize natural_size() const;
     /// Dark on white, whatever the theme. `format` is "png", "svg" or "pdf".
-    QByteArray rendered(const std::string& format, QSize size);
-    /// Writes PNG, SVG or PDF, as the name's ending says, whole or not at all.
-    void save(const Path& file, QSize size);
+    static QByteArray rendered(FigureData content, const FigureStyle& style, const std::string& format);
 
 protected:
     void resizeEvent(QResizeEvent* event) override;
     void changeEvent(QEvent* event) override;
 
 private:
+    QByteArray painted(const std::string& format, QSize size, double png_scale);
+    [[nodiscard]] std::vector<std::string> legend_texts() const;
     void arrange_for_screen();
-    void arrange(QSize size, const Ink& ink, int most_legend_rows);
+    void arrange(QSize size, Ink ink, int most_legend_rows);
     void add_legend(int width, const Ink& ink);
     void square_pictures();
     [[nodiscard]] int legend_columns(int width) const;

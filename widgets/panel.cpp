@@ -69,7 +69,7 @@ public:
 
     void draw_curves() const {
         if (!panel_.guide.x.empty()) {
-            line_of(panel_.guide)->setPen(QPen(ink_.muted, 1, Qt::DashLine));
+            line_of(panel_.guide)->setPen(mark_pen(LegendMark::Kind::guide, ink_));
         }
         for (std::size_t index = 0; index < panel_.curves.size(); ++index) {
             if (panel_.curves[index].x.empty()) {
@@ -120,6 +120,15 @@ public:
         }
         map->setGradient(gradient_of(field.shades, ink_));
         map->setDataRange(shade_range(field));
+        if (field.shades == Field::Shades::labels) {
+            const auto last = static_cast<double>(std::max<std::size_t>(figure_.labels.size(), 2) - 1);
+            QCPColorGradient tints;
+            for (std::size_t label = 0; label < figure_.labels.size(); ++label) {
+                tints.setColorStopAt(static_cast<double>(label) / last, ink_.tint(figure_.pen_of(label)));
+            }
+            map->setGradient(tints);
+            map->setDataRange({0, last});
+        }
         map->setInterpolate(false);
         map->setLayer("grid");
         x_->setRange(edges(cells.keyRange(), cells.keySize()));
@@ -140,7 +149,8 @@ public:
             text->setText(qt(field.texts[cell]));
             text->setFont(plot_.font());
             const QColor on_shade = field.values[cell] > shades.center() ? Qt::black : Qt::white;
-            text->setColor(std::isnan(field.values[cell]) ? ink_.text : on_shade);
+            text->setColor(std::isnan(field.values[cell]) || field.shades == Field::Shades::labels ? ink_.text
+                                                                                                   : on_shade);
         }
     }
 
@@ -191,7 +201,7 @@ private:
         line->setPen(pen);
         line->setAntialiased(panel_.curves.size() <= most_bands);
         if (curve.diverged) {
-            mark_end(curve, {QCPScatterStyle::ssCross, QPen(pen.color(), 2.5), Qt::NoBrush, 12});
+            mark_end(curve, diverged_style(pen.color()));
         } else if (curve.x.size() == 1 || (panel_.field && !curve.x.empty())) {
             mark_end(curve, {QCPScatterStyle::ssDisc, pen.color(), 8});
         }
@@ -218,12 +228,12 @@ private:
         bars->setBrush(ink_.pen(figure_.labels.empty() ? 2 : figure_.pen_of(index)).color());
     }
 
-    void draw_mark(std::optional<double> value, bool is_upright) const {
-        if (value) {
+    void draw_mark(const std::optional<FigureData::Mark>& mark, bool is_upright) const {
+        if (mark) {
             auto* line = place(new QCPItemStraightLine(&plot_));
-            line->point1->setCoords(is_upright ? QPointF(*value, 1) : QPointF(1, *value));
-            line->point2->setCoords(is_upright ? QPointF(*value, 2) : QPointF(2, *value));
-            line->setPen(QPen(ink_.muted, 1, Qt::DashLine));
+            line->point1->setCoords(is_upright ? QPointF(mark->value, 1) : QPointF(1, mark->value));
+            line->point2->setCoords(is_upright ? QPointF(mark->value, 2) : QPointF(2, mark->value));
+            line->setPen(mark_pen(is_upright ? LegendMark::Kind::upright : LegendMark::Kind::level, ink_));
         }
     }
 
@@ -254,6 +264,15 @@ void add_scale(QCPLayoutGrid& cell, int row, QCPColorMap& map, QCPAxisRect& rect
 }
 
 }  // namespace
+
+QPen mark_pen(LegendMark::Kind kind, const Ink& ink) {
+    constexpr std::array styles{Qt::SolidLine, Qt::DotLine, Qt::DashLine, Qt::NoPen};
+    return {ink.muted, 1, styles.at(static_cast<std::size_t>(kind))};
+}
+
+QCPScatterStyle diverged_style(const QColor& colour) {
+    return {QCPScatterStyle::ssCross, QPen(colour, 2.5), Qt::NoBrush, 12};
+}
 
 QCPScatterStyle point_style(std::size_t pen, const Ink& ink) {
     constexpr std::array shapes{QCPScatterStyle::ssCircle, QCPScatterStyle::ssSquare, QCPScatterStyle::ssTriangle,
@@ -289,8 +308,9 @@ QCPAxisRect& draw_panel(QCPLayoutGrid& cell, const FigureData& figure, const Fig
         if (field->shades == Field::Shades::rising || field->shades == Field::Shades::around_zero) {
             add_scale(cell, row, *map, *rect, field->unit, ink, size.height() - (4 * line));
         }
-        const bool has_room = static_cast<int>(field->rows) * line < size.height() - (4 * line) &&
-                              static_cast<int>(field->columns) * 5 * line < size.width();
+        const bool has_room =
+            static_cast<int>(field->rows) * line < size.height() - (4 * line) &&
+            static_cast<int>(field->columns) * (field->shades == Field::Shades::labels ? 2 : 5) * line < size.width();
         if (has_room) {
             painter.write_cells(*field, map->dataRange());
         }

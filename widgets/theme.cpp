@@ -75,7 +75,8 @@ QPen Ink::pen(std::size_t number) const {
                                         0xD55E00, 0x009E73, 0xCC79A7,
                                         0x56B4E9, 0x888888};
     const std::array<QList<qreal>, 4> dashes{{{}, {4, 2}, {1, 1.5}, {5, 1.5, 1, 1.5}}};
-    QPen pen(colours.at(number % colours.size()), 2, Qt::SolidLine, Qt::FlatCap, Qt::RoundJoin);
+    QPen pen(chosen.contains(number) ? chosen.at(number) : colours.at(number % colours.size()), 2, Qt::SolidLine,
+             Qt::FlatCap, Qt::RoundJoin);
     pen.setDashPattern(dashes.at((number + (number / colours.size())) % dashes.size()));
     return pen;
 }

@@ -2,6 +2,7 @@
 
 #include <QPalette>
 #include <QPen>
+#include <map>
 
 namespace gradwire {
 
@@ -22,6 +23,12 @@ struct Ink {
     [[nodiscard]] QPen pen(std::size_t number) const;
     static constexpr std::size_t distinct_pens = 32;
 
+    /// Of a cell that has that pen's label, and text on it.
+    [[nodiscard]] QColor tint(std::size_t number) const {
+        return blend(paper, pen(number).color(), number % 8 == 0 ? 0.2F : 0.55F);
+    }
+
+    std::map<std::size_t, QColor> chosen;  ///< In place of those pens' colours.
     QColor paper;
     QColor text;
     QColor muted;

@@ -3,19 +3,21 @@
 #include <QRegularExpression>
 #include <QTextDocument>
 
-#include "widgets/figure.h"
+#include "widgets/figure_file.h"
 #include "widgets/plain.h"
 
 namespace gradwire {
 namespace {
 
-constexpr std::string_view page_style =
-    "body { font: 16px/1.5 sans-serif; color: #1a1a1a; background: #fff; max-width: 76rem; margin: 2rem auto; padding: "
-    "0 1rem }\n"
-    "p, li { max-width: 46rem } img { max-width: 100%; height: auto }\n"
-    "table { border-collapse: collapse; font-size: 14px; display: block; overflow-x: auto; margin: 1rem 0 }\n"
-    "th, td { text-align: left; padding: .2rem .6rem; border-bottom: 1px solid #ddd } td { white-space: nowrap }\n"
-    ".number { text-align: right } .note { color: #555; font-size: 14px; margin: .2rem 0; max-width: none }\n";
+/// More would not show, and would slow the browser.
+constexpr std::size_t most_points_on_a_page = 400;
+
+std::string web_file(const char* name) {
+    const InputFile file(shared_folder() / "web" / name);
+    return qt(file.read_text(0, file.size()))
+        .remove(QRegularExpression(R"((//|/\*)# sourceMappingURL=.*)"))
+        .toStdString();
+}
 
 struct PartWriter {
     std::string operator()(const Report::Heading& heading) const {
@@ -36,20 +38,26 @@ struct PartWriter {
                '\n';
     }
 
+    std::string operator()(const Report::Lead& lead) const { return "<p>" + html_text(lead.text) + "</p>\n"; }
     std::string operator()(const TextTable& table) const { return table.render(TableFormat::html); }
 
     std::string operator()(const FigureData& content) const {
-        std::vector<std::string> shown;
-        shown.reserve(content.panels.size());
-        for (const FigureData::Panel& panel : content.panels) {
-            shown.push_back(panel.title.empty()
-                                ? std::string(panel.y.metric.title) + " against " + std::string(panel.x.metric.title)
-                                : panel.title);
+        if (!content.panels.empty() && std::ranges::all_of(content.panels, [](const FigureData::Panel& panel) {
+                return !panel.field && panel.style != FigureData::Panel::Style::bars;
+            })) {
+            return "<figure><script type=\"application/json\">" +
+                   qt(to_json(figure_value(content, most_points_on_a_page), false))
+                       .replace('<', "\\u003c")
+                       .toStdString() +
+                   "</script><noscript>These plots need JavaScript.</noscript></figure>\n";
         }
-        Figure figure;
-        figure.display(content);
-        return "<img alt=\"" + html_text(join(shown, "; ")) + "\" src=\"data:image/svg+xml;base64," +
-               figure.rendered("svg", figure.natural_size()).toBase64().toStdString() + "\">\n";
+        const auto shown = transformed(content.panels, [](const FigureData::Panel& panel) {
+            return panel.title.empty() ? panel.y.name() + " against " + panel.x.name() : panel.title;
+        });
+        return content.panels.empty()
+                   ? "<p class=\"note\">" + html_text(join(content.caption, " ")) + "</p>\n"
+                   : "<img alt=\"" + html_text(join(shown, "; ")) + "\" src=\"data:image/svg+xml;base64," +
+                         render_figure(content, {{"caption", "yes"}}, "svg").toBase64().toStdString() + "\">\n";
     }
 };
 
@@ -59,12 +67,14 @@ void write_web_page(const Report& report, const Path& file) {
     std::string page =
         "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n<meta name=\"viewport\" "
         "content=\"width=device-width\">\n<title>" +
-        html_text(report.title) + "</title>\n<style>\n" + std::string(page_style) + "</style>\n" +
-        PartWriter()(Report::Heading{1, report.title});
+        html_text(report.title) + "</title>\n<style>\n" + web_file("dygraph.min.css") + web_file("report.css") +
+        "</style>\n" + PartWriter()(Report::Heading{1, report.title});
     for (const auto& part : report.parts) {
         page += std::visit(PartWriter(), part);
     }
-    write_file(file, page + "</html>\n");
+    write_file(file, page + "<!-- The plots are drawn by dygraphs.\n" + web_file("dygraph-licence.txt") +
+                         "-->\n<script>\n" + web_file("dygraph.min.js") + "</script>\n<script>\n" +
+                         web_file("report.js") + "</script>\n</html>\n");
 }
 
 }  // namespace gradwire

@@ -37,12 +37,17 @@ struct Arguments {
     std::string format = "text";
     std::string target;
     std::vector<std::string> metrics;
+    std::vector<std::string> columns;
+    std::string budget;
+    std::string report;
+    std::string lead;  ///< What a report begins with.
     std::string topic;
 
     std::string csv;
     std::string clients;
     std::string weights;
     std::string description;
+    std::string predictions;
     std::string exported_experiment;
     std::vector<std::string> gradients;
     bool stacked = false;
@@ -56,6 +61,8 @@ struct Arguments {
     std::string scale = "auto";
     std::string kind = "curves";
     double smoothing = 0;
+    std::size_t round = 1;
+    std::map<std::string, std::string> style;  ///< By the keys of FigureStyle.
     WritingRequest writing;
 };
 
@@ -70,6 +77,7 @@ ExitStatus report_failure(const std::exception_ptr& failed, const std::string& s
 
 ExitStatus run(const Arguments& arguments);
 ExitStatus resume(const Arguments& arguments);
+ExitStatus search(const Arguments& arguments);
 ExitStatus check(const Arguments& arguments);
 ExitStatus replay(const Arguments& arguments);
 ExitStatus advise(const Arguments& arguments);
@@ -82,6 +90,8 @@ SiftedRuns compared_runs(const Store& store, const Arguments& arguments);
 ExitStatus list(const Arguments& arguments);
 ExitStatus show(const Arguments& arguments);
 ExitStatus table(const Arguments& arguments);
+ExitStatus scores(const Arguments& arguments);
+ExitStatus clients(const Arguments& arguments);
 ExitStatus export_files(const Arguments& arguments);
 ExitStatus sample(const Arguments& arguments);
 ExitStatus merge(const Arguments& arguments);

@@ -29,8 +29,8 @@ std::unique_ptr<Backend> open_backend(const Arguments& arguments) {
 bool names_a_store(const std::string& file) { return file.ends_with(".sqlite") || file.ends_with(".db"); }
 
 TableFormat table_format(const std::string& name) {
-    if (name == "text") {
-        return TableFormat::text;
+    if (name == "text" || name == "csv") {
+        return name == "csv" ? TableFormat::csv : TableFormat::text;
     }
     return name == "markdown" ? TableFormat::markdown : TableFormat::latex;
 }

@@ -5,6 +5,7 @@
 #include "app/cli/commands.h"
 #include "core/analysis/advice/question.h"
 #include "core/analysis/results/figure_request.h"
+#include "core/analysis/results/figure_style.h"
 #include "core/backend/choice.h"
 #include "core/base/settings/catalog.h"
 #include "core/base/support/stop.h"
@@ -26,6 +27,8 @@ public:
         add_training_commands();
         add_recording_commands();
         add_store_commands();
+        add_answer_commands();
+        add_figure_commands();
         add_sample_command();
         CLI::App& reference =
             add("methods", "List keys, models, compressors and metrics, with their options.", methods);
@@ -230,6 +233,11 @@ private:
                         "Give the modelled time to this accuracy (0.85 or 85%), MRR, loss or RMSE.")
             ->option_text("VALUE");
         add_repeated(comparing, "--metric", arguments_.metrics, "NAME", "Add a column.")->delimiter(',');
+        add_repeated(
+            comparing, "--columns", arguments_.columns, "NAME,…",
+            "Only these: metrics, settings, seeds, compression_ratio, upload_ratio, time_to_target, test_auc, test_f1, "
+            "test_balanced_accuracy, mean_client_accuracy, worst_client_accuracy.")
+            ->delimiter(',');
         add_format(comparing, {"text", "markdown", "latex", "csv"});
 
         CLI::App& exporting = add("export", "Write metrics as CSV, or one run's weights or experiment.", export_files);
@@ -248,7 +256,9 @@ private:
         CLI::App& merging = add("merge", "Copy the runs and replays of other stores into one.", merge);
         merging.add_option("stores", arguments_.other_stores, "These stay as they are.")->type_name("FILE")->required();
         add_file(merging, "--db", arguments_.store, "The store that receives them, new or not.")->required();
+    }
 
+    void add_figure_commands() {
         CLI::App& plotting = add("plot", "Draw stored runs as PNG, SVG or PDF.", plot);
         add_selection(plotting);
         add_all(plotting);
@@ -259,8 +269,21 @@ private:
             ->option_text("METRIC");
         plotting.add_option("--log", arguments_.scale, "Which axes are logarithmic; auto by default.")
             ->transform(CLI::IsMember({"auto", "none", "x", "y", "xy"}, CLI::ignore_case));
+        std::vector<std::string> kinds = figure_kinds();
+        kinds.emplace_back("round");
         plotting.add_option("--kind", arguments_.kind, "curves by default.")
-            ->transform(CLI::IsMember(figure_kinds(), CLI::ignore_case));
+            ->transform(CLI::IsMember(kinds, CLI::ignore_case));
+        plotting.add_option("--target", arguments_.target, "For what-if and winners; by default that of the table.")
+            ->option_text("VALUE");
+        plotting
+            .add_option("--round", arguments_.round,
+                        "For the kind round, which shows the first selected run; 1 by default.")
+            ->option_text("N");
+        for (const FigureStyle::Key& key : FigureStyle::keys()) {
+            plotting.add_option_function<std::string>(
+                std::string("--") + key.name,
+                [this, name = key.name](const std::string& text) { arguments_.style[name] = text; }, key.help);
+        }
         plotting
             .add_option("--smooth", arguments_.smoothing, "How much a point counts beside the next, from 0 to 0.99.")
             ->check(CLI::Range(0.0, 0.99))
@@ -270,7 +293,43 @@ private:
         CLI::App& reporting = add("report", "Write stored runs as one web page, with tables and figures.", report);
         add_selection(reporting);
         add_all(reporting);
+        reporting.add_option("--target", arguments_.target, "As for table.")->option_text("VALUE");
         add_file(reporting, "--out", arguments_.out, "The page.")->required();
+    }
+
+    void add_answer_commands() {
+        CLI::App& searching =
+            add("search", "Find the best method and rate for an experiment's model, data and network.", search);
+        add_experiment(searching);
+        add_store(searching);
+        searching
+            .add_option("--target", arguments_.target,
+                        "The winner is the first to this accuracy (0.85 or 85%) or loss on validation data. By default "
+                        "it is the best at the end.")
+            ->option_text("VALUE");
+        searching
+            .add_option("--budget", arguments_.budget,
+                        "Answer after this much real time, such as \"5 min\", from what has finished.")
+            ->option_text("TIME");
+        add_file(searching, "--out", arguments_.out, "Write the winner as an experiment.");
+        add_file(searching, "--report", arguments_.report,
+                 "Write the answer, the frontiers and the map of winners as a web page.");
+        add_format(searching, {"text", "markdown", "latex"});
+        searching.add_flag("--quiet", arguments_.quiet, "Show no progress.");
+
+        CLI::App& scoring =
+            add("scores", "Show a classifier's confusion matrix, AUC, F1 and balanced accuracy.", scores);
+        scoring.add_option("run", arguments_.run, "The run's id.")->required();
+        add_store(scoring);
+        add_file(scoring, "--predictions", arguments_.predictions, "Write each test example's probabilities as CSV.");
+        add_format(scoring, {"text", "markdown", "latex", "csv"});
+
+        CLI::App& studying =
+            add("clients", "Compare the worst and the mean client with centralized and local-only training.", clients);
+        add_selection(studying);
+        add_backend(studying, "Where to train the baselines.");
+        add_format(studying, {"text", "markdown", "latex", "csv"});
+        studying.add_flag("--quiet", arguments_.quiet, "Show no progress.");
     }
 
     void add_sample_command() {

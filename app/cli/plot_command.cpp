@@ -38,11 +38,18 @@ namespace {
 }  // namespace
 
 ExitStatus plot(const Arguments& arguments) {
-    hand_over({"--figure=" + arguments.out, "--kind=" + arguments.kind, "--x=" + arguments.x, "--y=" + arguments.y,
-               "--log=" + arguments.scale, fmt::format("--smooth={}", arguments.smoothing)},
-              arguments);
+    std::vector<std::string> words{"--figure=" + arguments.out,    "--kind=" + arguments.kind,
+                                   "--x=" + arguments.x,           "--y=" + arguments.y,
+                                   "--log=" + arguments.scale,     fmt::format("--smooth={}", arguments.smoothing),
+                                   "--target=" + arguments.target, fmt::format("--round={}", arguments.round)};
+    for (const auto& [key, text] : arguments.style) {
+        words.push_back(fmt::format("--look={}={}", key, text));
+    }
+    hand_over(words, arguments);
 }
 
-ExitStatus report(const Arguments& arguments) { hand_over({"--report=" + arguments.out}, arguments); }
+ExitStatus report(const Arguments& arguments) {
+    hand_over({"--report=" + arguments.out, "--target=" + arguments.target, "--lead=" + arguments.lead}, arguments);
+}
 
 }  // namespace gradwire::cli

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "app/cli/commands.h"
 #include "core/analysis/results/comparison.h"
@@ -15,19 +14,6 @@
 
 namespace gradwire::cli {
 namespace {
-
-double parse_target(const std::string& text) {
-    double number = 0;
-    const auto [rest, problem] = std::from_chars(text.data(), text.data() + text.size(), number);
-    const std::string_view unit(rest);
-    const double target = unit == "%" ? number / 100 : number;
-    if (problem != std::errc{} || !(unit.empty() || unit == "%") ||
-        !(target > 0 && target <= (unit.empty() ? 1e38 : 1))) {
-        throw InputError(Place{"--target " + one_line(text)},
-                         "give an accuracy such as 0.85 or 85%, or a loss or an error such as 1.9.");
-    }
-    return target;
-}
 
 void export_described_weights(const Store& store, const RunRecord& run, const Path& file) {
     std::string description;
@@ -179,12 +165,10 @@ ExitStatus show(const Arguments& arguments) {
 
 ExitStatus table(const Arguments& arguments) {
     const Store store(arguments.store);
-    const Comparison comparison(
-        store, compared_runs(store, arguments).runs,
-        {arguments.target.empty() ? std::nullopt : std::optional(parse_target(arguments.target)), arguments.metrics,
-         arguments.target.ends_with('%')});
-    fmt::print(
-        "{}", arguments.format == "csv" ? comparison.csv() : comparison.table().render(table_format(arguments.format)));
+    const std::vector<RunRecord> runs = compared_runs(store, arguments).runs;
+    const Comparison comparison(store, runs,
+                                {target_among(runs, arguments.target), arguments.metrics, arguments.columns});
+    fmt::print("{}", comparison.render(table_format(arguments.format)));
     return done;
 }
 

@@ -7,6 +7,7 @@
 #include <QComboBox>
 #include <QHeaderView>
 #include <QLineEdit>
+#include <QRegularExpression>
 #include <QSplitter>
 #include <QTabWidget>
 #include <QToolBar>
@@ -44,11 +45,17 @@ ComparePage::ComparePage(const Complaint& complain)
       filter_(new RunFilter(*runs_, this)),
       run_view_(named(new QTableView, "Runs")),
       summary_(new TextTableView("Summary")),
+      target_(new QLineEdit),
+      columns_(new QLineEdit),
       verdicts_(plain_label("verdicts")),
       tables_(named(new QTabWidget, "Tables")),
       splitter_(new QSplitter(Qt::Vertical)),
       reader_(complain),
-      drawer_([this](const QString& text) { figure_->say("Nothing to draw: " + text.toStdString()); }) {
+      drawer_([this](const QString& text) { figure_->say("Nothing to draw: " + text.toStdString()); }),
+      summarizer_([this](const QString& text) {
+          summary_->display({});
+          verdicts_->setText(text);
+      }) {
     experiments_->setMinimumContentsLength(14);
     experiments_->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
     auto* top = new QHBoxLayout;
@@ -92,6 +99,16 @@ QWidget* ComparePage::build_tables() {
     auto* summary = new QWidget;
     auto* layout = new QVBoxLayout(summary);
     layout->setContentsMargins(0, 0, 0, 0);
+    auto* choices = new QHBoxLayout;
+    add_titled(choices, "&Target", target_, 1)->buddy()->setObjectName("Summary target");
+    add_titled(choices, "&Columns", columns_, 5);
+    target_->setPlaceholderText("such as 85%");
+    columns_->setPlaceholderText(
+        "metrics and settings, such as test_accuracy, test_auc, compression_ratio, compression.k");
+    for (const QLineEdit* field : {target_, columns_}) {
+        connect(field, &QLineEdit::editingFinished, this, &ComparePage::draw);
+    }
+    layout->addLayout(choices);
     layout->addWidget(summary_, 1);
     layout->addWidget(verdicts_);
     tables_->setDocumentMode(true);
@@ -126,6 +143,7 @@ QWidget* ComparePage::build_run_actions() {
     add("Note…", "Ctrl+M", [this] { note(); });
     add("Clone", "Ctrl+D", [this] { emit clone_wanted(selected().front()); });
     add("Inspect", "Ctrl+I", [this] { emit inspection_wanted(selected().front()); });
+    add("Watch", "Ctrl+W", [this] { emit film_wanted(selected().front()); });
     add("Resume", "Ctrl+U", [this] { emit resumption_wanted(selected()); });
     add("Delete…", "Del", [this] { remove(); });
     run_view_->setContextMenuPolicy(Qt::ActionsContextMenu);
@@ -150,6 +168,22 @@ TextTable ComparePage::table() const {
         table.rows.push_back(runs_->sheet().table.rows[row]);
     }
     return table;
+}
+
+TextTable ComparePage::paper_table() const { return tables_->currentWidget() == run_view_ ? table() : paper_summary_; }
+
+std::function<FigureData(Band)> ComparePage::figure_maker() const {
+    return [now = shown(), given = controls_->request()](Band band) {
+        FigureRequest request = given;
+        request.band = band;
+        request.target = now.target;
+        return figure_of_runs(Store(now.store), {now.runs, now.beaten}, request);
+    };
+}
+
+void ComparePage::set_target(double target) {
+    target_->setText(QString::number(target, 'g', 10));
+    summarize(shown());
 }
 
 std::string ComparePage::csv() const {
@@ -186,6 +220,11 @@ Shown ComparePage::shown() const {
         }
     }
     shown.beaten = beaten_by(shown.runs, beaten_);
+    try {
+        shown.target = target_among(shown.runs, target_->text().trimmed().toStdString());
+    } catch (const InputError&) {  // The summary says why.
+        shown.target.reset();
+    }
     return shown;
 }
 
@@ -211,7 +250,7 @@ void ComparePage::show_store(const Path& file, const QString& experiment) {
 }
 
 void ComparePage::watch() {
-    if (reader_.is_busy() || drawer_.is_busy()) {
+    if (reader_.is_busy() || drawer_.is_busy() || summarizer_.is_busy()) {
         return;
     }
     try {
@@ -255,6 +294,9 @@ void ComparePage::refresh() {
 }
 
 void ComparePage::show_sheet(const QStringList& experiments, const QString& experiment, RunSheet sheet) {
+    if (experiment != this->experiment()) {
+        target_->clear();
+    }
     if (experiments_->property("names") != experiments) {
         experiments_->setProperty("names", experiments);
         experiments_->clear();
@@ -277,6 +319,7 @@ void ComparePage::draw() {
     emit shown_changed();
     if (now.runs.empty()) {
         drawer_.replace([](const Worker::Job&) {});
+        summarizer_.replace([](const Worker::Job&) {});
         figure_->say(runs_->sheet().runs.empty()
                          ? "There are no runs yet. Run an experiment from the Start page, or open a store."
                          : "No run is both ticked and let through by the filter.");
@@ -284,24 +327,31 @@ void ComparePage::draw() {
         verdicts_->clear();
         return;
     }
-    drawer_.replace([this, now, request = controls_->request()](const Worker::Job& job) {
-        const Store store(now.store);
-        const auto figure = std::make_shared<FigureData>(figure_of_runs(store, {now.runs, now.beaten}, request));
+    drawer_.replace([this, make = figure_maker()](const Worker::Job& job) {
+        const auto figure = std::make_shared<FigureData>(make(Band::range));
         job.tell([this, figure] { figure_->display(std::move(*figure)); });
-        if (job.stop()) {
-            return;
-        }
-        const Comparison comparison(store, now.runs);
+    });
+    summarize(now);
+}
+
+void ComparePage::summarize(const Shown& now) {
+    const auto columns =
+        transformed(columns_->text().split(QRegularExpression("[, ]"), Qt::SkipEmptyParts), &QString::toStdString);
+    summarizer_.replace([this, now, columns, target = target_->text().trimmed().toStdString()](const Worker::Job& job) {
+        const Comparison comparison(Store(now.store), now.runs,
+                                    {.target = target_among(now.runs, target), .columns = columns});
         std::vector<std::string> verdicts = comparison.verdicts();
         if (verdicts.size() > most_verdicts) {
             verdicts.resize(most_verdicts);
             verdicts.emplace_back("… An exported table has the rest.");
         }
-        job.tell([this, table = comparison.table(), csv = comparison.csv(), verdicts] {
-            summary_csv_ = csv;
-            summary_->display(table);
-            verdicts_->setText(qt(one_line(join(verdicts, "   "))));
-        });
+        job.tell(
+            [this, table = comparison.table(), paper = comparison.paper_table(), csv = comparison.csv(), verdicts] {
+                summary_csv_ = csv;
+                paper_summary_ = paper;
+                summary_->display(table);
+                verdicts_->setText(qt(one_line(join(verdicts, "   "))));
+            });
     });
 }
 

@@ -33,6 +33,8 @@ public:
     void show_store(const Path& file, const QString& experiment = {});
     /// Reads the store again now.
     void refresh();
+    /// For the summary and for What if alike, until another experiment is shown.
+    void set_target(double target);
 
     [[nodiscard]] const Path& store() const { return path_; }
     [[nodiscard]] QString experiment() const;
@@ -40,6 +42,8 @@ public:
     [[nodiscard]] Shown shown() const;
     [[nodiscard]] Figure& figure() const override { return *figure_; }
     [[nodiscard]] TextTable table() const override;
+    [[nodiscard]] TextTable paper_table() const override;
+    [[nodiscard]] std::function<FigureData(Band)> figure_maker() const override;
     [[nodiscard]] std::string csv() const override;
     [[nodiscard]] QSplitter& splitter() const { return *splitter_; }
 
@@ -47,6 +51,7 @@ signals:
     void shown_changed();
     void clone_wanted(const RunRecord& run);
     void inspection_wanted(const RunRecord& run);
+    void film_wanted(const RunRecord& run);
     void resumption_wanted(const std::vector<RunRecord>& runs);
 
 private:
@@ -55,6 +60,7 @@ private:
     void watch();
     void show_sheet(const QStringList& experiments, const QString& experiment, RunSheet sheet);
     void draw();
+    void summarize(const Shown& now);
     [[nodiscard]] std::vector<RunRecord> selected() const;
     /// Into the sheet, as the table has them now.
     [[nodiscard]] std::vector<std::size_t> listed_rows() const;
@@ -73,6 +79,7 @@ private:
     std::uint64_t file_number_ = 0;  ///< Another one means that the store was replaced.
     std::vector<RunRecord> beaten_;  ///< Not in the table.
     std::string summary_csv_;
+    TextTable paper_summary_;
     QTimer watch_timer_;
     Complaint complain_;
 
@@ -84,12 +91,15 @@ private:
     RunFilter* filter_;
     QTableView* run_view_;
     TextTableView* summary_;
+    QLineEdit* target_;
+    QLineEdit* columns_;
     QLabel* verdicts_;
     QTabWidget* tables_;
     QSplitter* splitter_;
 
     Worker reader_;
     Worker drawer_;
+    Worker summarizer_;
 };
 
 }  // namespace gradwire

@@ -6,6 +6,7 @@
 #include <QPushButton>
 #include <QSpinBox>
 
+#include "app/desktop/run_picker.h"
 #include "core/analysis/inspection/inspection.h"
 #include "core/base/support/stopwatch.h"
 #include "core/methods/part.h"
@@ -17,7 +18,7 @@ namespace gradwire {
 
 InspectPage::InspectPage(std::size_t threads)
     : threads_(threads),
-      run_(new QComboBox),
+      run_(new RunPicker),
       round_(new QSpinBox),
       look_(named(new QPushButton("&Look"), "Look")),
       topic_(new QComboBox),
@@ -29,7 +30,7 @@ InspectPage::InspectPage(std::size_t threads)
           take(nullptr);
           figure_->say(text.toStdString());
       }) {
-    for (QComboBox* box : {run_, topic_, tensor_}) {
+    for (QComboBox* box : {topic_, tensor_}) {
         box->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
         box->setMinimumContentsLength(8);
     }
@@ -60,41 +61,22 @@ InspectPage::InspectPage(std::size_t threads)
 }
 
 void InspectPage::show_runs(const Shown& shown) {
-    if (std::ranges::equal(shown.runs, runs_, [](const RunRecord& a, const RunRecord& b) {
-            return a.is_same_run(b) && a.annotation.title == b.annotation.title;
-        })) {
-        return;
-    }
-    runs_ = shown.runs;
-    const QVariant chosen = run_->currentData();
-    const std::map<RunId, std::string> labels = run_labels(runs_);
-    run_->clear();
-    for (const RunRecord& run : runs_) {
-        run_->addItem(
-            qt(std::to_string(run.id) + ": " + one_line(labels.at(run.id)) + ", seed " + std::to_string(run.seed)),
-            qint64{run.id});
-    }
-    run_->setCurrentIndex(std::max(0, run_->findData(chosen)));
-    if (std::ranges::none_of(runs_, [&](const RunRecord& run) { return run.is_same_run(inspected_); })) {
+    if (run_->offer(shown.runs) && !run_->has(inspected_)) {
         trainer_.replace([](const Worker::Job&) {});
         take(nullptr);
     }
     update_controls();
 }
 
-void InspectPage::inspect(const RunRecord& run) {
-    if (run_->findData(qint64{run.id}) < 0) {
-        Shown more{{}, runs_};
-        more.runs.push_back(run);
-        show_runs(more);
-    }
-    run_->setCurrentIndex(run_->findData(qint64{run.id}));
+void InspectPage::inspect(const RunRecord& run, std::optional<std::size_t> round) {
+    run_->choose(run);
     update_controls();
+    round_->setValue(static_cast<int>(round.value_or(round_->value())));
     look();
 }
 
 void InspectPage::look() {
-    const RunRecord run = runs_.at(static_cast<std::size_t>(run_->currentIndex()));
+    const RunRecord run = *run_->chosen();
     inspected_ = run;
     progress_->setRange(0, round_->value());
     progress_->setValue(0);
@@ -149,20 +131,20 @@ void InspectPage::draw() {
         figure_->say("Nobody sent anything in that round.");
     } else {
         figure_->say(
-            runs_.empty()
+            run_->count() == 0
                 ? "This page looks inside the runs of the Compare page. There are none yet."
                 : "Choose a run and a round, and press Look. The run is trained again on the CPU up to that round.");
     }
 }
 
 void InspectPage::update_controls() {
-    look_->setEnabled(!runs_.empty());
-    round_->setEnabled(!runs_.empty());
-    parts_->setVisible(!runs_.empty());
-    if (!runs_.empty()) {
-        const RunRecord& run = runs_.at(static_cast<std::size_t>(run_->currentIndex()));
-        round_->setMaximum(static_cast<int>(run.rounds));
-        parts_->display(recipe_table(run.settings));
+    const RunRecord* run = run_->chosen();
+    look_->setEnabled(run != nullptr);
+    round_->setEnabled(run != nullptr);
+    parts_->setVisible(run != nullptr);
+    if (run != nullptr) {
+        round_->setMaximum(static_cast<int>(run->rounds));
+        parts_->display(recipe_table(run->settings));
     }
     topic_->setEnabled(topic_->count() != 0);
     tensor_->setEnabled(topic_->isEnabled() && topic_->currentData().toInt() == static_cast<int>(Topic::gradient));

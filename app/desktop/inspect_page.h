@@ -12,6 +12,7 @@ class QSpinBox;
 
 namespace gradwire {
 
+class RunPicker;
 class TextTableView;
 
 /// The parts and the inside of one round of one of the compared runs.
@@ -21,7 +22,7 @@ public:
 
     void show_runs(const Shown& shown);
     /// Looks at this run, whether or not it is among those.
-    void inspect(const RunRecord& run);
+    void inspect(const RunRecord& run, std::optional<std::size_t> round = {});
     [[nodiscard]] Figure& figure() const override { return *figure_; }
 
 private:
@@ -31,12 +32,11 @@ private:
     void update_controls();
 
     std::size_t threads_;
-    std::vector<RunRecord> runs_;
     std::shared_ptr<const Inspection> inspection_;
     RunRecord inspected_;
     std::string subject_;
     Inputs inputs_;  ///< Only the worker's.
-    QComboBox* run_;
+    RunPicker* run_;
     QSpinBox* round_;
     QPushButton* look_;
     QComboBox* topic_;

@@ -21,6 +21,10 @@ LessonPage::LessonPage(std::size_t threads)
       text_(named(new QTextBrowser, "Lesson text")),
       controls_(new QGridLayout),
       state_(plain_label("lesson state")),
+      quiz_(new QWidget),
+      question_(plain_label("lesson question")),
+      reveal_(named(new QPushButton("Show the &answer"), "Show the answer")),
+      answer_(plain_label("lesson answer")),
       figure_(new Figure),
       table_(new TextTableView("Lesson results")),
       worker_([this](const QString& text) { fail(text); }) {
@@ -41,6 +45,18 @@ LessonPage::LessonPage(std::size_t threads)
     beside->addLayout(controls_);
     beside->addWidget(figure_, 1);
     beside->addWidget(table_);
+    auto* quiz = new QGridLayout(quiz_);
+    quiz->setContentsMargins(0, 0, 0, 0);
+    quiz->addWidget(question_, 0, 0);
+    quiz->addWidget(reveal_, 0, 1);
+    quiz->addWidget(answer_, 1, 0, 1, 2);
+    quiz->setColumnStretch(0, 1);
+    reveal_->setCheckable(true);
+    connect(reveal_, &QPushButton::toggled, this, [this](bool shows) {
+        answer_->setVisible(shows);
+        table_->setVisible(shows || quiz_->isHidden());
+    });
+    beside->addWidget(quiz_);
     auto* halves = new QSplitter;
     halves->addWidget(text_);
     halves->addWidget(live);
@@ -107,12 +123,18 @@ void LessonPage::choose() {
         delete item;
     }
     text_->clear();
+    quiz_->hide();
     try {
         const Lesson& lesson = lesson_.emplace(lessons_->currentData().toString().toStdString());
         text_->document()->setMarkdown(
             qt(lesson.text),
             QTextDocument::MarkdownFeatures(QTextDocument::MarkdownDialectGitHub) | QTextDocument::MarkdownNoHTML);
         build_controls(lesson);
+        quiz_->setVisible(lesson.question.has_value());
+        question_->setText(lesson.question ? qt(lesson.question->text) : "");
+        reveal_->setChecked(false);
+        answer_->hide();
+        table_->setVisible(!lesson.question);
         figure_->say("Computing…");
         table_->display({});
         compute();
@@ -152,6 +174,7 @@ void LessonPage::compute() {
     }
     is_computed_ = false;
     state_->setText("Computing…");
+    answer_->setText("It is being measured…");
     worker_.replace([this, lesson = *lesson_, choices,
                      store = folder_.filePath("lessons.sqlite").toStdString()](const Worker::Job& job) {
         runner_ = runner_ ? std::move(runner_) : std::make_unique<LessonRunner>(store, threads_);
@@ -162,6 +185,7 @@ void LessonPage::compute() {
             job.tell([this, result = *result] {
                 figure_->display(result.figure);
                 table_->display(result.table);
+                answer_->setText(qt(result.answer));
                 state_->clear();
                 is_computed_ = true;
             });
@@ -178,6 +202,9 @@ std::optional<Report> LessonPage::report() const {
     TextTable results = table();
     for (const auto& [slider, label] : sliders_) {
         results.notes.push_back(label->text().toStdString());
+    }
+    if (lesson_->question) {
+        results.notes.push_back(lesson_->question->text + ' ' + answer_->text().toStdString());
     }
     // The last section, which has the questions, follows the results.
     const std::size_t last = std::min(lesson_->text.rfind("\n## "), lesson_->text.size());

@@ -11,6 +11,7 @@
 class QComboBox;
 class QGridLayout;
 class QLabel;
+class QPushButton;
 class QSlider;
 class QTextBrowser;
 
@@ -58,6 +59,10 @@ private:
     QGridLayout* controls_;
     std::vector<std::pair<QSlider*, QLabel*>> sliders_;
     QLabel* state_;
+    QWidget* quiz_;
+    QLabel* question_;
+    QPushButton* reveal_;
+    QLabel* answer_;
     Figure* figure_;
     TextTableView* table_;
     Worker worker_;

@@ -10,6 +10,7 @@
 #include <cstdio>
 
 #include "app/desktop/main_window.h"
+#include "core/analysis/results/comparison.h"
 #include "core/analysis/results/figure_request.h"
 #include "core/analysis/results/report.h"
 #include "core/backend/choice.h"
@@ -18,7 +19,8 @@
 #include "core/base/support/text.h"
 #include "core/base/support/version.h"
 #include "core/runs/experiment/experiment.h"
-#include "widgets/figure.h"
+#include "widgets/figure_file.h"
+#include "widgets/film_painter.h"
 #include "widgets/web_page.h"
 
 namespace gradwire {
@@ -45,8 +47,18 @@ QIcon program_icon() {
 
 void write_figure(const QCommandLineParser& options, const Store& store, const SiftedRuns& runs) {
     const auto text = [&](const char* name) { return options.value(name).toStdString(); };
-    FigureData content = figure_of_runs(
-        store, runs, {text("kind"), text("x"), text("y"), text("log"), options.value("smooth").toDouble()});
+    FigureStyle::Texts texts;
+    for (const QString& entry : options.values("look")) {
+        texts[entry.section('=', 0, 0).toStdString()] = entry.section('=', 1).toStdString();
+    }
+    const FigureStyle style(texts);
+    const FigureData content =
+        figure_of_runs(store, runs,
+                       {text("kind"), text("x"), text("y"), text("log"), options.value("smooth").toDouble(), "",
+                        style.band, target_among(runs.runs, text("target"))});
+    if (content.panels.empty()) {
+        throw InputError(Place{store.path().string()}, join(content.caption, " "));
+    }
     for (const FigureData::Panel& panel : content.panels) {
         // The other panels of an overview are still worth drawing.
         const bool is_needed = &panel == &content.panels.front() || !text("y").empty();
@@ -58,9 +70,26 @@ void write_figure(const QCommandLineParser& options, const Store& store, const S
                                  " to draw. `gradwire show RUN` lists what a run has.");
         }
     }
-    Figure figure;
-    figure.display(std::move(content));
-    figure.save(text("figure"), figure.natural_size());
+    write_file(text("figure"), render_figure(content, texts, figure_format(text("figure"))).toStdString());
+    if (!style.has_caption && !content.caption.empty()) {
+        write_file("-", join(transformed(content.caption, one_line), " ") + '\n');
+    }
+}
+
+void write_round(const QCommandLineParser& options, const SiftedRuns& runs) {
+    const Path file = options.value("figure").toStdString();
+    if (figure_format(file) == "pdf") {
+        throw InputError(Place{file.string()}, "a round's picture must end in .png or .svg.");
+    }
+    const RunRecord& run = runs.runs.front();
+    Inputs inputs;
+    const Film film = film_rounds({run.settings, run.seed, options.value("round").toULongLong(),
+                                   usual_film_rounds(run.settings), run.inputs},
+                                  inputs, *make_cpu_backend(0), false, [](std::size_t) {})
+                          .value_or(Film{});
+    write_file(
+        file,
+        FilmPainter::rendered(film, film.first_sending(), QApplication::font(), figure_format(file)).toStdString());
 }
 
 /// `gradwire plot` and `gradwire report` have sifted the runs already, and name them by their ids.
@@ -86,7 +115,15 @@ void export_store(const QCommandLineParser& options, const Path& file) {
     const Path out = options.value(options.isSet("report") ? "report" : "figure").toStdString();
     check_export_target(out, store);
     const SiftedRuns runs = runs_to_export(options, store);
-    options.isSet("report") ? write_web_page(read_report(store, runs), out) : write_figure(options, store, runs);
+    if (options.isSet("report")) {
+        Report report = read_report(store, runs, target_among(runs.runs, options.value("target").toStdString()));
+        if (const std::string lead = options.value("lead").toStdString(); !lead.empty()) {
+            report.parts.insert(report.parts.begin(), Report::Lead{lead});
+        }
+        write_web_page(report, out);
+    } else {
+        options.value("kind") == "round" ? write_round(options, runs) : write_figure(options, store, runs);
+    }
 }
 
 /// Returns why the file was refused, if it was.
@@ -111,8 +148,13 @@ std::string set_up_window(const QCommandLineParser& options, const Path& file, M
     window.show();
     const bool is_refused = (!file.empty() && !window.open(file)) || (options.isSet("start") && !window.start());
     std::string refusal = is_refused ? window.warnings().toStdString() : "";
+    if (options.isSet("search") && !is_refused) {
+        window.start_search();
+    }
     if (options.isSet("page") && !window.show_page(options.value("page"))) {
-        throw InputError("--page must be start, design, run, compare, what-if, inspect, lessons or advice.");
+        throw InputError(
+            "--page must be start, design, run, compare, what-if, inspect, lessons, advice, round, search, scores or "
+            "data.");
     }
     return refusal;
 }
@@ -166,7 +208,8 @@ int show_window(const QCommandLineParser& options, const Path& file, const StopF
 int run_program(int argc, char** argv) {
     QCommandLineParser options;
     options.setApplicationDescription("Trains experiments and plots their results.");
-    options.addPositionalArgument("file", "An experiment (.toml), a lesson (.md), a recording or a store.", "[file]");
+    options.addPositionalArgument("file", "An experiment (.toml), a lesson (.md), data, a recording or a store.",
+                                  "[file]");
     options.addOptions(
         {{"db", "The store that experiments go into.", "file", QString::fromStdString(Store::default_path())},
          {"backend", "Where to compute: auto, cuda or cpu.", "name", "auto"},
@@ -179,12 +222,20 @@ int run_program(int argc, char** argv) {
          {"report", "Write the store to this web page, without a window. See `gradwire report`.", "file"},
          {"figure", "Draw the store into this file, without a window. See `gradwire plot`.", "file"},
          {"kind", "With --figure.", "kind", "curves"},
+         {"lead", "With --report: its first words.", "text"},
+         {"look", "With --figure.", "key=value"},
+         {"target", "With --figure or --report.", "value"},
+         {"round", "With --figure.", "n", "1"},
+         {"search", "Find the best for the experiment at once."},
          {"smooth", "With --figure.", "weight"},
          {"x", "With --figure.", "metric"},
          {"y", "With --figure.", "metric"},
          {"log", "With --figure.", "axes", "auto"},
          {"where", "With --figure or --report.", "key=value"},
          {"beaten", "With --figure or --report: a trial that only the heat map shows.", "id"}});
+    QCommandLineOption draw("draw", "For this program itself.", "format");
+    draw.setFlags(QCommandLineOption::HiddenFromHelp);
+    options.addOption(draw);
     options.addHelpOption();
     options.addVersionOption();
     // The flags decide whether a display is needed, so they are read before Qt looks for one.
@@ -194,7 +245,7 @@ int run_program(int argc, char** argv) {
     if (options.positionalArguments().size() > 1) {
         throw InputError("give one file: an experiment or a store.");
     }
-    const bool exports = options.isSet("figure") || options.isSet("report");
+    const bool exports = options.isSet("figure") || options.isSet("report") || options.isSet("draw");
     const bool has_screen = !qEnvironmentVariableIsEmpty("DISPLAY") ||
                             !qEnvironmentVariableIsEmpty("WAYLAND_DISPLAY") ||
                             !qEnvironmentVariableIsEmpty("QT_QPA_PLATFORM");
@@ -215,7 +266,7 @@ int run_program(int argc, char** argv) {
     options.process(application);
     const std::string file = options.positionalArguments().value(0).toStdString();
     if (exports) {
-        export_store(options, file);
+        options.isSet("draw") ? serve_figure(options.value("draw").toStdString()) : export_store(options, file);
         return 0;
     }
     return show_window(options, find_experiment(file), stop_on_signals());

@@ -7,6 +7,7 @@
 
 #include "app/desktop/advice_page.h"
 #include "app/desktop/compare_page.h"
+#include "app/desktop/data_page.h"
 #include "app/desktop/design/design_page.h"
 #include "app/desktop/lesson_page.h"
 #include "app/desktop/main_window.h"
@@ -40,6 +41,9 @@ bool MainWindow::open(const Path& file) {
         } else if (ending == ".md") {
             lessons_->open(absolute(file));
             pages_->setCurrentWidget(lessons_);
+        } else if (looks_like_data(file)) {
+            data_->open(absolute(file));
+            pages_->setCurrentWidget(data_);
         } else if (is_directory(file) || ending == ".safetensors" || ending == ".npz" || ending == ".npy" ||
                    ending == ".json") {
             advice_->open(absolute(file));

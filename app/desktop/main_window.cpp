@@ -7,6 +7,8 @@
 #include <QProgressBar>
 #include <QPushButton>
 #include <QScreen>
+#include <QScrollArea>
+#include <QScrollBar>
 #include <QStatusBar>
 #include <QTabBar>
 #include <QTabWidget>
@@ -14,10 +16,14 @@
 #include "app/desktop/advice_page.h"
 #include "app/desktop/backend_picker.h"
 #include "app/desktop/compare_page.h"
+#include "app/desktop/data_page.h"
 #include "app/desktop/design/design_page.h"
 #include "app/desktop/inspect_page.h"
 #include "app/desktop/lesson_page.h"
+#include "app/desktop/round_page.h"
 #include "app/desktop/run_page.h"
+#include "app/desktop/scores_page.h"
+#include "app/desktop/search_page.h"
 #include "app/desktop/start_page.h"
 #include "app/desktop/what_if_page.h"
 #include "widgets/plain.h"
@@ -27,7 +33,7 @@ namespace gradwire {
 namespace {
 
 constexpr int progress_steps = 1000;
-constexpr int most_warning_lines = 3;
+constexpr int warning_lines_in_view = 4;
 constexpr int remember_milliseconds = 3000;
 
 }  // namespace
@@ -40,10 +46,15 @@ MainWindow::MainWindow(Path working_store, std::size_t threads, const std::strin
       gallery_(new StartPage),
       design_(new DesignPage(backend_->follower())),
       compare_(new ComparePage([this](const QString& text) { warn(text); })),
-      what_if_(new WhatIfPage),
+      what_if_(new WhatIfPage([this](double target) { compare_->set_target(target); })),
       inspect_(new InspectPage(threads)),
       lessons_(new LessonPage(threads)),
       advice_(new AdvicePage(working_store_, backend_->follower(), [this] { return compare_->shown(); })),
+      round_(new RoundPage(threads)),
+      search_(
+          new SearchPage(working_store_, *design_, backend_->follower(), [this](const QString& text) { warn(text); })),
+      scores_(new ScoresPage(threads)),
+      data_(new DataPage),
       banner_(new QWidget),
       warnings_(plain_label("warnings")),
       status_(plain_label("status")),
@@ -55,6 +66,7 @@ MainWindow::MainWindow(Path working_store, std::size_t threads, const std::strin
     build_file_menu();
     build_other_menus();
     connect_pages();
+    connect_further_pages();
     recall();
     update_controls();
 }
@@ -74,7 +86,13 @@ void MainWindow::build_body() {
     warnings_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
     auto* banner_row = new QHBoxLayout(banner_);
     banner_row->setContentsMargins(6, 2, 6, 2);
-    banner_row->addWidget(warnings_, 1);
+    auto* scroll = named(new QScrollArea, "Warnings");
+    scroll->setWidget(warnings_);
+    scroll->setWidgetResizable(true);
+    scroll->setFrameShape(QFrame::NoFrame);
+    connect(scroll->verticalScrollBar(), &QScrollBar::rangeChanged, this,
+            [scroll](int /*top*/, int bottom) { scroll->verticalScrollBar()->setValue(bottom); });
+    banner_row->addWidget(scroll, 1);
     banner_row->addWidget(dismiss, 0, Qt::AlignTop);
     banner_->hide();
 
@@ -87,6 +105,10 @@ void MainWindow::build_body() {
     pages_->addTab(inspect_, "Inspect");
     pages_->addTab(lessons_, "Lessons");
     pages_->addTab(advice_, "Advice");
+    pages_->addTab(round_, "Round");
+    pages_->addTab(search_, "Search");
+    pages_->addTab(scores_, "Scores");
+    pages_->addTab(data_, "Data");
     auto* body = new QWidget;
     auto* layout = new QVBoxLayout(body);
     layout->setContentsMargins(0, 0, 0, 0);
@@ -148,11 +170,40 @@ void MainWindow::connect_pages() {
     connect(lessons_, &LessonPage::export_wanted, this, &MainWindow::export_lesson);
 }
 
+void MainWindow::connect_further_pages() {
+    connect(compare_, &ComparePage::film_wanted, this, [this](const RunRecord& run) {
+        pages_->setCurrentWidget(round_);
+        round_->show_run(run);
+    });
+    connect(round_, &RoundPage::inspection_wanted, this, [this](const RunRecord& run, std::size_t round) {
+        pages_->setCurrentWidget(inspect_);
+        inspect_->inspect(run, round);
+    });
+    connect(round_, &RoundPage::export_wanted, this, &MainWindow::export_round);
+    connect(scores_, &ScoresPage::export_wanted, this, &MainWindow::export_predictions);
+    connect(search_, &SearchPage::winner_wanted, this,
+            [this](const QString& document) { load_design(document.toStdString(), {}); });
+    connect(data_, &DataPage::experiment_wanted, this, [this](const QString& document, DataPage::Use use) {
+        if (load_design(document.toStdString(), {}) && use != DataPage::Use::edit) {
+            use == DataPage::Use::train ? static_cast<void>(start()) : start_search();
+        }
+    });
+}
+
+void MainWindow::start_search() {
+    pages_->setCurrentWidget(search_);
+    search_->start();
+}
+
 void MainWindow::hand_on_runs() {
     if (pages_->currentWidget() == what_if_) {
         what_if_->show_runs(compare_->shown());
     } else if (pages_->currentWidget() == inspect_) {
         inspect_->show_runs(compare_->shown());
+    } else if (pages_->currentWidget() == round_) {
+        round_->show_runs(compare_->shown());
+    } else if (pages_->currentWidget() == scores_) {
+        scores_->show_runs(compare_->shown());
     }
 }
 
@@ -202,6 +253,7 @@ void MainWindow::update_controls() {
     pause_->setText(queue_.is_paused() ? "Res&ume" : "&Pause");
     progress_->setVisible(job != nullptr);
     if (job != nullptr) {
+        progress_->setRange(0, job->fraction == 0 ? 0 : progress_steps);  // It moves even before the first round ends.
         progress_->setValue(static_cast<int>(job->fraction * progress_steps));
         status_->setText((queue_.is_paused() ? "Paused. " : "") + job->status);
     }
@@ -213,7 +265,7 @@ void MainWindow::update_controls() {
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {
-    while (exporter_.is_busy()) {  // A report is written on this thread.
+    while (exporter_.is_busy()) {
         QCoreApplication::processEvents(QEventLoop::ExcludeUserInputEvents | QEventLoop::WaitForMoreEvents);
     }
     event->setAccepted(memory_lock_.isLocked() || may_drop_design());
@@ -241,9 +293,12 @@ QString MainWindow::warnings() const { return banner_->isHidden() ? QString() : 
 
 void MainWindow::warn(const QString& text) {
     QStringList lines = banner_->isHidden() ? QStringList() : warnings_->text().split('\n');
-    lines.append(text.simplified().left(600));
+    lines.append(text.simplified());
     lines.removeDuplicates();
-    warnings_->setText(lines.mid(std::max<qsizetype>(0, lines.size() - most_warning_lines)).join('\n'));
+    warnings_->setText(lines.join('\n'));
+    banner_->setFixedHeight(
+        std::clamp(warnings_->heightForWidth(width() - 140), 26, (warning_lines_in_view * fontMetrics().height()) + 8) +
+        6);
     banner_->show();
 }
 

@@ -17,10 +17,14 @@ namespace gradwire {
 class AdvicePage;
 class BackendPicker;
 class ComparePage;
+class DataPage;
 class DesignPage;
 class InspectPage;
 class LessonPage;
 class Page;
+class RoundPage;
+class ScoresPage;
+class SearchPage;
 class StartPage;
 class WhatIfPage;
 
@@ -34,13 +38,15 @@ public:
     /// Remembers the layout, the design and the queue. A running job then saves its checkpoint.
     ~MainWindow() override;
 
-    /// An experiment if the name ends in .toml, a lesson if in .md, a model to advise on if it is a folder or a file of
-    /// arrays or shapes, else a store. A file that cannot be opened changes nothing, and gives false.
+    /// An experiment if the name ends in .toml, a lesson if in .md, data if it looks so, a model to advise on if it is
+    /// another folder or a file of arrays or shapes, else a store. A file that cannot be opened changes nothing, and
+    /// gives false.
     bool open(const Path& file);
     /// What the banner shows.
     [[nodiscard]] QString warnings() const;
     /// Queues the design as it stands. False if it is not valid.
     bool start();
+    void start_search();
     [[nodiscard]] bool has_failed_job() const;
     /// By its title, in any letter case. False if there is none.
     bool show_page(const QString& title);
@@ -54,6 +60,7 @@ protected:
 private:
     void build_body();
     void connect_pages();
+    void connect_further_pages();
     void update_controls();
     void hand_on_runs();
     void present(bool on);
@@ -63,11 +70,18 @@ private:
 
     // main_menus.cpp
     void build_file_menu();
-    void build_export_menu(QMenu& menu);
     void build_other_menus();
+
+    // main_exports.cpp
+    void build_export_menu(QMenu& menu);
     [[nodiscard]] Page* result_page() const;
     [[nodiscard]] std::optional<Path> ask_where(const QString& title, const QString& name, const QString& filter);
+    void export_figure();
+    void export_round();
     void export_table();
+    void export_predictions();
+    /// `write` runs on another thread.
+    void export_to(const Path& file, std::function<void()> write);
     void export_lesson();
 
     // main_files.cpp
@@ -85,6 +99,7 @@ private:
     /// Only the first of several windows has it, and keeps its design and its queue.
     QLockFile memory_lock_{settings_.fileName() + ".window"};
     QTimer remember_timer_;
+    std::map<std::string, std::string> figure_style_;
     bool awaits_own_start_ = false;
     BackendPicker* backend_;
     RunQueue queue_;
@@ -97,6 +112,10 @@ private:
     InspectPage* inspect_;
     LessonPage* lessons_;
     AdvicePage* advice_;
+    RoundPage* round_;
+    SearchPage* search_;
+    ScoresPage* scores_;
+    DataPage* data_;
     QWidget* banner_;
     QLabel* warnings_;
     QLabel* status_;

@@ -25,7 +25,8 @@ PlotControls::PlotControls()
                         {"overview", "overview"},
                         {"one metric", "one"},
                         {"frontier", "frontier"},
-                        {"heat map", "heat-map"}})),
+                        {"heat map", "heat-map"},
+                        {"winner by network", "winners"}})),
       metric_(choice_box({{"automatic", ""}})),
       against_(choice_box(
           {{"rounds", "round"}, {"epochs", "epoch"}, {"bytes", "bytes_total"}, {"modelled time", "modelled_seconds"}})),
@@ -46,7 +47,7 @@ PlotControls::PlotControls()
     const auto update_all = [this] {
         const std::string view = chosen_in(view_);
         against_->setEnabled(view == "linked" || view == "one");
-        scales_->setEnabled(view != "frontier" && view != "heat-map");
+        scales_->setEnabled(view != "frontier" && view != "heat-map" && view != "winners");
         smoothing_->setEnabled(scales_->isEnabled());
         emit changed();
     };

@@ -83,8 +83,10 @@ StartPage::StartPage() : recent_(named(new QListWidget, "Recent files")) {
     layout->addWidget(gallery, 1, 0, 2, 1);
     layout->addWidget(bold_label("Recent files"), 0, 1);
     layout->addWidget(recent_, 1, 1);
-    layout->addWidget(plain_label("drop hint", "Drop an experiment, a store or a lesson on the window to open it."), 2,
-                      1);
+    layout->addWidget(plain_label("drop hint",
+                                  "Drop your own table, text or folder on the window to train on it. An experiment, a "
+                                  "store or a lesson opens too."),
+                      2, 1);
     layout->setColumnStretch(0, 1);
     layout->setRowStretch(1, 1);
 }

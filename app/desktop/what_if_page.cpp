@@ -32,7 +32,7 @@ void set_amount(QSlider* slider, double amount) {
 
 }  // namespace
 
-WhatIfPage::WhatIfPage()
+WhatIfPage::WhatIfPage(std::function<void(double)> on_target)
     : bandwidth_(decade_slider(5, 12)),
       latency_(decade_slider(-6, 0)),
       bandwidth_text_(plain_label("bandwidth")),
@@ -41,7 +41,8 @@ WhatIfPage::WhatIfPage()
       figure_(new Figure),
       table_(new TextTableView("Times")),
       notes_(plain_label("what-if notes")),
-      reader_([this](const QString& text) { figure_->say(text.toStdString()); }) {
+      reader_([this](const QString& text) { figure_->say(text.toStdString()); }),
+      drawer_([this](const QString& text) { figure_->say(text.toStdString()); }) {
     auto* row = new QHBoxLayout;
     for (const auto& [title, slider, text] :
          {std::tuple("&Bandwidth", bandwidth_, bandwidth_text_), std::tuple("&Latency", latency_, latency_text_)}) {
@@ -52,8 +53,8 @@ WhatIfPage::WhatIfPage()
     }
     add_titled(row, "&Target", target_);
     target_->setKeyboardTracking(false);
-    connect(target_, &QDoubleSpinBox::valueChanged, this, [this] {
-        has_own_target_ = true;
+    connect(target_, &QDoubleSpinBox::valueChanged, this, [this, tell = std::move(on_target)](double value) {
+        tell(value * target_unit());
         draw();
     });
     auto* layout = new QVBoxLayout(this);
@@ -66,6 +67,13 @@ WhatIfPage::WhatIfPage()
 
 TextTable WhatIfPage::table() const { return table_->content(); }
 
+std::function<FigureData(Band)> WhatIfPage::figure_maker() const {
+    return [runs = runs_, target = target_->value() * target_unit(),
+            wire = LinkSpeed{amount_of(bandwidth_), amount_of(latency_)}](Band band) {
+        return runs->figure(target, wire, band);
+    };
+}
+
 double WhatIfPage::target_unit() const { return runs_->metric().unit == Unit::fraction ? 0.01 : 1; }
 
 void WhatIfPage::show_runs(const Shown& shown) {
@@ -73,29 +81,28 @@ void WhatIfPage::show_runs(const Shown& shown) {
         const auto runs =
             shown.runs.empty() ? nullptr : std::make_shared<const WhatIf>(Store(shown.store), group_runs(shown.runs));
         const std::string subject = runs && !runs->empty() ? shown.store.string() + shown.runs.front().experiment : "";
-        job.tell([this, runs, subject] { take(runs, subject); });
+        job.tell([this, runs, subject, target = shown.target] { take(runs, subject, target); });
     });
 }
 
-void WhatIfPage::take(std::shared_ptr<const WhatIf> runs, const std::string& subject) {
+void WhatIfPage::take(std::shared_ptr<const WhatIf> runs, const std::string& subject, std::optional<double> target) {
     runs_ = std::move(runs);
     if (std::exchange(subject_, subject) != subject && runs_) {
         set_amount(bandwidth_, runs_->stored_wire().bandwidth);
         set_amount(latency_, runs_->stored_wire().latency);
-        has_own_target_ = false;
     }
-    if (runs_ && !has_own_target_) {
+    if (runs_ && !target_->hasFocus()) {
         const QSignalBlocker quiet(target_);
         const bool is_share = runs_->metric().unit == Unit::fraction;
         const double scale = is_share ? 1e2 : 1e4;
-        const double scaled = runs_->common_target() / target_unit() * scale;
+        const double scaled = target.value_or(runs_->usual_target()) / target_unit() * scale;
         target_->setDecimals(is_share ? 2 : 4);
         target_->setRange(0, is_share ? 100 : 1e6);
         target_->setSingleStep(is_share ? 0.5 : 0.01);
         target_->setSuffix(is_share ? "%" : "");
         // Rounded toward what is easier to reach.
-        target_->setValue((is_better(runs_->metric().name, 1, 0) ? std::floor(scaled + 1e-6) : std::ceil(scaled)) /
-                          scale);
+        target_->setValue(
+            (is_better(runs_->metric().name, 1, 0) ? std::floor(scaled + 1e-6) : std::ceil(scaled - 1e-6)) / scale);
     }
     draw();
 }
@@ -109,17 +116,28 @@ void WhatIfPage::draw() {
     bandwidth_text_->setText(has_runs ? qt(bandwidth_text(wire.bandwidth)) : "");
     latency_text_->setText(has_runs ? qt(seconds_text(wire.latency)) : "");
     table_->setVisible(has_runs);
-    if (has_runs) {
-        figure_->display(runs_->figure(target_->value() * target_unit(), wire));
-    } else {
+    if (!has_runs) {
+        drawer_.replace([](const Worker::Job&) {});
         figure_->say(
             runs_ && !runs_->notes().empty()
                 ? runs_->notes().front()
                 : "This page puts the runs of the Compare page on another network. There are none with results yet.");
+        show_table({});
+        return;
     }
-    table_->display(has_runs ? runs_->table(target_->value() * target_unit(), wire) : TextTable{});
-    notes_->setText(qt(join(table_->content().notes, " ")));
-    notes_->setVisible(!notes_->text().isEmpty());
+    drawer_.replace([this, runs = runs_, wire, target = target_->value() * target_unit()](const Worker::Job& job) {
+        job.tell([this, figure = std::make_shared<FigureData>(runs->figure(target, wire)),
+                  table = runs->table(target, wire)] {
+            figure_->display(std::move(*figure));
+            show_table(table);
+        });
+    });
+}
+
+void WhatIfPage::show_table(const TextTable& table) {
+    table_->display(table);
+    notes_->setText(qt(join(table.notes, " ")));
+    notes_->setVisible(!table.notes.empty());
 }
 
 }  // namespace gradwire

@@ -15,20 +15,21 @@ class TextTableView;
 /// The compared runs on another network.
 class WhatIfPage final : public Page {
 public:
-    WhatIfPage();
+    explicit WhatIfPage(std::function<void(double)> on_target);
 
     void show_runs(const Shown& shown);
     [[nodiscard]] Figure& figure() const override { return *figure_; }
+    [[nodiscard]] std::function<FigureData(Band)> figure_maker() const override;
     [[nodiscard]] TextTable table() const override;
 
 private:
-    void take(std::shared_ptr<const WhatIf> runs, const std::string& subject);
+    void take(std::shared_ptr<const WhatIf> runs, const std::string& subject, std::optional<double> target);
     void draw();
+    void show_table(const TextTable& table);
     [[nodiscard]] double target_unit() const;
 
     std::shared_ptr<const WhatIf> runs_;
     std::string subject_;  ///< While it stays the same, so do the controls that were moved.
-    bool has_own_target_ = false;
     QSlider* bandwidth_;
     QSlider* latency_;
     QLabel* bandwidth_text_;
@@ -38,6 +39,7 @@ private:
     TextTableView* table_;
     QLabel* notes_;
     Worker reader_;
+    Worker drawer_;
 };
 
 }  // namespace gradwire

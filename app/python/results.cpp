@@ -1,7 +1,10 @@
 #include "app/python/engine.h"
 #include "core/analysis/results/comparison.h"
 #include "core/analysis/results/figure_request.h"
+#include "core/analysis/results/figure_style.h"
 #include "core/analysis/results/run_sheet.h"
+#include "core/analysis/scores/scores.h"
+#include "core/base/support/text.h"
 
 namespace gradwire::python {
 namespace {
@@ -47,55 +50,67 @@ std::vector<MetricsByRound> metrics_of(const std::string& file, const Ids& ids) 
     });
 }
 
-std::string table_of(const std::string& file, const Ids& ids, const std::string& format, std::optional<double> target,
-                     const std::vector<std::string>& metrics, const std::vector<std::string>& notes) {
-    const Store store(file);
-    const Comparison comparison(store, records_of(store, ids), {target, metrics});
-    if (format == "csv") {
-        return comparison.csv();
-    }
+TableFormat format_named(const std::string& name) {
     const std::map<std::string, TableFormat> formats{{"text", TableFormat::text},
                                                      {"markdown", TableFormat::markdown},
                                                      {"latex", TableFormat::latex},
-                                                     {"html", TableFormat::html}};
-    TextTable table = comparison.table();
-    table.notes.insert(table.notes.begin(), notes.begin(), notes.end());
-    return table.render(formats.at(format));
+                                                     {"html", TableFormat::html},
+                                                     {"csv", TableFormat::csv}};
+    return formats.at(name);
 }
 
-nb::dict axis_of(const FigureData::Axis& axis) {
-    constexpr std::array units{"plain", "fraction", "bytes", "seconds", "count", "bandwidth"};
-    nb::dict described;
-    described["title"] = axis.title.empty() ? std::string(axis.metric.title) : axis.title;
-    described["unit"] = units.at(static_cast<std::size_t>(axis.metric.unit));
-    described["logarithmic"] = axis.logarithmic;
-    return described;
-}
-
-nb::dict figure_of(const std::string& file, const Ids& ids, const std::string& kind, const std::string& xs,
-                   const std::string& ys, const std::string& log_axes, double smoothing) {
+std::string table_of(const std::string& file, const Ids& ids, const std::string& format, std::optional<double> target,
+                     const std::vector<std::string>& metrics, const std::vector<std::string>& columns,
+                     const std::vector<std::string>& notes) {
     const Store store(file);
-    const FigureData figure = figure_of_runs(store, {records_of(store, ids)}, {kind, xs, ys, log_axes, smoothing});
-    nb::list panels;
-    for (const FigureData::Panel& panel : figure.panels) {
-        nb::list curves;
-        for (const Curve& curve : panel.curves) {
-            curves.append(std::vector{curve.x, curve.mean, curve.low, curve.high});
-        }
-        nb::dict described;
-        described["x"] = axis_of(panel.x);
-        described["y"] = axis_of(panel.y);
-        described["title"] = panel.title;
-        described["has_lines"] = panel.style == FigureData::Panel::Style::lines;
-        described["curves"] = curves;
-        described["guide"] = std::vector{panel.guide.x, panel.guide.mean};
-        panels.append(described);
+    return Comparison(store, records_of(store, ids), {target, metrics, columns}).render(format_named(format), notes);
+}
+
+std::string figure_of(const std::string& file, const Ids& ids, const std::string& kind, const std::string& xs,
+                      const std::string& ys, const std::string& log_axes, double smoothing,
+                      std::optional<double> target, const FigureStyle::Texts& texts) {
+    const Store store(file);
+    const FigureStyle style(texts);
+    FigureData figure =
+        figure_of_runs(store, {records_of(store, ids)}, {kind, xs, ys, log_axes, smoothing, "", style.band, target});
+    if (figure.panels.empty()) {
+        throw InputError(join(figure.caption, " "));
     }
-    nb::dict described;
-    described["labels"] = figure.labels;
-    described["caption"] = figure.caption;
-    described["panels"] = panels;
-    return described;
+    style.apply(figure);
+    return to_json(
+        {Value::Table{
+            {"figure", figure_value(figure)},
+            {"inches", style.inches ? Value{Value::List{{style.inches->front()}, {style.inches->back()}}} : Value{}},
+            {"font", {style.font}},
+            {"font_size", style.font_size ? Value{*style.font_size} : Value{}}}},
+        false);
+}
+
+/// The predictions and the confusion matrix, as CSV.
+std::pair<std::string, std::string> predictions_of(const std::string& file, RunId id) {
+    const Store store(file);
+    Inputs inputs;
+    const Predictions made = predict(store, store.run(id), inputs);
+    return {predictions_csv(made), confusion_table(made).render(TableFormat::csv)};
+}
+
+std::string clients_of(const std::string& file, const Ids& ids, const std::string& format) {
+    const Store store(file);
+    return study_clients(store, records_of(store, ids), *make_cpu_backend(0), Engine::current().stop,
+                         [](const std::string&) {})
+        .value_or(TextTable{})
+        .render(format_named(format));
+}
+
+/// For what may run a model, which Python's own threads must not.
+template <class Result, class... Arguments>
+auto on_engine(Result (*work)(Arguments...)) {
+    return [work](Arguments... arguments) {
+        Engine engine;
+        Result result;
+        engine.run([&] { result = work(arguments...); });
+        return result;
+    };
 }
 
 nb::dict weights_of(const std::string& file, RunId id) {
@@ -113,9 +128,12 @@ void bind_results(nb::module_& module) {
     module.def("select", select_ids, without_gil);
     module.def("runs", runs_json, without_gil);
     module.def("metrics", metrics_of, without_gil);
-    module.def("table", table_of, nb::arg("db"), nb::arg("ids"), nb::arg("format"), nb::arg("target").none(),
-               nb::arg("metrics"), nb::arg("notes"), without_gil);
-    module.def("figure", figure_of);
+    module.def("table", on_engine(table_of), nb::arg("db"), nb::arg("ids"), nb::arg("format"), nb::arg("target").none(),
+               nb::arg("metrics"), nb::arg("columns"), nb::arg("notes"));
+    module.def("figure", figure_of, nb::arg("db"), nb::arg("ids"), nb::arg("kind"), nb::arg("x"), nb::arg("y"),
+               nb::arg("log"), nb::arg("smooth"), nb::arg("target").none(), nb::arg("style"), without_gil);
+    module.def("predictions", on_engine(predictions_of));
+    module.def("clients", on_engine(clients_of));
     module.def("weights", weights_of);
 }
 

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "app/python/torch_model.h"
+#include "core/analysis/search/search.h"
 #include "core/backend/choice.h"
 #include "core/base/support/stopwatch.h"
 #include "core/base/support/text.h"
@@ -38,12 +39,25 @@ struct Order {
 
     [[nodiscard]] const Value& operator[](std::string_view key) const { return *values.find(key); }
 
+    [[nodiscard]] std::vector<std::string> assignments() const {
+        return transformed(std::get<Value::Table>((*this)["set"].data),
+                           [](const Entry& entry) { return entry.key + '=' + entry.value.toml(); });
+    }
+
     [[nodiscard]] Experiment experiment() const {
-        const auto assignments = transformed(std::get<Value::Table>((*this)["set"].data),
-                                             [](const Entry& entry) { return entry.key + '=' + entry.value.toml(); });
         const Value& source = (*this)["experiment"];
-        return source.as<std::string>() == nullptr ? make_experiment(source, "experiment", assignments)
-                                                   : load_experiment(find_experiment(source.text()), assignments);
+        return source.as<std::string>() == nullptr ? make_experiment(source, "experiment", assignments())
+                                                   : load_experiment(find_experiment(source.text()), assignments());
+    }
+
+    [[nodiscard]] SearchRequest search() const {
+        SearchRequest request{(*this)["experiment"], "experiment", assignments(), (*this)["target"].text(),
+                              (*this)["budget"].text()};
+        if (request.document.as<std::string>() != nullptr) {
+            request.file = find_experiment(request.document.text());
+            request.document = parse_toml(read_experiment_text(request.file), request.file.string());
+        }
+        return request;
     }
 
     [[nodiscard]] RunOptions options() const {
@@ -97,6 +111,24 @@ RunOutcome run_order(Engine& engine, const std::string& json, nb::handle observe
     return outcome;
 }
 
+/// The runs, the verdict and the winner, as JSON.
+std::string search_order(Engine& engine, const std::string& json, nb::handle observer) {
+    const Order order(json);
+    PythonListener listener(engine, observer);
+    SearchResult result;
+    engine.run([&] {
+        const std::unique_ptr<Backend> backend = backend_for(order, order.experiment(), false, listener);
+        Store store(order["db"].text(), Store::Open::or_create);
+        result = search(order.search(), store, *backend, listener, engine.stop).value_or(SearchResult{});
+    });
+    return to_json(
+        {Value::Table{{"runs", {transformed(result.runs, [](const RunRecord& run) { return Value{run.id}; })}},
+                      {"table", {result.table.render(TableFormat::text)}},
+                      {"verdict", {join(result.verdict, " ")}},
+                      {"winner", {result.winner}}}},
+        false);
+}
+
 }  // namespace
 
 void bind_runs(nb::module_& module) {
@@ -108,7 +140,8 @@ void bind_runs(nb::module_& module) {
         .def(nb::init<>())
         .def("stop", [](Engine& engine) { return engine.stop.exchange(true); })
         .def_prop_ro("is_stopped", [](const Engine& engine) { return engine.stop.load(); })
-        .def("run", run_order, nb::arg("order"), nb::arg("listener"), nb::arg("model").none());
+        .def("run", run_order, nb::arg("order"), nb::arg("listener"), nb::arg("model").none())
+        .def("search", search_order);
 }
 
 }  // namespace gradwire::python

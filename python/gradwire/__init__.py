@@ -2,6 +2,7 @@
 
 run: train an experiment's runs, and compare them.
 train: the same with your own torch.nn.Module and Datasets.
+search: find the best method and rate for a model, its data and a network.
 load: the results that a store holds.
 codec, stage, reducer: make a class a part of every round.
 Exchange, ddp_hook: the compression alone, in a loop of your own or in DistributedDataParallel.
@@ -19,6 +20,7 @@ from ._exchange import Exchange
 from ._parts import codec, reducer, stage
 from ._results import Results, load
 from ._run import RunFailed, run
+from ._search import Search, search
 
 if _typing.TYPE_CHECKING:
     from gradwire_record import Recorder as Recorder
@@ -26,7 +28,19 @@ if _typing.TYPE_CHECKING:
     from ._ddp import ddp_hook as ddp_hook
     from ._train import train as train
 
-__all__ = ["Exchange", "InputError", "Results", "RunFailed", "codec", "load", "reducer", "run", "stage"]
+__all__ = [
+    "Exchange",
+    "InputError",
+    "Results",
+    "RunFailed",
+    "Search",
+    "codec",
+    "load",
+    "reducer",
+    "run",
+    "search",
+    "stage",
+]
 __version__: str = _core.version
 
 _NEEDING_TORCH = {"train": "gradwire._train", "ddp_hook": "gradwire._ddp", "Recorder": "gradwire_record"}

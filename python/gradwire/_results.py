@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     import torch
 
 _NAMING = ("experiment", "variant", "label", "seed")
+_FORMATS = ("text", "markdown", "latex", "html", "csv")
 
 
 def load(
@@ -86,21 +87,28 @@ class Results:
             for number, values in rounds.items()
         )
 
-    def table(self, *, target: float | None = None, metrics: str | Sequence[str] = ()) -> pandas.DataFrame:
+    def table(
+        self, *, target: float | None = None, metrics: str | Sequence[str] = (), columns: str | Sequence[str] = ()
+    ) -> pandas.DataFrame:
         """The comparison, unrounded: a row for each variant, with means and deviations over its seeds.
 
         target: give the modelled time to this accuracy, loss or error.
         metrics: further columns.
+        columns: only these, as for `gradwire table --columns`: metrics, settings, "compression_ratio", "test_auc" and more.
         """
-        import pandas
+        return _frame(self.render("csv", target=target, metrics=metrics, columns=columns), ("experiment", "variant"))
 
-        text = io.StringIO(self.render("csv", target=target, metrics=metrics))
-        return pandas.read_csv(text, keep_default_na=False, na_values=[""], dtype={"experiment": str, "variant": str})
-
-    def render(self, format: str = "text", *, target: float | None = None, metrics: str | Sequence[str] = ()) -> str:
+    def render(
+        self,
+        format: str = "text",
+        *,
+        target: float | None = None,
+        metrics: str | Sequence[str] = (),
+        columns: str | Sequence[str] = (),
+    ) -> str:
         """The comparison as "text", "markdown", "latex", "html" or "csv". The rest is as for table()."""
-        one_of("format", format, ("text", "markdown", "latex", "html", "csv"))
-        return ask(_core.table, self.db, self.ids, format, target, _names(metrics), self._notes)
+        one_of("format", format, _FORMATS)
+        return ask(_core.table, self.db, self.ids, format, target, _names(metrics), _names(columns), self._notes)
 
     def plot(
         self,
@@ -110,27 +118,48 @@ class Results:
         kind: str = "curves",
         log: str = "auto",
         smooth: float = 0,
+        target: float | None = None,
+        **style: Any,
     ) -> matplotlib.figure.Figure:
         """A panel for each metric in `y`, by default an overview. A band spans a variant's seeds.
 
         x: one metric, or one for each panel; the round by default.
-        kind: "curves", "linked", "frontier" or "what-if", as for `gradwire plot`.
+        kind: "curves", "linked", "frontier", "heat-map", "what-if" or "winners", as for `gradwire plot`.
         log: which axes are logarithmic: "auto", "none", "x", "y" or "xy".
         smooth: how much a point counts beside the next, from 0 to 0.99.
+        target: for the last two kinds.
+        style: size=(3.3, 2.4), font, font_size, xlim, ylim, xlabel, ylabel, labels, colours, band and caption.
         """
         from ._figures import draw
 
-        one_of("kind", kind, ("curves", "linked", "frontier", "what-if"))
+        one_of("kind", kind, ("curves", "linked", "frontier", "heat-map", "what-if", "winners"))
         one_of("log", log, ("auto", "none", "x", "y", "xy"))
         if not 0 <= smooth <= 0.99:
             raise _core.InputError(f"smooth is {smooth}, but must be from 0 to 0.99.")
-        return draw(ask(_core.figure, self.db, self.ids, kind, ",".join(_names(x)), ",".join(_names(y)), log, smooth))
+        texts = {key.replace("_", "-"): _style_text(key, value) for key, value in style.items() if value is not None}
+        xs, ys = ",".join(_names(x)), ",".join(_names(y))
+        return draw(json.loads(ask(_core.figure, self.db, self.ids, kind, xs, ys, log, smooth, target, texts)))
+
+    def predictions(self, run: int | None = None) -> pandas.DataFrame:
+        """A row for each test example of a classifier: its label, the prediction, and each class's probability."""
+        return _frame(ask(_core.predictions, self.db, self._one(run))[0], ("label", "predicted")).set_index("example")
+
+    def confusion(self, run: int | None = None) -> pandas.DataFrame:
+        """The test examples by their true class, in rows, and the predicted one."""
+        return _frame(ask(_core.predictions, self.db, self._one(run))[1], ("true class",)).set_index("true class")
+
+    def clients(self, format: str = "text") -> str:
+        """The worst and the mean client of federated runs, beside two baselines that it trains: centralized, and local only."""
+        return ask(_core.clients, self.db, self.ids, one_of("format", format, _FORMATS))
+
+    def _one(self, run: int | None) -> int:
+        if run is None and len(self.ids) != 1:
+            raise _core.InputError(f"there are {len(self.ids)} runs. Name one of their ids: {self.ids!r:.200}.")
+        return self.ids[0] if run is None else int(run)
 
     def weights(self, run: int | None = None) -> dict[str, NDArray[np.float32]]:
         """The last weights of the run with that id, which may be left out if there is only one."""
-        if run is None and len(self.ids) != 1:
-            raise _core.InputError(f"there are {len(self.ids)} runs. Name one of their ids: {self.ids!r:.200}.")
-        run = self.ids[0] if run is None else int(run)
+        run = self._one(run)
         weights = ask(_core.weights, self.db, run)
         if not weights:
             raise _core.InputError(f"{self.db}: it has no weights of run {run}.")
@@ -148,6 +177,19 @@ class Results:
         with torch.no_grad():
             for name, values in weights.items():
                 own[name].copy_(torch.from_numpy(values).view_as(own[name]))
+
+
+def _frame(csv: str, texts: Sequence[str]) -> pandas.DataFrame:
+    import pandas
+
+    return pandas.read_csv(io.StringIO(csv), keep_default_na=False, na_values=[""], dtype=dict.fromkeys(texts, str))
+
+
+def _style_text(key: str, value: Any) -> str:
+    """As the command takes it."""
+    if not isinstance(value, (list, tuple)):
+        return str(value)
+    return {"size": "x", "labels": ";"}.get(key, ",").join(map(str, value))
 
 
 def _names(given: str | Sequence[str]) -> list[str]:

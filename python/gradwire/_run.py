@@ -68,29 +68,49 @@ def run_with(
     keep_state: str,
     quiet: bool,
 ) -> Results:
-    if not isinstance(experiment, (str, os.PathLike, Mapping)):
-        raise TypeError(f"experiment is a {type(experiment).__name__}, but must be a name, a path or a dict.")
     order = {
-        "experiment": plain(experiment, ""),
-        "set": plain(overrides, ""),
-        "db": store_path(db),
-        "backend": backend,
-        "threads": thread_count(threads),
+        **order_for(experiment, overrides, db, backend, threads),
         "rerun": bool(rerun),
         "keep_state": one_of("keep_state", keep_state, ("some", "all", "none")),
     }
-    _parts.follow_edits()
-    engine = _core.Engine()
-    with using(order["db"]), contextlib.closing(Listener(quiet)) as listener, _stopping_on_interrupt(engine):
+    with working_on(order, quiet) as (engine, listener):
         outcome = engine.run(json.dumps(order), listener, model)
-    if engine.is_stopped:
-        raise KeyboardInterrupt("The same call continues from here" + (", without rerun." if rerun else "."))
     results = Results(order["db"], outcome.runs, outcome.selections)
     if outcome.failures:
         records = results.records()
         if all(record["status"] == "failed" for record in records):
             raise RunFailed(records[0]["message"] if records else "every run has failed.")
     return results
+
+
+def order_for(
+    experiment: Experiment,
+    overrides: Mapping[str, Any],
+    db: str | os.PathLike[str] | None,
+    backend: str,
+    threads: int | None,
+) -> dict[str, Any]:
+    if not isinstance(experiment, (str, os.PathLike, Mapping)):
+        raise TypeError(f"experiment is a {type(experiment).__name__}, but must be a name, a path or a dict.")
+    return {
+        "experiment": plain(experiment, ""),
+        "set": plain(overrides, ""),
+        "db": store_path(db),
+        "backend": backend,
+        "threads": thread_count(threads),
+    }
+
+
+@contextlib.contextmanager
+def working_on(order: Mapping[str, Any], quiet: bool) -> Iterator[tuple[_core.Engine, Listener]]:
+    _parts.follow_edits()
+    engine = _core.Engine()
+    with using(order["db"]), contextlib.closing(Listener(quiet)) as listener, _stopping_on_interrupt(engine):
+        yield engine, listener
+    if engine.is_stopped:
+        raise KeyboardInterrupt(
+            "The same call continues from here" + (", without rerun." if order.get("rerun") else ".")
+        )
 
 
 @contextlib.contextmanager

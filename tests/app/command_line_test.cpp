@@ -329,7 +329,7 @@ private slots:
         VERIFY_CONTAINS(gradwire("advise sign-stalls --db short.sqlite").errors, "no such runs of");
         const Ran unknown = gradwire("run compresion");
         QCOMPARE(unknown.status, 2);
-        VERIFY_CONTAINS(unknown.errors, "nor a bundled experiment. Those are client-drift, compression,");
+        VERIFY_CONTAINS(unknown.errors, "nor a bundled experiment. Those are attacks, client-drift, compression,");
     }
 
     void merge_joins_stores_and_refuses_before_it_writes() {
@@ -418,7 +418,7 @@ private slots:
         for (const auto& [kind, text] :
              {std::pair("linked --smooth 0.5", "Smoothed"), std::pair("frontier", "no other beats"),
               std::pair("heat-map", "compression.compressor"), std::pair("what-if", "bandwidth")}) {
-            QCOMPARE(gradwire(QString("plot --db kinds.sqlite --out kind.svg --kind ") + kind).status, 0);
+            QCOMPARE(gradwire(QString("plot --db kinds.sqlite --out kind.svg --caption yes --kind ") + kind).status, 0);
             VERIFY_CONTAINS(read_file(folder_ / "kind.svg"), text);
         }
         QCOMPARE(gradwire("report --db kinds.sqlite --out report.html").status, 0);

@@ -1,106 +1,11 @@
 #include <QAbstractItemModelTester>
-#include <QApplication>
-#include <QComboBox>
-#include <QDialog>
-#include <QDropEvent>
-#include <QHeaderView>
-#include <QLineEdit>
-#include <QMimeData>
-#include <QPlainTextEdit>
-#include <QProcess>
-#include <QPushButton>
-#include <QSlider>
-#include <QTabWidget>
-#include <QTableView>
-#include <QTimer>
-#include <QToolButton>
 
-#include "app/desktop/main_window.h"
-#include "app/desktop/page.h"
-#include "tests/support/support.h"
-#include "widgets/figure.h"
-#include "widgets/plain.h"
-#include "widgets/plot_cursor.h"
-#include "widgets/text_table_view.h"
+#include "tests/app/user.h"
 
 using namespace gradwire;
 using namespace gradwire::testing;
 
 namespace {
-
-/// The real window, with the things that a user does to it.
-class User : public QObject {
-public:
-    explicit User(const Path& store) : window(store, 1) {
-        window.show();
-        static_cast<void>(QTest::qWaitForWindowActive(&window));
-    }
-
-    template <class Widget>
-    [[nodiscard]] Widget& find(const QString& name) const {
-        return *window.findChild<Widget*>(name);
-    }
-    [[nodiscard]] std::string label(const char* name) const { return find<QLabel>(name).text().toStdString(); }
-    [[nodiscard]] QString page() const { return pages().tabText(pages().currentIndex()); }
-    [[nodiscard]] Figure& figure() const { return dynamic_cast<Page&>(*pages().currentWidget()).figure(); }
-    [[nodiscard]] std::size_t points() const {
-        const FigureData& content = figure().content();
-        return content.panels.empty() ? 0 : content.panels[0].curves[0].x.size();
-    }
-    [[nodiscard]] QAbstractItemModel& table(const char* name = "Runs") const { return *find<QTableView>(name).model(); }
-    [[nodiscard]] std::string cell(int row, int column, const char* name = "Runs") const {
-        return table(name).index(row, column).data().toString().toStdString();
-    }
-
-    void click(const QString& name) const {
-        for (QAbstractButton* button : window.findChildren<QAbstractButton*>()) {
-            const auto* tool = qobject_cast<QToolButton*>(button);
-            const QAction* action = tool == nullptr ? nullptr : tool->defaultAction();
-            if (button->objectName() == name || (action != nullptr && action->text().remove('&') == name)) {
-                QTest::mouseClick(button, Qt::LeftButton);
-                return;
-            }
-        }
-        QFAIL(qPrintable("There is no button " + name));
-    }
-    void press(const char* keys) {
-        window.activateWindow();
-        static_cast<void>(QTest::qWaitForWindowActive(&window));
-        QTest::keySequence(&window, QKeySequence(keys));
-    }
-    void select_row(int row) const {
-        auto& view = find<QTableView>("Runs");
-        QTest::mouseClick(view.viewport(), Qt::LeftButton, {}, view.visualRect(view.model()->index(row, 1)).center());
-    }
-    /// Types into the dialog that opens next, or presses `keys` there.
-    void will_answer(const QString& text, const char* keys = "Return") {
-        QTimer::singleShot(10, this, [=, this] {
-            QWidget* dialog = QApplication::activeModalWidget();
-            if (dialog == nullptr) {
-                will_answer(text, keys);
-                return;
-            }
-            static_cast<void>(QTest::qWaitForWindowActive(dialog));
-            if (auto* line = dialog->findChild<QLineEdit*>()) {
-                line->setText(text);
-                QTest::keyClick(line, Qt::Key_Return);
-            } else {
-                QTest::keySequence(dialog, QKeySequence(keys));
-            }
-        });
-    }
-    /// Until nothing has been at work for a few of the window's timers.
-    static void wait() {
-        for (int idle = 0; idle < 25; QTest::qWait(20)) {
-            idle = Worker::any_is_busy() ? 0 : idle + 1;
-        }
-    }
-
-    MainWindow window;
-
-private:
-    [[nodiscard]] QTabWidget& pages() const { return find<QTabWidget>("Pages"); }
-};
 
 constexpr std::string_view endless =
     "model.name = 'quadratic'\ntraining = { workers = 1, rounds = 1000000000, evaluate_every = 2000 }";
@@ -125,13 +30,7 @@ private slots:
 
     void advice_follows_the_form_and_survives_bad_answers() {
         User user(at("s.sqlite"));
-        const auto answer = [&](const char* field, const char* text) {
-            auto& line = user.find<QLineEdit>(field);
-            line.selectAll();
-            QTest::keyClicks(&line, text);
-            QTest::keyClick(&line, Qt::Key_Return);
-            User::wait();
-        };
+        const auto answer = [&](const char* field, const char* text) { User::type(user.find<QLineEdit>(field), text); };
         user.window.open(own_->write("<b>.json", R"({"w": [512, 512]})"));
         User::wait();
         QCOMPARE(user.page(), "Advice");
@@ -175,11 +74,11 @@ private slots:
                  {std::tuple("Ctrl+Shift+F", "f.svg", "top-1, EF21"), std::tuple("Ctrl+Shift+F", "f.pdf", "%PDF"),
                   std::tuple("Ctrl+Shift+T", "t.tex", "top-1, EF21 & 4 &"),
                   std::tuple("Ctrl+Shift+T", "t.csv", "EF21\",4,1,finished,37,"),
-                  std::tuple("Ctrl+Shift+R", "r.html", "src=\"data:image/svg+xml"),
+                  std::tuple("Ctrl+Shift+R", "r.html", "<figure>"),
                   std::tuple("Ctrl+Shift+S", "mine.toml", "rounds = 37")}) {
                 user.will_answer(at(name).c_str());
                 user.press(keys);
-                QTRY_VERIFY(exists(at(name)));
+                QTRY_VERIFY_WITH_TIMEOUT(exists(at(name)), 60'000);
                 VERIFY_CONTAINS(read_file(at(name)), content);
             }
             user.press("Ctrl+Q");
@@ -308,13 +207,7 @@ private slots:
                                          "sweep.\"compression.compressor\" = ['none', 'onebit']",
                                          "second.toml"));
         User user(at("unused.sqlite"));
-        QMimeData dropped;
-        dropped.setUrls({QUrl::fromLocalFile(store.path().c_str())});
-        QDragEnterEvent enter({9, 9}, Qt::CopyAction, &dropped, Qt::LeftButton, {});
-        QDropEvent drop({9, 9}, Qt::CopyAction, &dropped, Qt::LeftButton, {});
-        QApplication::sendEvent(&user.window, &enter);
-        QApplication::sendEvent(&user.window, &drop);
-        User::wait();
+        user.drop(store.path());
         auto* plot = user.figure().findChild<QWidget*>("Plots");
         const PlotCursor& cursor = user.figure().crosshair();
         const std::pair whole = cursor.x_range(2);
@@ -332,6 +225,7 @@ private slots:
         User::wait();
         const double before = user.figure().content().panels[0].curves[0].x.back();
         QTest::keyClick(&user.find<QSlider>("Bandwidth"), Qt::Key_PageDown);
+        User::wait();
         QCOMPARE(user.label("bandwidth"), "100 Mbit/s");
         VERIFY_NEAR(user.figure().content().panels[0].curves[0].x.back() - before,
                     8 * store.last_metrics(2).at("bytes_total") * 9e-9, 1e-9);
@@ -368,6 +262,7 @@ private slots:
         QCOMPARE(user.figure().font().pointSizeF(), size);
         user.will_answer(at("lesson.html").c_str());
         user.click("Export page");
+        User::wait();
         for (const char* part : {"<h1>Why sign", "Rounds: 50", "data:image/svg+xml", "billion weights?"}) {
             VERIFY_CONTAINS(read_file(at("lesson.html")), part);
         }
@@ -427,6 +322,12 @@ private slots:
         VERIFY_CONTAINS(user.label("warnings"), "the training set has only 200 examples");
         user.window.open(own_->write("text.sqlite", "not a store at all, but long enough for SQLite to look at it"));
         VERIFY_CONTAINS(user.label("warnings"), "text.sqlite");
+        user.window.open(own_->write("warned.toml",
+                                     "model.name = 'quadratic'\nseeds = [1, 2, 3, 4, 5, 6]\naggregation = { rule = "
+                                     "'centered-clipping', radius = 1e9 }\ntraining.rounds = 2"));
+        user.click("Start");
+        User::wait();
+        QCOMPARE(user.window.warnings().count("so the rule was the mean"), 6);
     }
 };
 

@@ -1,7 +1,11 @@
 #include <fmt/core.h>
 
 #include <QApplication>
+#include <QComboBox>
+#include <QFileDialog>
+#include <QLineEdit>
 #include <QPushButton>
+#include <QSlider>
 #include <QTabWidget>
 #include <QTableView>
 #include <QTemporaryDir>
@@ -13,7 +17,8 @@
 #include "core/runs/store/store.h"
 #include "widgets/figure.h"
 
-// How long the window takes to show a first curve, to open a store of 10 million points, and to redraw 100 curves.
+// How long the window takes to show a first curve, to open a store of 10 million points, and to redraw 100 curves; and
+// how long each action blocks it.
 namespace {
 
 using namespace gradwire;
@@ -85,17 +90,7 @@ void time_first_curve(const Path& store) {
     print_row("from a click in the gallery to a curve of two points", stopwatch.seconds(), 2);
 }
 
-}  // namespace
-
-int main(int argc, char** argv) {
-    qputenv("QT_QPA_PLATFORM", qgetenv("QT_QPA_PLATFORM").isEmpty() ? "offscreen" : qgetenv("QT_QPA_PLATFORM"));
-    const QApplication application(argc, argv);
-    const QTemporaryDir folder;
-    QSettings::setPath(QSettings::NativeFormat, QSettings::UserScope, folder.path());
-    const Path file = folder.filePath("bench.sqlite").toStdString();
-    time_first_curve(folder.filePath("first.sqlite").toStdString());
-    fill_store(file);
-
+void time_large_store(const Path& file, const QTemporaryDir& folder) {
     const Stopwatch opening;
     MainWindow window(folder.filePath("unused.sqlite").toStdString());
     window.resize(1920, 1080);
@@ -118,5 +113,81 @@ int main(int argc, char** argv) {
     print_row(fmt::format("redrawing {} panels of {} curves of {} points", figure.content().panels.size(),
                           figure.content().labels.size(), figure.content().panels[0].curves[0].x.size()),
               redrawing.seconds() / repeats, 0.05);
+}
+
+/// The longest that any event keeps the window, from `act` until all work is done.
+double longest_block(FunctionRef<void()> act) {
+    Stopwatch stopwatch;
+    act();
+    double longest = stopwatch.lap();
+    QTimer ticks;
+    QObject::connect(&ticks, &QTimer::timeout, [&] { longest = std::max(longest, stopwatch.lap()); });
+    ticks.start(1);
+    for (const Stopwatch settling; Worker::any_is_busy() || settling.seconds() < 0.3;) {
+        QApplication::processEvents(QEventLoop::WaitForMoreEvents);
+    }
+    return longest;
+}
+
+void export_as(MainWindow& window, const char* keys, const QString& file) {
+    QTimer::singleShot(200, &window, [file] {
+        auto* dialog = qobject_cast<QFileDialog*>(QApplication::activeModalWidget());
+        dialog->findChild<QLineEdit*>()->setText(file);
+        static_cast<QDialog*>(dialog)->accept();
+    });
+    for (QAction* action : window.findChildren<QAction*>()) {
+        if (action->shortcut() == QKeySequence(keys)) {
+            QTimer::singleShot(0, action, &QAction::trigger);
+        }
+    }
+}
+
+void time_actions(const Path& file, const QTemporaryDir& folder) {
+    Database(file, false).script("PRAGMA foreign_keys = ON; DELETE FROM run WHERE seed > 5");
+    MainWindow window(folder.filePath("idle.sqlite").toStdString());
+    window.resize(1920, 1080);
+    window.show();
+    longest_block([] {});
+    const auto time = [](const char* what, FunctionRef<void()> act) {
+        print_row(fmt::format("500 runs, the longest block in: {}", what), longest_block(act), 0.1);
+    };
+    const auto pick = [&](const char* name, int index) {
+        auto* box = window.findChild<QComboBox*>(name);
+        box->setCurrentIndex(index);
+        emit box->activated(index);
+    };
+    time("opening the store", [&] { window.open(file); });
+    auto* runs = window.findChild<QTableView*>("Runs");
+    time("sorting", [&] { runs->sortByColumn(5, Qt::DescendingOrder); });
+    time("hiding a run",
+         [&] { runs->model()->setData(runs->model()->index(0, 0), Qt::Unchecked, Qt::CheckStateRole); });
+    time("filtering", [&] { window.findChild<QLineEdit*>("Filter")->setText("base"); });
+    time("the overview", [&] { pick("Show", 1); });
+    time("the frontier", [&] { pick("Show", 3); });
+    time("the heat map", [&] { pick("Show", 4); });
+    time("linked plots", [&] { pick("Show", 0); });
+    time("exporting a figure", [&] { export_as(window, "Ctrl+Shift+F", folder.filePath("figure.pdf")); });
+    time("exporting a report", [&] { export_as(window, "Ctrl+Shift+R", folder.filePath("report.html")); });
+    time("What if", [&] { window.show_page("What if"); });
+    time("another bandwidth",
+         [&] { window.findChild<QSlider*>("Bandwidth")->triggerAction(QSlider::SliderPageStepSub); });
+    for (const char* page : {"Inspect", "Round", "Scores", "Compare"}) {
+        time(page, [&] { window.show_page(page); });
+    }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+    qputenv("QT_QPA_PLATFORM", qgetenv("QT_QPA_PLATFORM").isEmpty() ? "offscreen" : qgetenv("QT_QPA_PLATFORM"));
+    const QApplication application(argc, argv);
+    const QTemporaryDir folder;
+    QSettings::setPath(QSettings::NativeFormat, QSettings::UserScope, folder.path());
+    const Path file = folder.filePath("bench.sqlite").toStdString();
+    time_first_curve(folder.filePath("first.sqlite").toStdString());
+    fill_store(file);
+
+    time_large_store(file, folder);
+    time_actions(file, folder);
     return 0;
 }

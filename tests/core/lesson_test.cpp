@@ -37,7 +37,7 @@ private slots:
     void initTestCase() { qputenv("XDG_DATA_HOME", (folder_ / "home").c_str()); }
 
     static void every_setting_of_every_lesson_is_valid_and_it_ends_with_questions() {
-        QVERIFY(lesson_files().size() >= 6);
+        QVERIFY(lesson_files().size() >= 9);
         for (const Path& file : lesson_files()) {
             const Lesson lesson(file);
             QVERIFY(lesson.controls.size() == 2 || lesson.controls.size() == 3);
@@ -108,6 +108,23 @@ private slots:
         QVERIFY(ends(result, 1, &Curve::x)[1] < ends(result, 1, &Curve::x)[0] / 50);
     }
 
+    void diloco_beats_the_average_for_the_same_bytes() {
+        const LessonResult result = computed(7);
+        QVERIFY(result.answer.starts_with("By test accuracy: DiLoCo"));
+        VERIFY_NEAR(ends(result, 1, &Curve::x)[1], ends(result, 1, &Curve::x)[0], 1e-9);
+    }
+
+    void more_privacy_costs_more_and_the_clip_has_a_best_size() {
+        const std::vector<double> usual = ends(computed(8), 0);
+        QVERIFY(usual[0] > usual[2] + 0.03 && usual[1] > usual[2] + 0.03);
+        QVERIFY(usual[2] > ends(computed(8, {{1, "0.02"}}), 0)[2] && usual[2] > ends(computed(8, {{1, "2.5"}}), 0)[2]);
+    }
+
+    void two_attackers_undo_the_mean_and_no_robust_rule() {
+        const std::vector<double> accuracies = ends(computed(9), 0);
+        QVERIFY(accuracies[0] < 0.3 && std::min({accuracies[1], accuracies[2], accuracies[3]}) > 0.6);
+    }
+
     void a_teachers_own_lesson_is_found_and_its_mistakes_are_named() {
         make_folder(own_lesson_folder());
         const Path file = own_lesson_folder() / "mine.md";
@@ -120,6 +137,9 @@ private slots:
         write_file(own_lesson_folder() / "mine.toml", "model.name = 'quadratic'");
         QCOMPARE(refused("\xEF\xBB\xBF+++\r\nTitle = 'Mine'\r\n+++\r\nText"), "no error");
         QCOMPARE(lesson_files().back(), file);
+        VERIFY_CONTAINS(refused("+++\ntitle = 'a'\n[experiment]\nmodel.name = 'mpl'\n+++\n"), "mine.md:4:");
+        VERIFY_CONTAINS(refused("+++\ntitle = 'a'\n[question]\ntext = 'b'\nmetric = 'accuracy'\n+++\n"),
+                        "mine.md:5:1: accuracy is not a metric");
         VERIFY_CONTAINS(refused("# Mine"), "between two lines of +++");
         VERIFY_CONTAINS(refused("+++\ntitle = 'a'\nfigur = 'paths'\n+++\n"),
                         "mine.md:3:1: figur means nothing here. Did you mean figure?");

@@ -12,10 +12,10 @@ FigureData Advice::figure() const {
     FigureData::Panel by_machines{FigureData::Axis::counting("machines"), step_time};
     FigureData::Panel by_error{{metric_info("accumulated_error"), true}, step_time};
     by_bandwidth.x.logarithmic = by_machines.x.logarithmic = true;
-    by_bandwidth.x_mark = question.bandwidth;
-    by_machines.x_mark = static_cast<double>(question.machines);
+    by_bandwidth.x_mark = {question.bandwidth, "your cluster"};
+    by_machines.x_mark = {static_cast<double>(question.machines), "your cluster"};
     by_error.style = FigureData::Panel::Style::points;
-    by_error.y_mark = baseline().seconds;
+    by_error.y_mark = {baseline().seconds, "a step without compression"};
 
     FigureData figure{.caption = {subject()}};
     for (const Row& row : rows_) {

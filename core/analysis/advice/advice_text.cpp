@@ -214,7 +214,7 @@ TextTable Advice::table() const {
                      {"extra memory", true},
                      {"pays", true},
                      {"codec time", true},
-                     {"wins if that is", true},
+                     {"codec time needed to win", true},
                      {question.is_ring() ? "in DDP" : "in BytePS"}}};
     constexpr std::ptrdiff_t quality_column = 5;
     if (is_trained) {

@@ -58,9 +58,23 @@ Lesson::Control read_control(const Value& table) {
     return control;
 }
 
+Lesson::Question read_question(const Value& table) {
+    if (table.as<Value::Table>() == nullptr) {
+        throw InputError(table.place, "the question must be a table that begins with [question].");
+    }
+    require_known_keys(table, {"text", "metric"});
+    const std::string metric = text_entry(table, "metric");
+    const std::string text = text_entry(table, "text");
+    try {
+        return {text, std::string(metric_info(metric).name)};
+    } catch (const InputError& error) {
+        throw InputError(table.find("metric")->place, error.what());
+    }
+}
+
 }  // namespace
 
-Lesson::Lesson(const Path& file) : experiment_file(Path(file).replace_extension(".toml")) {
+Lesson::Lesson(const Path& path) : file(path) {
     if (const InputFile input(file); input.size() > largest_lesson) {
         input.refuse("it is too large for a lesson; the limit is 1 MB.");
     }
@@ -73,7 +87,16 @@ Lesson::Lesson(const Path& file) : experiment_file(Path(file).replace_extension(
     // From the first fence's line end on, so that lines keep their numbers.
     const Value head =
         parse_toml(std::string_view(content).substr(fence.size() - 1, end + 2 - fence.size()), file.string());
-    require_known_keys(head, {"title", "figure", "x", "y", "control"});
+    require_known_keys(head, {"title", "figure", "x", "y", "control", "experiment", "question"});
+    if (const Value* given = head.find("experiment")) {
+        if (given->as<Value::Table>() == nullptr) {
+            throw InputError(given->place, "the experiment must be a table that begins with [experiment].");
+        }
+        own_experiment = *given;
+    }
+    if (const Value* given = head.find("question")) {
+        question = read_question(*given);
+    }
     title = text_entry(head, "title");
     xs = text_entry(head, "x", "");
     ys = text_entry(head, "y", "");
@@ -97,13 +120,14 @@ Experiment Lesson::experiment(const Choices& choices) const {
         assignments.push_back(controls[i].key == "seed" ? "seeds=[" + value + ']' : controls[i].key + '=' + value);
     }
     try {
-        return load_experiment(experiment_file, assignments);
+        return own_experiment.empty() ? load_experiment(Path(file).replace_extension(".toml"), assignments)
+                                      : make_experiment(own_experiment, file, assignments);
     } catch (const InputError& error) {
         const std::string_view flag = "--set ";
         const std::string_view cause = error.what();
-        throw cause.starts_with(flag) ? InputError(Place{Path(experiment_file).replace_extension(".md").string()},
-                                                   "the control " + std::string(cause.substr(flag.size())))
-                                      : error;
+        throw cause.starts_with(flag)
+            ? InputError(Place{file.string()}, "the control " + std::string(cause.substr(flag.size())))
+            : error;
     }
 }
 

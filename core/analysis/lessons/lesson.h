@@ -10,7 +10,8 @@
 
 namespace gradwire {
 
-/// A Markdown text with a TOML head, beside an experiment file of the same name. docs/lessons.md has the format.
+/// A Markdown text with a TOML head. Its experiment is in the head, or in a file of the same name. docs/lessons.md has
+/// the format.
 struct Lesson {
     struct Control {
         std::string label;
@@ -18,14 +19,21 @@ struct Lesson {
         Value::List values;
         std::size_t start = 0;
     };
+    /// It is answered by the variant that ends with the best value of a metric.
+    struct Question {
+        std::string text;
+        std::string metric;
+    };
     /// One index into each control's values.
     using Choices = std::vector<std::size_t>;
 
-    explicit Lesson(const Path& file);
+    explicit Lesson(const Path& path);
 
     [[nodiscard]] Experiment experiment(const Choices& choices) const;
 
-    Path experiment_file;
+    Path file;
+    Value own_experiment;  ///< Empty if that is a file.
+    std::optional<Question> question;
     std::string title;
     std::string figure;  ///< "curves", "paths", "what-if" or "inputs".
     std::string xs;      ///< For curves, as in chosen_panels().
@@ -55,6 +63,7 @@ std::vector<Path> lesson_files();
 struct LessonResult {
     FigureData figure;
     TextTable table;
+    std::string answer;  ///< To its question, as measured.
 };
 
 /// Computes lessons. It keeps their data and their runs, so that a setting which comes again takes no time.

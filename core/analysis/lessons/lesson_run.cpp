@@ -49,7 +49,11 @@ FigureData::Field objective_field(const RunRecord& run, const FigureData::Panel&
 
 FigureData lesson_figure(const Lesson& lesson, const Store& store, const std::vector<RunGroup>& groups) {
     if (lesson.figure != "paths") {
-        return make_figure(store, groups, {lesson.figure, lesson.xs, lesson.ys});
+        FigureRequest request{lesson.figure, lesson.xs, lesson.ys};
+        if (lesson.figure == "what-if") {  // So that every variant has a time.
+            request.target = WhatIf(store, groups).common_target();
+        }
+        return make_figure(store, groups, request);
     }
     FigureData figure = read_figure(store, groups, {{"x1", "x2"}, {"round", "train_loss"}}, "none");
     FigureData::Panel& paths = figure.panels.front();
@@ -93,6 +97,33 @@ private:
     std::vector<RunRecord> runs_;
     Stopwatch since_figure_;
 };
+
+std::string measured_answer(const Lesson& lesson, const Comparison& comparison) {
+    if (!lesson.question) {
+        return "";
+    }
+    const MetricInfo& metric = metric_info(lesson.question->metric);
+    const std::string name(metric.name);
+    auto rows = filtered(comparison.rows(), [&](const Comparison::Row& row) {
+        return row.metrics.contains(name) && row.count(Status::diverged) == 0;
+    });
+    if (rows.empty()) {
+        return fmt::format("No variant has ended with a {}.", metric.title);
+    }
+    const double sign = is_better(name, 1, 0) ? -1 : 1;
+    std::ranges::sort(
+        rows, {}, [&](const Comparison::Row& row) { return std::pair(sign * row.metrics.at(name).mean, row.label); });
+    const auto described = [&](const Comparison::Row& row) {
+        return fmt::format("{} ({})", row.label, row.cell(name));
+    };
+    if (rows.size() == 1) {
+        return fmt::format("By {}: {}. No other has one.", metric.title, described(rows[0]));
+    }
+    return fmt::format(
+        "By {}: {}, {} {}.", metric.title, described(rows[0]),
+        rows[0].metrics.at(name).ties_with(rows[1].metrics.at(name), metric.unit) ? "in a tie with" : "ahead of",
+        described(rows[1]));
+}
 
 FigureData::Panel picture_panel(const std::string& title, std::vector<double> pixels) {
     const auto side = static_cast<std::size_t>(std::lround(std::sqrt(pixels.size())));
@@ -153,11 +184,13 @@ std::optional<LessonResult> LessonRunner::run(const Lesson& lesson, const Lesson
     if (outcome.interrupted) {
         return std::nullopt;
     }
+    const Comparison comparison(store, listener.runs());
     if (lesson.figure == "what-if") {
         const WhatIf what_if(store, group_runs(listener.runs()));
-        return LessonResult{listener.figure(), what_if.table(what_if.common_target(), what_if.stored_wire())};
+        return LessonResult{listener.figure(), what_if.table(what_if.common_target(), what_if.stored_wire()),
+                            measured_answer(lesson, comparison)};
     }
-    LessonResult result{listener.figure(), {{{"variant"}}}};
+    LessonResult result{listener.figure(), {{{"variant"}}}, measured_answer(lesson, comparison)};
     std::vector<std::string> shown;
     for (const FigureData::Panel& panel : result.figure.panels) {
         for (const MetricInfo& metric : {panel.x.metric, panel.y.metric}) {
@@ -167,7 +200,6 @@ std::optional<LessonResult> LessonRunner::run(const Lesson& lesson, const Lesson
             }
         }
     }
-    const Comparison comparison(store, listener.runs());
     for (const Comparison::Row& row : comparison.rows()) {
         std::vector<std::string>& cells = result.table.rows.emplace_back(std::vector{row.label});
         std::ranges::transform(shown, std::back_inserter(cells), [&](const std::string& metric) {

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "core/analysis/results/curves.h"
+#include "core/analysis/scores/scores.h"
 #include "core/base/support/lists.h"
 #include "core/base/support/text.h"
 #include "core/methods/part.h"
@@ -70,7 +71,7 @@ std::vector<std::string> cost_columns(const std::vector<RunRecord>& runs, const 
 }
 
 /// A point of accuracy or MRR below the best, or else 5% above the middle loss or error, rounded up to 3 digits.
-double usual_target(const std::string& metric, std::vector<double> ends) {
+double target_near(const std::string& metric, std::vector<double> ends) {
     std::ranges::sort(ends);
     if (is_better(metric, 1, 0)) {
         return std::max(0.0, std::floor(100 * ends.back()) - 1) / 100;
@@ -80,24 +81,32 @@ double usual_target(const std::string& metric, std::vector<double> ends) {
     return std::stod(fmt::format("{:.4g}", std::ceil(1.05 * middle / unit) * unit));
 }
 
-std::string seeds_text(const Row& row) {
-    std::vector<std::string> others;
-    for (const auto& [status, count] : row.runs) {
-        if (status != Status::finished) {
-            others.push_back(fmt::format("{} {}", count, status_name(status)));
+/// The most usual metric of quality that any row has, and each such row's mean.
+std::pair<std::string, std::vector<double>> headline_ends(const std::vector<RunGroup>& groups,
+                                                          const std::vector<Row>& rows) {
+    for (const std::string& metric : quality_metrics(first_runs(groups))) {
+        const auto having = filtered(transformed(rows, [](const Row& row) { return &row.metrics; }),
+                                     [&](const auto* metrics) { return metrics->contains(metric); });
+        if (metric != "distance_to_optimum" && !having.empty()) {
+            return {metric, transformed(having, [&](const auto* metrics) { return metrics->at(metric).mean; })};
         }
     }
-    return others.empty() ? std::to_string(row.seeds())
-                          : fmt::format("{} of {} ({})", row.count(Status::finished), row.seeds(), join(others, ", "));
+    return {};
 }
 
-std::string target_text(const Row& row, const std::string& metric) {
-    const Spread& seconds = row.seconds_to_target;
-    if (seconds.seeds == 0) {
-        return row.metrics.contains(metric) ? "not reached" : "-";
+void add_derived(const Store& store, const RunGroup& group, Inputs& inputs, Row& row) {
+    std::map<std::string, std::vector<double>> seeds;
+    for (const RunRecord& run : group.runs) {
+        for (const auto& [name, value] :
+             run.status == Status::finished && row.metrics.contains("test_accuracy") && !has_tables(run.settings)
+                 ? derive_metrics(store, run, inputs)
+                 : Metrics{}) {
+            seeds[name].push_back(value);
+        }
     }
-    return seconds_text(seconds.mean) +
-           (row.reaches_target() ? "" : fmt::format(" ({})", counted(seconds.seeds, "seed")));
+    for (const auto& [name, values] : seeds) {
+        row.metrics[name] = Spread::of(values);
+    }
 }
 
 }  // namespace
@@ -105,22 +114,6 @@ std::string target_text(const Row& row, const std::string& metric) {
 std::size_t Row::seeds() const {
     return std::accumulate(runs.begin(), runs.end(), std::size_t{0},
                            [](std::size_t sum, const auto& entry) { return sum + entry.second; });
-}
-
-std::string Row::cell(const std::string& metric) const {
-    if (!metrics.contains(metric)) {
-        return "-";
-    }
-    const Spread& spread = metrics.at(metric);
-    const Unit unit = metric_info(metric).unit;
-    if (spread.seeds > 1 && unit == Unit::fraction && !metric.starts_with("modelled")) {
-        return fmt::format("{:.2f} ± {:.2f}%", 100 * spread.mean, 100 * spread.deviation);
-    }
-    const bool is_quality = metric == "distance_to_optimum" || metric == "suboptimality" || metric == "weight_norm" ||
-                            metric.ends_with("_loss") || metric.ends_with("_mrr") || metric.ends_with("_rmse") ||
-                            metric.ends_with("_perplexity");
-    return metric_text(spread.mean, unit) +
-           (spread.seeds > 1 && is_quality ? fmt::format(" ± {:.2g}", spread.deviation) : "");
 }
 
 Comparison::Comparison(const Store& store, const std::vector<RunRecord>& runs, const ComparisonOptions& options) {
@@ -164,10 +157,23 @@ Comparison::Comparison(const Store& store, const std::vector<RunRecord>& runs, c
     if (stored("measured_seconds")) {
         columns_.emplace_back("measured_seconds");
     }
+    has_chosen_columns_ = !options.columns.empty();
+    if (has_chosen_columns_) {
+        columns_ = transformed(options.columns, checked_column);
+    }
     for (const std::string& typed : options.extra_metrics) {
-        if (const std::string name(metric_info(typed).name); std::ranges::count(columns_, name) == 0) {
+        if (const std::string name = checked_column(typed); std::ranges::count(columns_, name) == 0) {
             columns_.push_back(name);
         }
+    }
+    if (std::ranges::find_first_of(columns_, derived_metrics(), {}, {}, &MetricInfo::name) != columns_.end()) {
+        Inputs inputs;
+        for (std::size_t index = 0; index < groups.size(); ++index) {
+            add_derived(store, groups[index], inputs, rows_[index]);
+        }
+    }
+    if (std::ranges::count(columns_, "compression_ratio") + std::ranges::count(columns_, "upload_ratio") != 0) {
+        add_ratios();
     }
     time_to_target(store, groups, options);
 }
@@ -176,25 +182,12 @@ void Comparison::time_to_target(const Store& store, const std::vector<RunGroup>&
                                 const ComparisonOptions& options) {
     std::optional<double> given = options.target;
     std::vector<double> ends;
-    for (const std::string& metric : quality_metrics(first_runs(groups))) {
-        for (const Row& row : rows_) {
-            if (metric != "distance_to_optimum" && row.metrics.contains(metric) &&
-                (ends.empty() || metric == target_metric_)) {
-                target_metric_ = metric;
-                ends.push_back(row.metrics.at(metric).mean);
-            }
-        }
-    }
+    std::tie(target_metric_, ends) = headline_ends(groups, rows_);
     if (ends.empty()) {
         if (given) {
             assumptions_.emplace_back("The target was not used: no finished run here has a test set.");
         }
         return;
-    }
-    if (options.is_percent && !is_better(target_metric_, 1, 0)) {
-        throw InputError(Place{"--target"},
-                         fmt::format("these runs go by their {}. Give a value of that, and no percentage.",
-                                     metric_info(target_metric_).title));
     }
     if (given && is_better(target_metric_, 1, 0) && *given > 1) {
         if (*given > 100) {
@@ -202,58 +195,45 @@ void Comparison::time_to_target(const Store& store, const std::vector<RunGroup>&
         }
         *given /= 100;
     }
-    target_ = given.value_or(usual_target(target_metric_, ends));
+    target_ = given.value_or(target_near(target_metric_, ends));
     for (std::size_t index = 0; index < groups.size(); ++index) {
         rows_[index].seconds_to_target = seconds_to_reach(store, groups[index], target_metric_, *target_);
     }
 }
 
-std::string Comparison::target_name(double target) const {
-    const std::string_view title = metric_info(target_metric_).title;
-    return target_metric_ == "test_accuracy"
-               ? fmt::format("{:g}%", 100 * target)
-               : fmt::format("{} {:g}", title.substr(title.starts_with("test ") ? 5 : 0), target);
-}
-
-TextTable Comparison::table() const {
-    TextTable table{{{"variant"}, {"seeds"}}, {}, assumptions_};
-    for (const std::string& metric : columns_) {
-        table.columns.push_back({std::string(metric_info(metric).title), true});
-    }
-    if (target_) {
-        table.columns.push_back({"modelled to " + target_name(*target_), true});
-    }
-    for (const Row& row : rows_) {
-        std::vector<std::string>& cells = table.rows.emplace_back(std::vector{row.label, seeds_text(row)});
-        std::ranges::transform(columns_, std::back_inserter(cells),
-                               [&](const std::string& metric) { return row.cell(metric); });
-        if (target_) {
-            cells.push_back(target_text(row, target_metric_));
+void Comparison::add_ratios() {
+    const auto bytes_of = [](const Row& row, const char* bytes) {  // For the same amount of training.
+        return row.metrics.contains(bytes)
+                   ? row.metrics.at(bytes).mean / row.metrics.at(row.metrics.contains("epoch") ? "epoch" : "round").mean
+                   : 0;
+    };
+    const auto is_like = [](const Settings& a, const Settings& b) {
+        return task_of(a) == task_of(b) && a.section("model").nested().toml() == b.section("model").nested().toml() &&
+               a.count_or("training.workers", 0) == b.count_or("training.workers", 0) &&
+               a.text("training.mode") == b.text("training.mode");
+    };
+    std::set<std::string> bases;
+    for (Row& row : rows_) {
+        const auto base = std::ranges::find_if(rows_, [&](const Row& other) {
+            return sends_everything(other.settings) && bytes_of(other, "bytes_up") > 0 &&
+                   is_like(other.settings, row.settings);
+        });
+        if (base != rows_.end() && bytes_of(row, "bytes_up") > 0) {
+            row.metrics["compression_ratio"] = {bytes_of(*base, "bytes_total") / bytes_of(row, "bytes_total"), 0, 1};
+            row.metrics["upload_ratio"] = {bytes_of(*base, "bytes_up") / bytes_of(row, "bytes_up"), 0, 1};
+            bases.insert(base->label);
         }
     }
-    std::ranges::copy(verdicts(), std::back_inserter(table.notes));
-    return table;
+    assumptions_.push_back(bases.empty()
+                               ? "A compression ratio needs an uncompressed row with the same model, data and workers."
+                               : "Ratios are the bytes an epoch of " + labels_text({bases.begin(), bases.end()}) +
+                                     ", over the row's own.");
 }
 
-std::string Comparison::csv() const {
-    std::string out = "variant,finished,diverged";
-    for (const std::string& metric : columns_) {
-        out += fmt::format(",{0},{0}_deviation", metric);
-    }
-    out += ",target_accuracy,modelled_seconds_to_target,seeds_at_target,time_model,target_metric\n";
-    for (const Row& row : rows_) {
-        out += fmt::format("{},{},{}", csv_text(row.label), row.count(Status::finished), row.count(Status::diverged));
-        for (const std::string& metric : columns_) {
-            const Spread spread = row.metrics.contains(metric) ? row.metrics.at(metric) : Spread{};
-            out += fmt::format(",{},{}", spread.seeds > 0 ? fmt::format("{}", spread.mean) : "",
-                               spread.seeds > 1 ? fmt::format("{}", spread.deviation) : "");
-        }
-        const Spread& seconds = row.seconds_to_target;
-        out += fmt::format(",{},{},{},{},{}\n", target_ ? fmt::format("{}", *target_) : "",
-                           seconds.seeds > 0 ? fmt::format("{}", seconds.mean) : "", seconds.seeds,
-                           csv_text(NetworkModel::describe(row.settings)), target_metric_);
-    }
-    return out;
+std::optional<double> usual_target(const Store& store, const std::vector<RunGroup>& groups) {
+    const auto [metric, ends] =
+        headline_ends(groups, transformed(groups, [&](const RunGroup& group) { return summarize(store, group); }));
+    return ends.empty() ? std::nullopt : std::optional(target_near(metric, ends));
 }
 
 }  // namespace gradwire

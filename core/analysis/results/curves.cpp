@@ -1,6 +1,7 @@
 #include "core/analysis/results/curves.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/runs/choice/quality.h"
 
@@ -17,14 +18,17 @@ Series series_or_rounds(const Store& store, RunId run, std::string_view metric) 
 
 }  // namespace
 
-void Curve::add(const std::vector<double>& xs, const std::vector<double>& ys) {
+void Curve::add(const std::vector<double>& xs, const std::vector<double>& ys, Band band) {
+    const Spread spread = Spread::of(ys);
+    const double reach =
+        band == Band::none ? 0 : spread.deviation / (band == Band::error ? std::sqrt(spread.seeds) : 1);
     x.push_back(Spread::of(xs).mean);
-    mean.push_back(Spread::of(ys).mean);
-    low.push_back(std::ranges::min(ys));
-    high.push_back(std::ranges::max(ys));
+    mean.push_back(spread.mean);
+    low.push_back(band == Band::range ? std::ranges::min(ys) : spread.mean - reach);
+    high.push_back(band == Band::range ? std::ranges::max(ys) : spread.mean + reach);
 }
 
-Curve read_curve(const Store& store, const RunGroup& group, std::string_view x, std::string_view y) {
+Curve read_curve(const Store& store, const RunGroup& group, std::string_view x, std::string_view y, Band band) {
     struct Seeds {
         std::vector<double> x;
         std::vector<double> y;
@@ -54,7 +58,7 @@ Curve read_curve(const Store& store, const RunGroup& group, std::string_view x, 
         }
     }
     for (const auto& [round, seeds] : by_round) {
-        curve.add(seeds.x, seeds.y);
+        curve.add(seeds.x, seeds.y, band);
     }
     return curve;
 }

@@ -4,7 +4,10 @@
 
 namespace gradwire {
 
-/// One metric against another for a group: per evaluated round, the mean and the range over the seeds that got there.
+/// What lies around a mean over seeds: their range, ± their deviation, ± the mean's standard error, or nothing.
+enum class Band : std::uint8_t { range, deviation, error, none };
+
+/// One metric against another for a group: per evaluated round, the mean and a band over the seeds that got there.
 struct Curve {
     std::string label;
     bool diverged = false;  ///< At least one seed did.
@@ -14,7 +17,7 @@ struct Curve {
     std::vector<double> high;
 
     /// Appends the point of one round, from each seed's values.
-    void add(const std::vector<double>& xs, const std::vector<double>& ys);
+    void add(const std::vector<double>& xs, const std::vector<double>& ys, Band band = Band::range);
     /// Without a band.
     static Curve through(std::vector<double> xs, const std::vector<double>& ys) {
         return {"", false, std::move(xs), ys, ys, ys};
@@ -22,7 +25,8 @@ struct Curve {
 };
 
 /// Either metric may be "round".
-Curve read_curve(const Store& store, const RunGroup& group, std::string_view x, std::string_view y);
+Curve read_curve(const Store& store, const RunGroup& group, std::string_view x, std::string_view y,
+                 Band band = Band::range);
 
 /// Per metric, its last value in each finished seed.
 std::map<std::string, std::vector<double>> final_values(const Store& store, const RunGroup& group);

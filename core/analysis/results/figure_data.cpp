@@ -38,9 +38,10 @@ bool spans_magnitudes(const std::vector<Curve>& curves, std::vector<double> Curv
 }
 
 FigureData::Panel read_panel(const Store& store, const std::vector<RunGroup>& groups, const PanelAxes& axes,
-                             const std::string& log_axes) {
+                             const std::string& log_axes, Band band) {
     FigureData::Panel panel{{metric_info(axes.x)}, {metric_info(axes.y)}};
-    panel.curves = transformed(groups, [&](const RunGroup& group) { return read_curve(store, group, axes.x, axes.y); });
+    panel.curves =
+        transformed(groups, [&](const RunGroup& group) { return read_curve(store, group, axes.x, axes.y, band); });
     const auto choose = [&](FigureData::Axis& axis, char letter, std::vector<double> Curve::* values) {
         axis.logarithmic = log_axes == "auto" ? axis.metric.spans_magnitudes && spans_magnitudes(panel.curves, values)
                                               : log_axes.find(letter) != std::string::npos;
@@ -177,8 +178,13 @@ std::vector<PanelAxes> chosen_panels(const std::string& xs, const std::string& y
                        [&](std::size_t i) { return PanelAxes{x[i % x.size()], y[i % y.size()]}; });
 }
 
+std::string band_text(Band band) {
+    constexpr std::array texts{"their range", "± their deviation", "± the standard error", "left out"};
+    return texts.at(static_cast<std::size_t>(band));
+}
+
 FigureData read_figure(const Store& store, std::vector<RunGroup> groups, const std::vector<PanelAxes>& panels,
-                       const std::string& log_axes) {
+                       const std::string& log_axes, Band band) {
     FigureData figure;
     std::string reading_aid;
     if (groups.size() > most_curves) {
@@ -193,12 +199,12 @@ FigureData read_figure(const Store& store, std::vector<RunGroup> groups, const s
     bool dropped = false;
     bool modelled = false;
     for (const PanelAxes& axes : panels) {
-        figure.panels.push_back(read_panel(store, groups, axes, log_axes));
+        figure.panels.push_back(read_panel(store, groups, axes, log_axes, band));
         dropped = keep_drawable(figure.panels.back()) || dropped;
         modelled = modelled || axes.x.starts_with("modelled") || axes.y.starts_with("modelled");
     }
     if (std::ranges::any_of(groups, [](const RunGroup& group) { return group.runs.size() > 1; })) {
-        reading_aid += "Lines are means over seeds, and bands their range. ";
+        reading_aid += "Lines are means over seeds, and bands " + band_text(band) + ". ";
     }
     reading_aid +=
         std::ranges::any_of(groups, &RunGroup::diverged) ? "A cross ends a variant with a diverged seed. " : "";

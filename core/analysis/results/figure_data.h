@@ -19,6 +19,9 @@ struct FigureData {
         bool logarithmic = false;
         std::string title;                    ///< In place of the metric's.
         std::vector<std::string> categories;  ///< Names for the values 0, 1, 2, …
+        std::optional<std::array<double, 2>> limits;
+
+        [[nodiscard]] std::string name() const { return title.empty() ? std::string(metric.title) : title; }
 
         /// For what is no stored metric.
         static Axis plain(std::string title, Unit unit = Unit::plain) {
@@ -28,7 +31,13 @@ struct FigureData {
     };
     /// Values on a grid, drawn as colours.
     struct Field {
-        enum class Shades : std::uint8_t { rising, around_zero, picture, contours };
+        enum class Shades : std::uint8_t {
+            rising,
+            around_zero,
+            picture,
+            contours,
+            labels
+        };  ///< The last: indices of labels.
 
         std::size_t columns;
         std::size_t rows;
@@ -39,6 +48,11 @@ struct FigureData {
         std::vector<std::string> texts;  ///< Per cell, or none.
         Unit unit = Unit::plain;
     };
+    /// A straight line across a panel.
+    struct Mark {
+        double value;
+        std::string label;
+    };
     struct Panel {
         enum class Style : std::uint8_t { lines, points, bars };
 
@@ -48,9 +62,9 @@ struct FigureData {
         std::string title;
         Style style = Style::lines;
         std::optional<Field> field;  ///< Under the curves.
-        Curve guide;                 ///< A line that belongs to no label.
-        std::optional<double> x_mark;
-        std::optional<double> y_mark;
+        Curve guide;                 ///< A line that belongs to no variant.
+        std::optional<Mark> x_mark;
+        std::optional<Mark> y_mark;
     };
 
     [[nodiscard]] std::size_t pen_of(std::size_t curve) const { return pens.empty() ? curve : pens[curve]; }
@@ -58,7 +72,8 @@ struct FigureData {
     std::vector<std::string> labels;
     std::vector<Panel> panels;
     std::vector<std::string> caption;
-    std::vector<std::size_t> pens;  ///< Per label; without them, the labels' own order.
+    std::vector<std::size_t> pens;     ///< Per label; without them, the labels' own order.
+    std::vector<std::string> colours;  ///< Per label, in place of their pens'; may be fewer.
 };
 
 /// More could not be followed.
@@ -76,7 +91,10 @@ std::vector<PanelAxes> chosen_panels(const std::string& xs, const std::string& y
 
 /// `log_axes` is "auto", "none", "x", "y" or "xy".
 FigureData read_figure(const Store& store, std::vector<RunGroup> groups, const std::vector<PanelAxes>& panels,
-                       const std::string& log_axes = "auto");
+                       const std::string& log_axes = "auto", Band band = Band::range);
+
+/// "their range", for a caption.
+std::string band_text(Band band);
 
 /// Drops the points that a logarithmic axis cannot show, and returns whether there were any.
 bool keep_drawable(FigureData::Panel& panel);

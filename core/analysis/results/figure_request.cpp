@@ -18,7 +18,7 @@ Curve pareto_line(std::vector<Curve> points, const std::string& metric) {
     std::ranges::sort(points, [&](const Curve& a, const Curve& b) {
         return a.x[0] != b.x[0] ? a.x[0] < b.x[0] : is_better(metric, a.mean[0], b.mean[0]);
     });
-    Curve line;
+    Curve line{"best for its cost"};
     for (const Curve& point : points) {
         if (line.x.empty() || is_better(metric, point.mean[0], line.mean.back())) {
             line.add(point.x, point.mean);
@@ -60,17 +60,16 @@ std::vector<std::string> sorted_values(const std::vector<RunGroup>& groups, cons
 
 /// Where each group ended in `y` and in the cost `x`, and a line through those that no other beats in both.
 FigureData frontier_figure(const Store& store, const std::vector<RunGroup>& groups, const std::string& x,
-                           const std::string& y) {
+                           const std::string& y, Band band) {
     FigureData figure = read_figure(store, groups, {});
     FigureData::Panel panel{{metric_info(x)}, {metric_info(y)}, {}, "", FigureData::Panel::Style::points};
-    std::string unplaced;
     for (const RunGroup& group : std::span(groups).first(figure.labels.size())) {
         Curve& point = panel.curves.emplace_back(Curve{group.label, group.diverged() != 0});
         if (const auto finals = final_values(store, group); finals.contains(x) && finals.contains(y)) {
-            point.add(finals.at(x), finals.at(y));
+            point.add(finals.at(x), finals.at(y), band);
         } else if (finals.contains(y) && !panel.y_mark) {
-            panel.y_mark = Spread::of(finals.at(y)).mean;
-            unplaced = fmt::format("The level line is {}, which has no {}.", group.label, panel.x.metric.title);
+            panel.y_mark = {Spread::of(finals.at(y)).mean,
+                            fmt::format("{}, which has no {}", group.label, panel.x.metric.title)};
         }
     }
     panel.x.logarithmic =
@@ -78,11 +77,8 @@ FigureData frontier_figure(const Store& store, const std::vector<RunGroup>& grou
     panel.guide = pareto_line(panel.curves, y);
     figure.panels = {panel};
     figure.caption = x.starts_with("modelled") ? model_assumptions(groups) : std::vector<std::string>{};
-    figure.caption.emplace_back(
-        "Finished runs: means over seeds, with their range. The line joins those that no other beats in both.");
-    if (!unplaced.empty()) {
-        figure.caption.push_back(unplaced);
-    }
+    figure.caption.emplace_back("Finished runs: means over seeds, and bars " + band_text(band) +
+                                ". The line joins those that no other beats in both.");
     return figure;
 }
 
@@ -138,7 +134,7 @@ FigureData heat_map_figure(const Store& store, const std::vector<RunGroup>& grou
 }  // namespace
 
 const std::vector<std::string>& figure_kinds() {
-    static const std::vector<std::string> kinds{"curves", "linked", "frontier", "heat-map", "what-if"};
+    static const std::vector<std::string> kinds{"curves", "linked", "frontier", "heat-map", "what-if", "winners"};
     return kinds;
 }
 
@@ -151,14 +147,16 @@ FigureData make_figure(const Store& store, const std::vector<RunGroup>& groups, 
     };
     if (request.kind == "frontier") {
         return frontier_figure(store, groups, one_metric(request.xs, overview_panels(convergence, groups)[2].x),
-                               one_metric(request.ys, convergence));
+                               one_metric(request.ys, convergence), request.band);
     }
     if (request.kind == "heat-map") {
         return heat_map_figure(store, groups, one_metric(request.ys, convergence));
     }
-    if (request.kind == "what-if") {
+    if (request.kind == "what-if" || request.kind == "winners") {
         const WhatIf what_if(store, groups);
-        return what_if.figure(what_if.common_target(), what_if.stored_wire());
+        const double target = request.target.value_or(what_if.usual_target());
+        return request.kind == "winners" ? what_if.winner_map(target)
+                                         : what_if.figure(target, what_if.stored_wire(), request.band);
     }
     std::vector<PanelAxes> panels = overview_panels(convergence, groups);
     if (request.kind == "linked") {
@@ -171,7 +169,7 @@ FigureData make_figure(const Store& store, const std::vector<RunGroup>& groups, 
     } else if (!request.xs.empty() || !request.ys.empty()) {
         panels = chosen_panels(request.xs, request.ys.empty() ? convergence : request.ys, groups);
     }
-    FigureData figure = read_figure(store, groups, panels, request.log_axes);
+    FigureData figure = read_figure(store, groups, panels, request.log_axes, request.band);
     smooth(figure, request.smoothing);
     return figure;
 }

@@ -13,9 +13,12 @@ struct FigureRequest {
     std::string log_axes = "auto";
     double smoothing = 0;     ///< As for smooth().
     std::string convergence;  ///< Stands in for an empty `ys`; empty for the metric that suits the runs.
+    Band band = Band::range;
+    std::optional<double> target;  ///< For "what-if" and "winners"; by default that of the runs' comparison.
 };
 
-/// "curves"; "linked", which is convergence, bytes and an error against one x; "frontier", "heat-map" and "what-if".
+/// "curves"; "linked", which is convergence, bytes and an error against one x; "frontier", "heat-map", "what-if" and
+/// "winners".
 const std::vector<std::string>& figure_kinds();
 
 FigureData make_figure(const Store& store, const std::vector<RunGroup>& groups, const FigureRequest& request);

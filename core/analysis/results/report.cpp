@@ -10,7 +10,20 @@
 namespace gradwire {
 namespace {
 
-void add_experiment(Report& report, const Store& store, const SiftedRuns& sifted) {
+/// With common_settings(), every setting.
+TextTable own_settings(const std::vector<RunGroup>& groups) {
+    const std::vector<std::string> keys = differing_settings(first_runs(groups));
+    TextTable table{{{"variant"}, {"setting"}, {"value"}}};
+    for (const RunGroup& group : groups) {
+        for (const std::string& key :
+             filtered(keys, [&](const std::string& one) { return group.settings().has(one); })) {
+            table.rows.push_back({group.label, key, group.settings().text(key)});
+        }
+    }
+    return table;
+}
+
+void add_experiment(Report& report, const Store& store, const SiftedRuns& sifted, std::optional<double> given) {
     const std::vector<RunRecord>& runs = sifted.runs;
     const std::vector<RunGroup> groups = group_runs(runs);
     const auto add = [&](const char* heading, auto part) {
@@ -18,29 +31,33 @@ void add_experiment(Report& report, const Store& store, const SiftedRuns& sifted
         report.parts.emplace_back(std::move(part));
     };
     report.parts.emplace_back(Report::Heading{2, runs.front().experiment});
-    report.parts.emplace_back(Comparison(store, runs).table());
+    report.parts.emplace_back(Comparison(store, runs, {given}).table());
     report.parts.emplace_back(make_figure(store, groups, {}));
     if (groups.size() > 1) {
         add("Quality against bytes", make_figure(store, groups, {"frontier"}));
+        add("Quality against time", make_figure(store, groups, {"frontier", "modelled_seconds"}));
     }
     if (const std::vector<RunGroup> tried = group_runs(sifted.with_trials()); has_sweep(tried)) {
         add("The sweep", make_figure(store, tried, {"heat-map"}));
     }
     if (const WhatIf what_if(store, groups); groups.size() > 1 && !what_if.empty()) {
-        add("On other networks", what_if.figure(what_if.common_target(), what_if.stored_wire()));
-        report.parts.emplace_back(what_if.table(what_if.common_target(), what_if.stored_wire()));
+        const double target = given.value_or(what_if.usual_target());
+        add("On other networks", what_if.figure(target, what_if.stored_wire()));
+        report.parts.emplace_back(what_if.table(target, what_if.stored_wire()));
+        report.parts.emplace_back(what_if.winner_map(target));
     }
     add("Runs", RunSheet(store, runs).table);
+    add("Settings that differ", own_settings(groups));
     add("Settings of all runs", common_settings(runs));
 }
 
 }  // namespace
 
-Report read_report(const Store& store, const SiftedRuns& sifted) {
+Report read_report(const Store& store, const SiftedRuns& sifted, std::optional<double> target) {
     Report report{"Results in " + store.path().filename().string()};
     for (std::vector<RunRecord> rest = sifted.runs; !rest.empty();) {
         const auto is_own = [name = rest.front().experiment](const RunRecord& run) { return run.experiment == name; };
-        add_experiment(report, store, {filtered(rest, is_own), filtered(sifted.beaten, is_own)});
+        add_experiment(report, store, {filtered(rest, is_own), filtered(sifted.beaten, is_own)}, target);
         std::erase_if(rest, is_own);
     }
     report.parts.emplace_back(Report::Markdown{"Made by gradwire " + std::string(program_version()) + '.'});

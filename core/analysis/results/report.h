@@ -18,13 +18,17 @@ struct Report {
     struct Markdown {
         std::string text;
     };
+    /// Plain text.
+    struct Lead {
+        std::string text;
+    };
 
     std::string title;
-    std::vector<std::variant<Heading, Markdown, TextTable, FigureData>> parts;
+    std::vector<std::variant<Heading, Markdown, Lead, TextTable, FigureData>> parts;
 };
 
 /// Per experiment: the comparison, the figures that suit its runs, the runs, and what their settings have in common.
-Report read_report(const Store& store, const SiftedRuns& sifted);
+Report read_report(const Store& store, const SiftedRuns& sifted, std::optional<double> target = {});
 
 // export.cpp
 /// Refuses a file that is a store or an experiment: a slip among the flags must not destroy one.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/analysis/results/comparison.h"
 #include "core/base/support/lists.h"
 #include "core/base/support/text.h"
 #include "core/round/network/network_model.h"
@@ -59,7 +60,8 @@ std::string bandwidth_text(double bits_per_second) {
     return text + "bit/s";
 }
 
-WhatIf::WhatIf(const Store& store, const std::vector<RunGroup>& groups) : metric_(convergence_metric(groups)) {
+WhatIf::WhatIf(const Store& store, const std::vector<RunGroup>& groups)
+    : metric_(convergence_metric(groups)), compared_target_(gradwire::usual_target(store, groups)) {
     const std::vector<std::size_t> pens = pen_numbers(store, groups);
     LeftOut left_out;
     for (std::size_t index = 0; index < groups.size(); ++index) {
@@ -184,17 +186,17 @@ std::optional<double> WhatIf::break_even(std::size_t variant, double target, dou
     return extra_seconds >= 0 ? std::optional(0.0) : std::nullopt;
 }
 
-Curve WhatIf::progress(const Variant& variant, const LinkSpeed& wire) const {
+Curve WhatIf::progress(const Variant& variant, const LinkSpeed& wire, Band band) const {
     Curve curve{variant.label, variant.diverged};
     const std::size_t points = std::ranges::min(variant.seeds, {}, &std::vector<Point>::size).size();
     for (std::size_t point = 0; point < points; ++point) {
         curve.add(transformed(variant.seeds, [&](const auto& seed) { return seed[point].cost.seconds(wire); }),
-                  transformed(variant.seeds, [&](const auto& seed) { return seed[point].quality; }));
+                  transformed(variant.seeds, [&](const auto& seed) { return seed[point].quality; }), band);
     }
     return curve;
 }
 
-FigureData WhatIf::figure(double target, const LinkSpeed& wire) const {
+FigureData WhatIf::figure(double target, const LinkSpeed& wire, Band band) const {
     const std::string goal = fmt::format("{} {}", metric().title, metric_text(target, metric().unit));
     FigureData::Panel over_time{
         {metric_info("modelled_seconds"), true}, {metric()}, {}, "At " + bandwidth_text(wire.bandwidth)};
@@ -203,15 +205,15 @@ FigureData WhatIf::figure(double target, const LinkSpeed& wire) const {
                                      {},
                                      "Time to " + goal};
     over_bandwidth.x.logarithmic = true;
-    over_bandwidth.x_mark = wire.bandwidth;
-    over_time.y_mark = target;
+    over_bandwidth.x_mark = {wire.bandwidth, "this bandwidth"};
+    over_time.y_mark = {target, "the target"};
     FigureData figure{.caption = {fmt::format(
                           "Modelled from the stored bytes, with {} latency. Compute and codec times are as stored.",
                           seconds_text(wire.latency))}};
     for (std::size_t variant = 0; variant < variants_.size(); ++variant) {
         figure.labels.push_back(variants_[variant].label);
         figure.pens.push_back(variants_[variant].pen);
-        over_time.curves.push_back(progress(variants_[variant], wire));
+        over_time.curves.push_back(progress(variants_[variant], wire, band));
         Curve& curve = over_bandwidth.curves.emplace_back();
         const std::optional<Cost> cost = cost_to(variant, target);
         for (int tenth = 10 * lowest_decade; cost && tenth <= 10 * highest_decade; ++tenth) {
@@ -221,6 +223,54 @@ FigureData WhatIf::figure(double target, const LinkSpeed& wire) const {
     }
     figure.panels = {over_time, over_bandwidth};
     std::ranges::for_each(figure.panels, keep_drawable);
+    figure.caption.insert(figure.caption.end(), notes_.begin(), notes_.end());
+    return figure;
+}
+
+FigureData WhatIf::winner_map(double target) const {
+    constexpr std::array latencies{1.0, 1e-1, 1e-2, 1e-3, 1e-4, 1e-5};
+    const std::vector<double> bandwidths = transformed(indices_below<int>(highest_decade - lowest_decade + 1),
+                                                       [](int step) { return std::pow(10, lowest_decade + step); });
+    FigureData::Panel panel{
+        FigureData::Axis::counting("bandwidth"),
+        FigureData::Axis::counting("latency"),
+        {},
+        fmt::format("First to {} {}, in modelled time", metric().title, metric_text(target, metric().unit))};
+    panel.x.categories = transformed(bandwidths, bandwidth_text);
+    panel.y.categories = transformed(latencies, seconds_text);
+    FigureData::Field field{bandwidths.size(),
+                            latencies.size(),
+                            {},
+                            FigureData::Field::Shades::labels,
+                            {0, static_cast<double>(bandwidths.size() - 1)},
+                            {0, latencies.size() - 1}};
+    const auto costs =
+        transformed(indices_below(variants_.size()), [&](std::size_t variant) { return cost_to(variant, target); });
+    FigureData figure;
+    std::map<std::size_t, std::size_t> label_of;
+    for (std::size_t cell = 0; cell < field.columns * field.rows; ++cell) {
+        const LinkSpeed wire{bandwidths[cell % field.columns], latencies.at(cell / field.columns)};
+        const auto seconds = [&](std::size_t variant) { return costs[variant].value_or(Cost{HUGE_VAL}).seconds(wire); };
+        std::vector<std::size_t> order =
+            filtered(indices_below(costs.size()), [&](std::size_t variant) { return costs[variant].has_value(); });
+        std::ranges::sort(order, {}, [&](std::size_t variant) { return std::pair(seconds(variant), variant); });
+        if (order.empty()) {
+            return {.caption = {"No variant reaches the target with every seed, so none wins anywhere."}};
+        }
+        const auto [label, is_new] = label_of.try_emplace(order[0], label_of.size());
+        if (is_new) {
+            figure.labels.push_back(fmt::format("{}: {} ({})", label_of.size(), variants_[order[0]].label,
+                                                counted(variants_[order[0]].seeds.size(), "seed")));
+        }
+        const bool is_tie =
+            order.size() > 1 && seconds(order[1]) - seconds(order[0]) <=
+                                    model_error(seconds(order[1]), costs[order[1]].value_or(Cost{}).fixed);
+        field.values.push_back(static_cast<double>(label->second));
+        field.texts.push_back(fmt::format("{}{}", label->second + 1, is_tie ? " ≈" : ""));
+    }
+    panel.field = std::move(field);
+    figure.panels = {panel};
+    figure.caption = {"Modelled from the stored bytes. ≈: the next is within the model's error."};
     figure.caption.insert(figure.caption.end(), notes_.begin(), notes_.end());
     return figure;
 }

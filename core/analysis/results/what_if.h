@@ -42,6 +42,9 @@ public:
     /// The worst value at which a run has ended, of those that finished better than they began.
     [[nodiscard]] double common_target() const;
 
+    /// That of the runs' comparison, or else the common one.
+    [[nodiscard]] double usual_target() const { return compared_target_.value_or(common_target()); }
+
     /// The mean over the variant's seeds; empty unless all reach the target, and none has diverged.
     [[nodiscard]] std::optional<Cost> cost_to(std::size_t variant, double target) const;
     /// The bandwidth above which sending less no longer makes a variant faster than the baseline. Infinite if it
@@ -49,7 +52,9 @@ public:
     /// is faster elsewhere.
     [[nodiscard]] std::optional<double> break_even(std::size_t variant, double target, double latency) const;
 
-    [[nodiscard]] FigureData figure(double target, const LinkSpeed& wire) const;
+    [[nodiscard]] FigureData figure(double target, const LinkSpeed& wire, Band band = Band::range) const;
+    /// Which variant is first at the target, by bandwidth and latency.
+    [[nodiscard]] FigureData winner_map(double target) const;
     [[nodiscard]] TextTable table(double target, const LinkSpeed& wire) const;
 
 private:
@@ -71,10 +76,11 @@ private:
     std::string add_seed(const Store& store, const RunRecord& run, Variant& variant);
     /// Of the variants that send everything and have the same task, the first at the target on the stored network.
     [[nodiscard]] std::optional<std::size_t> baseline(std::size_t of, double target) const;
-    [[nodiscard]] Curve progress(const Variant& variant, const LinkSpeed& wire) const;
+    [[nodiscard]] Curve progress(const Variant& variant, const LinkSpeed& wire, Band band) const;
     [[nodiscard]] std::string verdict(std::size_t variant, double target, double latency) const;
 
     std::string metric_;
+    std::optional<double> compared_target_;
     std::vector<Variant> variants_;
     std::vector<double> ends_;  ///< Of the runs that common_target() goes by.
     std::vector<double> other_ends_;

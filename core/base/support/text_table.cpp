@@ -41,7 +41,21 @@ std::string latex_text(std::string_view text) {
                                                                        {"µ", "$\\mu$"},
                                                                        {"μ", "$\\mu$"},
                                                                        {"λ", "$\\lambda$"},
-                                                                       {"×", "$\\times$"}};
+                                                                       {"×", "$\\times$"},
+                                                                       {"ε", "$\\varepsilon$"},
+                                                                       {"δ", "$\\delta$"},
+                                                                       {"α", "$\\alpha$"},
+                                                                       {"β", "$\\beta$"},
+                                                                       {"γ", "$\\gamma$"},
+                                                                       {"η", "$\\eta$"},
+                                                                       {"σ", "$\\sigma$"},
+                                                                       {"τ", "$\\tau$"},
+                                                                       {"ω", "$\\omega$"},
+                                                                       {"−", "$-$"},
+                                                                       {"→", "$\\to$"},
+                                                                       {"≈", "$\\approx$"},
+                                                                       {"≤", "$\\le$"},
+                                                                       {"≥", "$\\ge$"}};
     const std::string line = one_line(text);
     std::string escaped;
     for (std::string_view rest = line; !rest.empty();) {
@@ -108,14 +122,14 @@ std::string render_latex(const TextTable& table) {
     for (const TextTable::Column& column : table.columns) {
         out += column.right_aligned ? 'r' : 'l';
     }
-    out += "}\n\\hline\n";
+    out += "}\n\\toprule\n";
     const std::vector<Cells> rows = cells_of(table, latex_text);
     for (const Cells& row : rows) {
-        out += join(row, " & ") + (&row == &rows.front() || &row == &rows.back() ? " \\\\\n\\hline\n" : " \\\\\n");
+        out += join(row, " & ") + (&row == &rows.front() ? " \\\\\n\\midrule\n" : " \\\\\n");
     }
-    out += "\\end{tabular}\n";
+    out += "\\bottomrule\n\\end{tabular}\n";
     for (const std::string& note : table.notes) {
-        out += '\n' + latex_text(note) + '\n';
+        out += "% " + latex_text(note) + '\n';
     }
     return out;
 }

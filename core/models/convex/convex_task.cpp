@@ -139,6 +139,19 @@ public:
         return report_clients(data_, split_, predictions, is_natural_);
     }
 
+    Predictions predict(ConstBatch weights) override {
+        const std::vector<double> x = widened(weights);
+        Predictions made{{"negative", "positive"}};
+        for (std::size_t index = split_.examples().size() - split_.test_count(); index < split_.examples().size();
+             ++index) {
+            const bool is_positive = is_positive_[static_cast<std::size_t>(data_.labels[split_.examples()[index]])];
+            const auto margin = static_cast<float>(problem_.margin(index, x));
+            made.labels.push_back(is_positive ? 1 : 0);
+            made.scores.insert(made.scores.end(), {0, is_positive ? -margin : margin});
+        }
+        return made;
+    }
+
 private:
     [[nodiscard]] std::size_t largest_batch() const { return batching_.sizes(shares_).back(); }
     [[nodiscard]] std::vector<double> widened(ConstBatch weights) const {

@@ -89,6 +89,10 @@ public:
         return has_classes() ? report_clients(data_, split_, classify(split_.examples()), is_natural_)
                              : std::vector<ClientReport>{};
     }
+    [[nodiscard]] Predictions test_labels() const override {
+        return {data_.class_names, transformed(std::span(split_.examples()).last(split_.test_count()),
+                                               [&](std::uint32_t example) { return data_.labels[example]; })};
+    }
 
 protected:
     [[nodiscard]] Rows<std::int32_t> labels_of(const Portion& portion) const {

@@ -51,6 +51,8 @@ public:
     using Classifier = FunctionRef<std::vector<std::int32_t>(std::vector<std::uint32_t>)>;
     [[nodiscard]] virtual std::vector<ClientReport> client_reports(Classifier /*classify*/) const { return {}; }
     [[nodiscard]] virtual bool has_classes() const { return false; }
+    /// With classes: all but the scores.
+    [[nodiscard]] virtual Predictions test_labels() const { return {}; }
 
 protected:
     Facts facts_;

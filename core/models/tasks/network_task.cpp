@@ -116,8 +116,23 @@ public:
     [[nodiscard]] Batch mean_statistics() const override { return mean_statistics_; }
 
     std::vector<ClientReport> client_reports(ConstBatch weights) override {
-        return feed_->client_reports(
-            [&](std::vector<std::uint32_t> examples) { return predictions(weights, std::move(examples)); });
+        return feed_->client_reports([&](std::vector<std::uint32_t> examples) {
+            std::vector<std::int32_t> classes;
+            answer(weights, std::move(examples), [&](std::span<const float> own) {
+                classes.push_back(static_cast<std::int32_t>(std::ranges::max_element(own) - own.begin()));
+            });
+            return classes;
+        });
+    }
+
+    Predictions predict(ConstBatch weights) override {
+        if (!feed_->has_classes()) {
+            return {};
+        }
+        Predictions made = feed_->test_labels();
+        answer(weights, backend_.download(feed_->held_out().columns(data_.validation_count, data_.test_count)),
+               [&](std::span<const float> own) { made.scores.insert(made.scores.end(), own.begin(), own.end()); });
+        return made;
     }
 
 private:
@@ -160,7 +175,7 @@ private:
         unused_statistics_ = memory.scratch(backend_.slot_count(train_totals_.count), statistic_count);
         unused_totals_ = memory.scratch<double>(unused_statistics_.count, 2);
         chunk_totals_ = memory.scratch<double>(chunks_at_once_, 2);
-        if (is_federated_ && feed_->has_classes()) {
+        if (feed_->has_classes()) {
             asked_ = memory.scratch<std::uint32_t>(chunks_at_once_, chunk_size_);
             answers_ = memory.scratch(chunks_at_once_, chunk_size_ * data_.outputs);
         }
@@ -207,11 +222,12 @@ private:
         network_.backward(pass);
     }
 
-    /// The class that the model gives each of the examples.
-    std::vector<std::int32_t> predictions(ConstBatch weights, std::vector<std::uint32_t> examples) {
+    /// `hear` gets the model's scores for each of the examples.
+    void answer(ConstBatch weights, std::vector<std::uint32_t> examples,
+                FunctionRef<void(std::span<const float>)> hear) {
+        const std::size_t count = examples.size();
         const std::size_t wave = chunks_at_once_ * chunk_size_;
         examples.resize(round_up(examples.size(), wave));
-        std::vector<std::int32_t> classes;
         for (std::size_t begin = 0; begin < examples.size(); begin += wave) {
             backend_.upload(std::span(examples).subspan(begin, wave), asked_);
             backend_.for_each_group(chunks_at_once_, [&](Group group) {
@@ -221,13 +237,11 @@ private:
                 backend_.vectors().copy(pass.values(network_.output()), group.own(answers_));
             });
             const std::vector<float> scores = backend_.download(answers_);
-            for (std::size_t first = 0; first < scores.size(); first += data_.outputs) {
-                const auto own = std::span(scores).subspan(first, data_.outputs);
-                classes.push_back(static_cast<std::int32_t>(std::ranges::max_element(own) - own.begin()));
+            for (std::size_t row = 0; row < std::min(wave, count - begin); ++row) {
+                hear(std::span(scores).subspan(row * data_.outputs, data_.outputs));
             }
         }
         take(chunk_totals_);
-        return classes;
     }
 
     /// Adds NAME_loss and the feed's metrics for `count` of the held-out examples from `begin` on.

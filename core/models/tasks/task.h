@@ -60,6 +60,13 @@ struct ModelValues {
     std::vector<float> statistics;
 };
 
+/// What a classifier makes of the test set.
+struct Predictions {
+    std::vector<std::string> classes;
+    std::vector<std::int32_t> labels;
+    std::vector<float> scores;  ///< [examples, classes]; their softmax is the probabilities.
+};
+
 /// What the workers minimize: the first step of a round, and the evaluation.
 class Task {
 public:
@@ -93,6 +100,8 @@ public:
     [[nodiscard]] virtual bool local_gradients(const LocalBatch& batch) const = 0;
     /// Each worker's data, and how well these weights class it.
     virtual std::vector<ClientReport> client_reports(ConstBatch /*weights*/) { return {}; }
+    /// Without classes if the task has none.
+    virtual Predictions predict(ConstBatch /*weights*/) { return {}; }
 };
 
 struct TaskContext {

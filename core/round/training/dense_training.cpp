@@ -62,6 +62,11 @@ public:
         return task_->client_reports(round_.weights());
     }
 
+    Predictions predict(const Position& position) override {
+        round_.gather_model(position.round);
+        return task_->predict(round_.weights());
+    }
+
 private:
     void read_given_values(const Settings& settings, Inputs& inputs) {
         const std::string file = settings.text("model.initial_weights");

@@ -35,8 +35,9 @@ public:
     [[nodiscard]] Value description() const { return training_->description(); }
     /// After a round that is due for evaluation, and before that.
     void inspect(Inspection& inspection) { training_->inspect(inspection); }
-    /// Likewise.
+    /// Of the last round.
     RoundSketch sketch() { return training_->round().sketch({position_.round, position_.timed}); }
+    Predictions predict() { return training_->predict(position_); }
     /// Empty except in federated mode.
     std::vector<ClientReport> client_reports() { return training_->client_reports(); }
     /// Empty except in buffered rounds. Clients have the names in `reports`, or else their numbers.

@@ -38,6 +38,7 @@ public:
     /// After a measured round.
     virtual void inspect(Inspection& inspection) = 0;
     virtual std::vector<ClientReport> client_reports() { return {}; }
+    virtual Predictions predict(const Position& /*position*/) { return {}; }
     virtual std::vector<ShardReport> shard_reports() { return {}; }
 };
 
