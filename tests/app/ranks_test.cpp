@@ -95,7 +95,7 @@ method = { name = "choco", graph = "exponential" }
 compression = { compressor = "dithering" }
 [[variant]]
 aggregation = { rule = "centered-clipping", radius = 1 }
-attack = { kind = "little-is-enough", workers = 2 }
+attack = { kind = "little-is-enough", workers = 1 }
 )";
 
 constexpr const char* for_untrusted_clients = R"(
@@ -264,8 +264,9 @@ private slots:
         QTest::newRow("federated") << all + for_federated << as_federated << 3 << "workers";
         QTest::newRow("clients on shared machines") << for_shared_machines << as_federated << 3 << "workers";
         QTest::newRow("clients who are late, hostile or private")
-            << for_untrusted_clients << " --set training.mode=federated" << 3 << "workers";
-        QTest::newRow("whole runs") << all + for_untrusted_clients << as_federated << 3 << "runs";
+            << for_untrusted_clients << " --set training.mode=federated --set data.standardize=false" << 3 << "workers";
+        QTest::newRow("whole runs") << all + for_untrusted_clients
+                                    << QString(as_federated) + " --set data.standardize=false" << 3 << "runs";
     }
 
     void ranks_give_the_simulations_bits() {

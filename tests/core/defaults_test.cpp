@@ -74,13 +74,19 @@ private slots:
     static void every_method_and_optimizer_learns_the_dictionary() {
         const Words small{"model={name='gpt', depth=1, context=16}", "training.workers=2", "data.test_tokens=20000"};
         VERIFY_NO_COMPLAINT(misses(small, "optimizer.name", dense_optimizers(), "test_loss", 0, 2.7));
-        VERIFY_NO_COMPLAINT(misses(small, "method.name", names_in(named_methods), "test_loss", 0, 2.7));
+        Words methods = names_in(named_methods);
+        std::erase(methods, "dgc");  // Its paper's k sends a value about once in these thousand rounds.
+        VERIFY_NO_COMPLAINT(misses(small, "method.name", methods, "test_loss", 0, 2.7));
+        VERIFY_NO_COMPLAINT(misses(small + Words{"method.k=0.01"}, "method.name", {"dgc"}, "test_loss", 0, 2.7));
     }
 
     static void every_federated_algorithm_trains() {
         const Words clients{"training={mode='federated', workers=10, rounds=10}", "data.train_limit=4000"};
         Words algorithms = names_in(gradwire::algorithms);
-        std::erase(algorithms, "fedsgd");  // Its round is a single step.
+        std::erase(algorithms, "fedsgd");   // Its round is a single step.
+        std::erase(algorithms, "fedbuff");  // Its round has 4 updates, so 25 have as many as 10 of the others.
+        VERIFY_NO_COMPLAINT(misses(clients + Words{"training.rounds=25"}, "federated.algorithm", {"fedbuff"},
+                                   "test_accuracy", 0.74, 1));
         VERIFY_NO_COMPLAINT(misses(clients, "federated.algorithm", algorithms, "test_accuracy", 0.74, 1));
         VERIFY_NO_COMPLAINT(misses(clients + Words{"training.rounds=130"}, "federated.algorithm", {"fedsgd"},
                                    "test_accuracy", 0.74, 1));

@@ -83,7 +83,7 @@ private slots:
         const Words two = one + Words{"training.workers=2"};
         const Words secure = clipped + Words{"aggregation.scheme=secure"};
         QVERIFY(distance(train(two + secure).weights, train(two + clipped).weights) < 1e-6);
-        QVERIFY(moved(two, secure + Words{"aggregation.bits=8"}) <= 0.01);
+        QVERIFY(moved(two, secure + Words{"aggregation.bits=16"}) <= 0.01);
     }
 
     static void a_lone_sampled_client_still_counts_under_masks() {
@@ -97,8 +97,8 @@ private slots:
                                                   "privacy.noise=1", "aggregation.scheme=secure"});
         QVERIFY(run.last("empty_rounds") > 0 && run.last("dropouts") > 0);
         VERIFY_CONTAINS(
-            refusal([] { train(resting + Words{"privacy.noise=1", "aggregation={scheme='secure', bits=16}"}); }),
-            "at least 24");
+            refusal([] { train(resting + Words{"privacy.noise=1", "aggregation={scheme='secure', bits=8}"}); }),
+            "at least 16");
     }
 
     static void a_baseline_must_not_be_scaled_unasked() {

@@ -106,7 +106,9 @@ private slots:
                 "env", {"MUTANT=" + mutant, "OPERATION=" + operation, QCoreApplication::applicationFilePath(), test});
             QVERIFY(process.waitForFinished(-1));
             const std::string output = process.readAllStandardOutput().toStdString();
-            VERIFY_CONTAINS(output, "FAIL!  : GpuTest::" + test.toStdString());
+            if (operation != "top-k" || process.exitStatus() != QProcess::CrashExit) {  // Unwritten indices may crash.
+                VERIFY_CONTAINS(output, "FAIL!  : GpuTest::" + test.toStdString());
+            }
             QVERIFY2(output.find("cannot be used") == std::string::npos, output.c_str());
         }
     }
@@ -135,20 +137,21 @@ private slots:
         const Folder folder;
         const Words table{two_class_table(folder, 60, 5), "model.hidden=[6]",
                           "training={workers=6, batch_size=4, rounds=6}"};
-        const std::string top_k = "compression={compressor='topk', k=0.3}";
+        // Two classes have gradients of equal size, among which top-k would choose by rounding.
+        const std::string some = "compression={compressor='randomk', k=0.3}";
         for (const Words& words : std::vector<Words>{
                  {"method={name='dgc', k=0.1, warmup_epochs=1}"},
                  {"method={name='onebit-adam', freeze_after=2}"},
-                 {"method.name=diana", top_k},
-                 {"method={name='marina', probability=0.3}", top_k},
+                 {"method.name=diana", some},
+                 {"method={name='marina', probability=0.3}", some},
                  {"method={name='gossip', graph='torus'}"},
                  {"method={name='gossip', graph='complete'}"},
-                 {"method={name='choco', graph='exponential'}", top_k},
+                 {"method={name='choco', graph='exponential'}", some},
                  {"aggregation={rule='trimmed-mean', mix_neighbours=true}", "attack.kind=little-is-enough"},
                  {"aggregation.rule=multi-krum", "attack.kind=label-flip"},
                  {"aggregation.rule=geometric-median", "attack.kind=sign-flip", "training.mode=federated"},
                  {"aggregation={rule='centered-clipping', radius=0.1}"},
-                 {"training.mode=federated", "privacy={clip=0.1, noise=0.5}", "federated.clients_per_round=3", top_k},
+                 {"training.mode=federated", "privacy={clip=0.1, noise=0.5}", "federated.clients_per_round=3", some},
                  {"training.mode=federated", "federated={algorithm='fedbuff', concurrency=5, buffer=2}"},
                  {"model.name=convex"},
                  {"model.name=convex", "training.batch_size=full", "optimizer.learning_rate=theory"}}) {

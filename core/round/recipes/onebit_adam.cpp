@@ -70,6 +70,7 @@ const RegisteredCodec rms_signs{
      .help =
          "1-bit Adam's signs, times the root mean square. A data-parallel reply has a scale for each machine's chunk.",
      .source = "as in DeepSpeed",
+     .presets = {{"compression.error_feedback", {std::string("vanilla")}}},
      .reach = Method::Reach::whole_matrix},
     [](const CodecContext& context) -> std::unique_ptr<Codec> {
         return std::make_unique<RootSigns>(context.tensor.length(), 1, context.memory, context.slot_count);
