@@ -80,15 +80,20 @@ std::string Sheet::describe(std::size_t column) const {
 }
 
 std::vector<std::size_t> Sheet::columns_named(std::string_view name) const {
-    const std::string key = column_key(name);
     std::vector<std::size_t> exact;
     std::vector<std::size_t> alike;
-    for (std::size_t column = 0; column < names_.size(); ++column) {
-        if (column_key(names_[column]) == key) {
-            (names_[column] == name ? exact : alike).push_back(column);
-        }
+    for (auto [entry, end] = columns_by_key_.equal_range(column_key(name)); entry != end; ++entry) {
+        (names_[entry->second] == name ? exact : alike).push_back(entry->second);
     }
     return exact.empty() ? alike : exact;
+}
+
+void Sheet::name_columns(std::vector<std::string> names) {
+    names_ = std::move(names);
+    columns_by_key_.clear();
+    for (std::size_t column = 0; column < names_.size(); ++column) {
+        columns_by_key_.emplace(column_key(names_[column]), column);
+    }
 }
 
 void Sheet::find_rows(std::vector<std::string>& notes) {
@@ -167,7 +172,7 @@ bool Sheet::begins_with_header(const Settings& data, const Sheet* first) const {
 }
 
 void Sheet::take_header(std::vector<std::string>& notes) {
-    names_ = transformed(columns_, [&](std::size_t column) { return std::string(cell(0, column)); });
+    name_columns(transformed(columns_, [&](std::size_t column) { return std::string(cell(0, column)); }));
     const std::uint32_t header = rows_.front();
     const std::size_t headers =
         std::erase_if(rows_, [&](std::uint32_t row) { return cells_.rows_are_equal(header, row, columns()); });
@@ -235,7 +240,7 @@ void Sheet::align_with(const Sheet& first) {
     if (!unmatched.empty()) {
         throw fault(fmt::format("has the column {} beyond those that", excerpt(names_[unmatched.begin()->second])));
     }
-    names_ = first.names_;
+    name_columns(first.names_);
 }
 
 }  // namespace gradwire

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -40,6 +41,7 @@ private:
     void find_columns();
     [[nodiscard]] bool begins_with_header(const Settings& data, const Sheet* first) const;
     void take_header(std::vector<std::string>& notes);
+    void name_columns(std::vector<std::string> names);
     void skip_commented_out_rows(std::vector<std::string>& notes);
     void align_with(const Sheet& first);
 
@@ -48,6 +50,7 @@ private:
     std::vector<std::uint32_t> rows_;   ///< Into `cells_`.
     std::vector<std::size_t> columns_;  ///< Into `cells_`.
     std::vector<std::string> names_;
+    std::multimap<std::string, std::size_t> columns_by_key_;
     NumberMarks marks_;
 };
 

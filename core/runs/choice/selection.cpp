@@ -169,14 +169,21 @@ std::vector<RunRecord> select_runs(const Store& store, const std::vector<std::st
         wanted.contains("variant") ? run_labels(runs) : std::map<RunId, std::string>{};
     for (const auto& [key, values] : wanted) {
         std::set<std::string> present;
+        std::set<double> ids;  // There may be as many as runs.
+        for (const std::string& typed : key == "id" ? values : std::vector<std::string>{}) {
+            const Value parsed = parse_toml_value(typed, {});
+            ids.insert(parsed.is_number() ? parsed.number() : 0);
+        }
         std::erase_if(runs, [&, &key = key, &values = values](const RunRecord& run) {
-            const Value field = field_of(run, key);
+            const Value field = key == "id" ? Value{run.id} : field_of(run, key);
             if (!field.empty() && present.size() < 12) {
                 present.insert(one_line(field.toml()));
             }
-            return std::ranges::none_of(values, [&](const std::string& typed) {
-                return matches(key, field, typed) || (key == "variant" && labels.at(run.id) == typed);
-            });
+            return key == "id"
+                       ? !ids.contains(field.number())
+                       : std::ranges::none_of(values, [&](const std::string& typed) {
+                             return matches(key, field, typed) || (key == "variant" && labels.at(run.id) == typed);
+                         });
         });
         if (runs.empty()) {
             throw InputError(place,
@@ -250,10 +257,12 @@ std::vector<std::size_t> pen_numbers(const Store& store, const std::vector<RunGr
     if (!are_alike || groups.empty()) {
         return indices_below(groups.size());
     }
-    const std::vector<std::string> all = store.identities(experiment_of(groups.front()));
-    return transformed(groups, [&](const RunGroup& group) {
-        return static_cast<std::size_t>(std::ranges::find(all, group.runs.front().identity) - all.begin());
-    });
+    std::map<std::string, std::size_t> pens;
+    const auto pen_of = [&](const std::string& identity) {
+        return pens.try_emplace(identity, pens.size()).first->second;
+    };
+    std::ranges::for_each(store.identities(experiment_of(groups.front())), pen_of);
+    return transformed(groups, [&](const RunGroup& group) { return pen_of(group.runs.front().identity); });
 }
 
 std::map<RunId, std::string> run_labels(const std::vector<RunRecord>& runs) {
