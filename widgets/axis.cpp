@@ -14,7 +14,9 @@ namespace {
 /// Round ticks, labelled in the metric's unit.
 class MetricTicker final : public QCPAxisTicker {
 public:
-    MetricTicker(const FigureData::Axis& axis, int ticks) : unit_(axis.metric.unit), logarithmic_(axis.logarithmic) {
+    /// Labels are kept apart on `width` pixels, unless that is 0.
+    MetricTicker(const FigureData::Axis& axis, int ticks, const QFont& font, int width)
+        : unit_(axis.metric.unit), logarithmic_(axis.logarithmic), font_(font), width_(width) {
         setTickCount(ticks);
     }
 
@@ -28,6 +30,22 @@ protected:
     int getSubTickCount(double /*step*/) override { return 0; }
 
     QVector<double> createTickVector(double step, const QCPRange& range) override {
+        QVector<double> kept;
+        double free_from = -HUGE_VAL;
+        for (const double tick : round_ticks(step, range)) {
+            const double place =
+                width_ * (logarithmic_ ? std::log(tick / range.lower) / std::log(range.upper / range.lower)
+                                       : (tick - range.lower) / range.size());
+            const double reach = (font_.horizontalAdvance(tick_text(tick, unit_)) / 2.0) + 2;
+            if (width_ == 0 || (range.contains(tick) && place - reach >= free_from)) {
+                kept.append(tick);
+                free_from = place + reach;
+            }
+        }
+        return kept;
+    }
+
+    QVector<double> round_ticks(double step, const QCPRange& range) {
         const double decades = logarithmic_ ? std::log10(range.upper / range.lower) : 0;
         if (decades < 1) {
             // Even steps crowd at the top of a logarithmic axis.
@@ -35,8 +53,9 @@ protected:
         }
         const auto stride = static_cast<int>(std::ceil(decades / (tickCount() + 1)));
         QVector<double> ticks;
-        for (auto power = static_cast<int>(std::floor(std::log10(range.lower))); power <= std::log10(range.upper);
-             power += stride) {
+        const double lowest = std::log10(range.lower);
+        for (auto power = static_cast<int>(stride > 1 ? std::ceil(lowest) : std::floor(lowest));
+             power <= std::log10(range.upper); power += stride) {
             ticks.append(std::pow(10, power));
             if (2 * decades < tickCount() + 1) {
                 ticks.append(3 * std::pow(10, power));
@@ -52,6 +71,8 @@ protected:
 private:
     Unit unit_;
     bool logarithmic_;
+    QFontMetrics font_;
+    int width_;
 };
 
 void name_categories(QCPAxis& drawn, const std::vector<std::string>& names, int length) {
@@ -123,7 +144,9 @@ void set_up_axis(QCPAxis& drawn, const FigureData::Axis& axis, const Ink& ink, i
     drawn.setTickLabelFont(font);
     if (axis.categories.empty()) {
         drawn.setTicker(QSharedPointer<MetricTicker>::create(
-            axis, std::clamp(lines / (drawn.orientation() == Qt::Horizontal ? lines_a_tick : 2), 2, 6)));
+            axis, std::clamp(lines / (drawn.orientation() == Qt::Horizontal ? lines_a_tick : 2), 2, 6), font,
+            drawn.orientation() == Qt::Horizontal ? std::max(3 * length / 4, 1)
+                                                  : 0));  // The labels of y may take the rest.
     } else {
         name_categories(drawn, axis.categories, length);
     }

@@ -194,7 +194,9 @@ private:
             band->setChannelFillGraph(graph_of(curve.x, curve.low));
             band->setLayer("grid");
         }
-        const bool is_crowded = panel_.curves.size() > most_wide_lines;
+        const bool is_crowded =
+            panel_.curves.size() >
+            (plot_.devicePixelRatioF() > 1 ? most_bands : most_wide_lines);  // There a thin line is faint.
         const bool is_dense = curve.x.size() > 2000;
         pen.setWidthF(is_crowded || is_dense ? 1 : std::max(2.0, plot_.fontMetrics().height() / 8.0));
         QCPAbstractPlottable* line = line_of(curve);

@@ -94,7 +94,7 @@ class Results:
 
         target: give the modelled time to this accuracy, loss or error.
         metrics: further columns.
-        columns: only these, as for `gradwire table --columns`: metrics, settings, "compression_ratio", "test_auc" and more.
+        columns: only these metrics, settings and scores, as for `gradwire table --columns`.
         """
         return _frame(self.render("csv", target=target, metrics=metrics, columns=columns), ("experiment", "variant"))
 
@@ -149,7 +149,7 @@ class Results:
         return _frame(ask(_core.predictions, self.db, self._one(run))[1], ("true class",)).set_index("true class")
 
     def clients(self, format: str = "text") -> str:
-        """The worst and the mean client of federated runs, beside two baselines that it trains: centralized, and local only."""
+        """The worst and the mean client of federated runs. It trains centralized and local-only baselines."""
         return ask(_core.clients, self.db, self.ids, one_of("format", format, _FORMATS))
 
     def _one(self, run: int | None) -> int:

@@ -68,7 +68,7 @@ def run_with(
     keep_state: str,
     quiet: bool,
 ) -> Results:
-    order = {
+    order: dict[str, Any] = {
         **order_for(experiment, overrides, db, backend, threads),
         "rerun": bool(rerun),
         "keep_state": one_of("keep_state", keep_state, ("some", "all", "none")),

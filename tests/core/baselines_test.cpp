@@ -46,7 +46,8 @@ private slots:
         double bytes = 0;
         for (std::size_t round = 0; const int values : {784, 79, 8, 8}) {
             bytes += 5 * 2 * (16 + (8 * values) + 16 + 40);
-            QCOMPARE(run.metrics.at(round += 5).at("bytes_up"), bytes);
+            round += 5;
+            QCOMPARE(run.metrics.at(round).at("bytes_up"), bytes);
         }
     }
 

@@ -104,7 +104,7 @@ private slots:
     // Below 1/L a longer step comes nearer.
     void select_picks_by_the_distance_from_the_least_value() {
         Store store(folder_ / "tuned", Store::Open::or_create);
-        Words words(axes_.begin(), axes_.end() - 1);
+        const Words words(axes_.begin(), axes_.end() - 1);
         const RunOutcome outcome =
             run_into(store, sweep_of(words + Words{"select.seeds=1"}, "'optimizer.learning_rate' = [0.1, 1, 0.5]"));
         QCOMPARE(store.run(outcome.runs.at(0)).settings.real("optimizer.learning_rate"), 1);

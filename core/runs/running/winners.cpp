@@ -198,7 +198,7 @@ std::string tuning_metric(const Tuning& tuning, const Settings& settings, bool h
     const std::string quality = quality_metric(settings);
     const bool is_convex = quality == "suboptimality";
     if (is_convex && (tuning.metric == "auto" || tuning.metric == quality)) {
-        return quality;  // It is of the training data.
+        return "suboptimality";  // It is of the training data.
     }
     if (!has_validation) {
         throw InputError(settings.place_of("data.validation"),

@@ -1,9 +1,8 @@
 """Search, scores and figures for a paper."""
 
+import gradwire
 import numpy as np
 import pytest
-
-import gradwire
 
 
 @pytest.fixture
