@@ -119,7 +119,9 @@ std::string search_order(Engine& engine, const std::string& json, nb::handle obs
     engine.run([&] {
         const std::unique_ptr<Backend> backend = backend_for(order, order.experiment(), false, listener);
         Store store(order["db"].text(), Store::Open::or_create);
-        result = search(order.search(), store, *backend, listener, engine.stop).value_or(SearchResult{});
+        SearchRequest request = order.search();
+        request.allows_side_by_side = [&] { return !engine.has_python_parts; };
+        result = search(request, store, *backend, listener, engine.stop).value_or(SearchResult{});
     });
     return to_json(
         {Value::Table{{"runs", {transformed(result.runs, [](const RunRecord& run) { return Value{run.id}; })}},

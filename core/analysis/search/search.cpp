@@ -77,6 +77,7 @@ public:
         : store_(store),
           backend_(backend),
           listener_(listener),
+          allows_side_by_side_(request.allows_side_by_side),
           deadline_(stop, request.budget.empty() ? HUGE_VAL : budget_seconds(request.budget)),
           space_(make_search_space(request, backend, inputs_)),
           target_(read_target(request.target, space_.metric)),
@@ -172,8 +173,8 @@ private:
         experiment.overridden = true;
         Plan plan = make_plan(experiment, backend_, Aim::run, std::exchange(inputs_, {}));
         plan.notes.resize(experiment.seeds.front() == space_.seeds.front() ? plan.notes.size() : 0);
-        const RunOutcome outcome = run_plan(
-            plan, store_, backend_, {.side_by_side = true, .keep_state = KeepState::none}, listener, deadline_.flag());
+        const RunOptions options{.side_by_side = allows_side_by_side_(), .keep_state = KeepState::none};
+        const RunOutcome outcome = run_plan(plan, store_, backend_, options, listener, deadline_.flag());
         inputs_ = std::move(plan.inputs);
         return {filtered(transformed(outcome.runs, [&](RunId id) { return store_.run(id); }), &RunRecord::is_complete),
                 !outcome.interrupted};
@@ -262,6 +263,7 @@ private:
     Store& store_;
     Backend& backend_;
     RunListener& listener_;
+    std::function<bool()> allows_side_by_side_;
     Deadline deadline_;
     Inputs inputs_;
     SearchSpace space_;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "core/analysis/results/figure_data.h"
 #include "core/base/support/text_table.h"
 #include "core/runs/running/runner.h"
@@ -14,6 +16,8 @@ struct SearchRequest {
     std::vector<std::string> assignments;
     std::string target;  ///< As for read_target(). With one, the winner is the first there; else the best at the end.
     std::string budget;  ///< Of real time, such as "90 s" or "5 min"; or empty.
+    /// Asked once the runs are planned, since that is when their parts are known.
+    std::function<bool()> allows_side_by_side = [] { return true; };
 };
 
 struct SearchResult {

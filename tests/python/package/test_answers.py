@@ -47,3 +47,10 @@ def test_a_figure_takes_its_style(experiment, tmp_path):
     with pytest.raises(gradwire.InputError, match="Did you mean colours"):
         results.plot(colors=["#123456"])
     assert "local only" in results.clients()
+
+
+def test_a_search_takes_a_codec_of_ones_own(experiment, tmp_path):
+    found = gradwire.search(
+        experiment, set={"compression.compressor": "own-topk"}, db=tmp_path / "s.sqlite", quiet=True
+    )
+    assert "own-topk" in found.winner
