@@ -32,7 +32,7 @@ Worker::Worker(std::function<void(const QString&)> complain) : complain_(std::mo
 }
 
 Worker::~Worker() {
-    *latest_ = true;
+    cancel();
     thread_.waitForDone();
     unfinished_jobs -= unfinished_;
 }
@@ -40,7 +40,7 @@ Worker::~Worker() {
 bool Worker::any_is_busy() { return unfinished_jobs != 0; }
 
 void Worker::replace(Work work) {
-    *latest_ = true;
+    cancel();
     latest_ = std::make_shared<StopFlag>(false);
     start(std::move(work), latest_);
 }

@@ -33,7 +33,9 @@ public:
     Worker& operator=(const Worker&) = delete;
     ~Worker() override;
 
-    /// Stops and drops what was given to replace() before.
+    /// Stops and drops what was given to replace().
+    void cancel() { *latest_ = true; }
+    /// Cancels the earlier work first.
     void replace(Work work);
     /// For work that must not be dropped.
     void append(Work work) { start(std::move(work), std::make_shared<StopFlag>(false)); }

@@ -318,8 +318,8 @@ void ComparePage::draw() {
     const Shown now = shown();
     emit shown_changed();
     if (now.runs.empty()) {
-        drawer_.replace([](const Worker::Job&) {});
-        summarizer_.replace([](const Worker::Job&) {});
+        drawer_.cancel();
+        summarizer_.cancel();
         figure_->say(runs_->sheet().runs.empty()
                          ? "There are no runs yet. Run an experiment from the Start page, or open a store."
                          : "No run is both ticked and let through by the filter.");

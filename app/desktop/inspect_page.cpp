@@ -52,7 +52,7 @@ InspectPage::InspectPage(std::size_t threads)
     layout->addWidget(figure_, 1);
     connect(look_, &QPushButton::clicked, this, &InspectPage::look);
     connect(run_, &QComboBox::activated, this, [this] {
-        trainer_.replace([](const Worker::Job&) {});
+        trainer_.cancel();
         take(nullptr);
     });
     connect(topic_, &QComboBox::activated, this, &InspectPage::draw);
@@ -62,7 +62,7 @@ InspectPage::InspectPage(std::size_t threads)
 
 void InspectPage::show_runs(const Shown& shown) {
     if (run_->offer(shown.runs) && !run_->has(inspected_)) {
-        trainer_.replace([](const Worker::Job&) {});
+        trainer_.cancel();
         take(nullptr);
     }
     update_controls();

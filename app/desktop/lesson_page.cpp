@@ -139,7 +139,7 @@ void LessonPage::choose() {
         table_->display({});
         compute();
     } catch (const InputError& error) {
-        worker_.replace([](const Worker::Job&) {});
+        worker_.cancel();
         fail(error.what());
     }
 }

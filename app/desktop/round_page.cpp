@@ -129,7 +129,7 @@ void RoundPage::begin_run() {
     }
     filmed_ = run == nullptr ? RunRecord{} : *run;
     if (run == nullptr) {
-        trainer_.replace([](const Worker::Job&) {});
+        trainer_.cancel();
         take(nullptr, "This page shows the rounds of the Compare page's runs. There are none yet.");
         return;
     }

@@ -56,7 +56,7 @@ void ScoresPage::show_runs(const Shown& shown) {
 
 void ScoresPage::score_run() {
     if (run_->chosen() == nullptr) {
-        scorer_.replace([](const Worker::Job&) {});
+        scorer_.cancel();
         take({}, "This page asks the finished classifiers of the Compare page. There are none yet.");
         return;
     }

@@ -79,7 +79,7 @@ SearchPage::SearchPage(Path store, const DesignPage& design, std::function<Backe
     layout->addWidget(table_);
     connect(search_, &QPushButton::clicked, this, [this] {
         if (is_searching_) {
-            searcher_.replace([](const Worker::Job&) {});
+            searcher_.cancel();
             end("Stopped. Search goes on from here.");
         } else {
             start();

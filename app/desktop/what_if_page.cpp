@@ -117,7 +117,7 @@ void WhatIfPage::draw() {
     latency_text_->setText(has_runs ? qt(seconds_text(wire.latency)) : "");
     table_->setVisible(has_runs);
     if (!has_runs) {
-        drawer_.replace([](const Worker::Job&) {});
+        drawer_.cancel();
         figure_->say(
             runs_ && !runs_->notes().empty()
                 ? runs_->notes().front()

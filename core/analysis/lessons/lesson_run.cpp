@@ -48,11 +48,12 @@ FigureData::Field objective_field(const RunRecord& run, const FigureData::Panel&
 }
 
 FigureData lesson_figure(const Lesson& lesson, const Store& store, const std::vector<RunGroup>& groups) {
+    const FigureRequest request{lesson.figure, lesson.xs, lesson.ys};
+    if (lesson.figure == "what-if") {  // At a target that gives every variant a time.
+        const WhatIf what_if(store, groups);
+        return what_if.figure(what_if.common_target(), what_if.stored_wire(), request.band);
+    }
     if (lesson.figure != "paths") {
-        FigureRequest request{lesson.figure, lesson.xs, lesson.ys};
-        if (lesson.figure == "what-if") {  // So that every variant has a time.
-            request.target = WhatIf(store, groups).common_target();
-        }
         return make_figure(store, groups, request);
     }
     FigureData figure = read_figure(store, groups, {{"x1", "x2"}, {"round", "train_loss"}}, "none");

@@ -120,8 +120,7 @@ private:
         // Short runs favour high rates, so a method's own gets another chance if the best is far above it.
         for (const Entrant& best : std::vector(entrants_)) {
             if (best.contender->factor > 2) {
-                entrants_.push_back(
-                    {&*std::ranges::find(space_.contenders, best.contender->method, &Contender::method)});
+                entrants_.push_back({&at_own_rate(best)});
             }
         }
         listener_.on_event(fmt::format("Training {} in full.", counted(entrants_.size(), "setting")));
@@ -137,7 +136,7 @@ private:
                 });
                 return transformed(own, [](const Entrant& one) { return one.run.value_or(RunRecord{}).id; });
             };
-            const Contender& first = *std::ranges::find(space_.contenders, best.contender->method, &Contender::method);
+            const Contender& first = at_own_rate(best);
             store_.save_selection(
                 identity_of(first.setup.settings, space_.name + best.run.value_or(RunRecord{}).inputs.value_or("")),
                 {"optimizer.learning_rate"}, ids(true), ids(false));
@@ -159,6 +158,10 @@ private:
         });
         basis_ = "fewer seeds";
         return is_done;
+    }
+
+    [[nodiscard]] const Contender& at_own_rate(const Entrant& entrant) const {
+        return *std::ranges::find(space_.contenders, entrant.contender->method, &Contender::method);
     }
 
     static std::vector<Setup> full_setups(std::span<const Entrant> entrants) {
