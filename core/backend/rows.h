@@ -52,7 +52,7 @@ using ConstBatch = Rows<const float>;
 using Workspace = Rows<std::byte>;
 
 /// Workers `first` … `first + count − 1`, which one call handles together. They may use the rows from `slot` on of
-/// any scratch buffer that has Backend::slot_count() rows.
+/// any scratch buffer that has RunMemory::slot_count() rows.
 struct Group {
     std::size_t first = 0;
     std::size_t count = 1;

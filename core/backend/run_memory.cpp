@@ -1,8 +1,33 @@
 #include "core/backend/run_memory.h"
 
+#include <atomic>
 #include <limits>
 
 namespace gradwire {
+
+void RunMemory::limit_slots_for(std::size_t weights) {
+    constexpr std::size_t weights_in_progress = 40'000'000;
+    if (!backend_.is_gpu()) {
+        most_slots_ = std::max<std::size_t>(weights_in_progress / std::max<std::size_t>(weights, 1), 4);
+    }
+}
+
+std::size_t RunMemory::slot_count(std::size_t workers) const {
+    return std::min(backend_.slot_count(workers), most_slots_);
+}
+
+void RunMemory::for_each_group(std::size_t workers, FunctionRef<void(Group)> work) const {
+    if (backend_.slot_count(workers) <= most_slots_) {
+        backend_.for_each_group(workers, work);
+        return;
+    }
+    std::atomic<std::size_t> taken = 0;
+    backend_.for_each_group(most_slots_, [&](Group slots) {
+        for (std::size_t first = taken.fetch_add(slots.count); first < workers; first = taken.fetch_add(slots.count)) {
+            work({first, std::min(slots.count, workers - first), slots.slot});
+        }
+    });
+}
 
 Packets RunMemory::packets(std::size_t count, std::size_t capacity, std::size_t tensor, std::size_t values) {
     Rows<std::byte> bytes = scratch<std::byte>(count, Backend::alignment + capacity);

@@ -52,6 +52,13 @@ public:
     [[nodiscard]] std::size_t bytes(Site site) const { return bytes_at_.at(static_cast<std::size_t>(site)); }
     [[nodiscard]] const std::vector<State>& states() const { return states_; }
 
+    /// A slot takes up to four copies of the weights. So a CPU has few of a large model's workers in progress, and its
+    /// other threads help with their operations. Comes before any buffer is sized by slots.
+    void limit_slots_for(std::size_t weights);
+    /// Those of the backend, within that limit. The parts of a run use these.
+    [[nodiscard]] std::size_t slot_count(std::size_t workers) const;
+    void for_each_group(std::size_t workers, FunctionRef<void(Group)> work) const;
+
     /// Whoever holds a copy keeps the buffers alive.
     [[nodiscard]] const std::vector<Allocation>& allocations() const { return allocations_; }
 
@@ -133,6 +140,7 @@ private:
     Backend& backend_;
     Mode mode_;
     std::shared_ptr<Grace> grace_ = std::make_shared<Grace>();
+    std::size_t most_slots_ = SIZE_MAX;
     std::size_t bytes_ = 0;
     std::array<std::size_t, 3> bytes_at_{};
     std::vector<Allocation> allocations_;

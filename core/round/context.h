@@ -53,6 +53,11 @@ inline Recipe recipe_for(const Settings& settings, const Workload& workload) {
     return recipe;
 }
 
+inline Batch take_weights(RunMemory& memory, std::size_t count) {
+    memory.limit_slots_for(count);
+    return memory.state("weights", 1, count);
+}
+
 /// What all parts of a run's rounds share.
 struct RoundContext {
     Settings settings;
@@ -66,9 +71,9 @@ struct RoundContext {
     Rhythm rhythm{settings, workload.rounds};
     Roster roster{settings, workload.facts.share_sizes, workload.facts.smallest_batch};
     /// [1, dense weights]; empty in embedding mode, where they lie with the tables.
-    Batch weights = has_tables(settings) ? Batch{} : memory.state("weights", 1, total_length(workload.facts.weights));
-    Waves waves{backend, roster.seats(), total_length(workload.facts.weights)};
-    mutable PhaseClock clock{backend, backend.slot_count(roster.workers()),
+    Batch weights = has_tables(settings) ? Batch{} : take_weights(memory, total_length(workload.facts.weights));
+    Waves waves{memory, roster.seats(), total_length(workload.facts.weights)};
+    mutable PhaseClock clock{backend, memory.slot_count(roster.workers()),
                              settings.is("network.device", measured_device)};
     mutable std::vector<std::string> notes;  ///< What the user should know before a run.
 };

@@ -17,7 +17,7 @@ void Wire::for_each_machine(const Turn& turn, FunctionRef<void(Group)> work, Fun
     };
     const bool shares_machines = run.roster.per_machine() > 1;
     if (shares_machines) {
-        run.courier.for_each_own(run.backend, turn.members, run.roster.per_machine(), [&](Group workers) {
+        run.courier.for_each_own(run.memory, turn.members, run.roster.per_machine(), [&](Group workers) {
             timed_work(workers);
             run.clock.time(&PhaseSeconds::encode, workers.slot, run.roster.workers(), [&] {
                 std::ranges::for_each(due, [&](const VectorFlow* flow) { flow->outbox().hand_in(workers); });
@@ -31,12 +31,12 @@ void Wire::for_each_machine(const Turn& turn, FunctionRef<void(Group)> work, Fun
         run.clock.time(&PhaseSeconds::encode, machines.slot, run.roster.machines(), [&] { send(machines); });
     };
     if (std::ranges::none_of(due, &VectorFlow::needs_waves)) {
-        run.courier.for_each_own(run.backend, turn.members, 1, take);
+        run.courier.for_each_own(run.memory, turn.members, 1, take);
         return;
     }
     run.waves.for_each(turn.members.size(), [&](Group wave) {
-        run.backend.for_each_group(wave.count,
-                                   [&](Group some) { take({wave.first + some.first, some.count, some.slot}); });
+        run.memory.for_each_group(wave.count,
+                                  [&](Group some) { take({wave.first + some.first, some.count, some.slot}); });
         std::ranges::for_each(due, [&](const VectorFlow* flow) { flow->add_up(wave); });
     });
 }

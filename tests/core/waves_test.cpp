@@ -99,7 +99,7 @@ private slots:
             methods.push_back(feedback + Words{"compression.compressor=" + name});
         }
         for (const Words& method : methods) {
-            const Need need = need_of(large + method, 2);
+            const Need need = need_of(large + method, 64);
             QVERIFY2(need.all - need.state < std::size_t{1} << 30U,
                      (join(method, " ") + ": " + bytes_text(static_cast<double>(need.all - need.state))).c_str());
         }

@@ -107,7 +107,7 @@ std::vector<Channel> make_channels(const Settings& options, const std::vector<Te
         if (channel.length != 0 && 4 * channel.length >= options.count_or("min_bytes", 0)) {
             const Settings own = options_for(options, tensor.name);
             channel.codec = RegisteredCodec::factory(own.text("compressor"))(
-                {own, channel.tensor, memory, memory.backend().slot_count(senders), std::max(senders, timed_packets)});
+                {own, channel.tensor, memory, memory.slot_count(senders), std::max(senders, timed_packets)});
         }
         channel.compressed = channel.codec != nullptr;
         if (!channel.compressed) {
@@ -131,7 +131,7 @@ std::vector<Channel> make_sender_channels(const Settings& settings, const std::v
     Channel& channel = channels.front();
     channel.length = total_length(tensors);
     channel.tensor = {prefix + tensors.front().name, {channel.length}, 0};
-    const CodecContext context{options, channel.tensor, memory, memory.backend().slot_count(senders)};
+    const CodecContext context{options, channel.tensor, memory, memory.slot_count(senders)};
     channel.codec = (options.is("scheme", "secure") ? make_secure_aggregation : make_matrix_mask)(context, senders);
     channel.compressed = true;
     channel.traits = channel.codec->traits();

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/backend/backend.h"
+#include "core/backend/run_memory.h"
 
 namespace gradwire {
 
@@ -12,12 +12,12 @@ class Waves {
 public:
     /// Each sender has a row of its own.
     Waves() = default;
-    /// The same if the backend takes them all at once, or nearly all.
-    Waves(const Backend& backend, std::size_t senders, std::size_t weights) {
+    /// The same if the run takes them all at once, or nearly all.
+    Waves(const RunMemory& memory, std::size_t senders, std::size_t weights) {
         // A wave ends with threads waiting for the last, so each gets several senders unless they are large.
         constexpr std::size_t weights_per_slot = std::size_t{2} << 20U;
         const std::size_t each = std::clamp<std::size_t>(weights_per_slot / std::max<std::size_t>(weights, 1), 1, 16);
-        const std::size_t size = each * backend.slot_count(senders);
+        const std::size_t size = each * memory.slot_count(senders);
         size_ = size + 2 < senders ? size : 0;
     }
 

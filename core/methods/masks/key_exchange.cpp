@@ -70,7 +70,7 @@ void KeyExchange::for_each_client(FunctionRef<void(std::size_t)> work) const {
     if (clients_.empty()) {
         return;
     }
-    memory_.backend().for_each_group(clients_.size(), [&](Group group) {
+    memory_.for_each_group(clients_.size(), [&](Group group) {
         for (std::size_t client = group.first; client < group.first + group.count; ++client) {
             memory_.grace().check();
             work(client);

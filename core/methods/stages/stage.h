@@ -39,7 +39,7 @@ public:
         [[nodiscard]] Batch state(const std::string& what) const {
             return memory.state(name + '.' + what, senders, length, holding);
         }
-        [[nodiscard]] Batch scratch() const { return memory.scratch(memory.backend().slot_count(senders), length); }
+        [[nodiscard]] Batch scratch() const { return memory.scratch(memory.slot_count(senders), length); }
     };
     struct Traits {
         bool decodes = false;   ///< It reads its packets, and so acts only on tensors that lose something.

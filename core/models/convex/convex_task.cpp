@@ -62,7 +62,7 @@ public:
                        ? static_cast<double>(share) / static_cast<double>(split_.train_count())
                        : 1 / static_cast<double>(shares_.size());
         });
-        reserve(context.memory, backend_.slot_count(most_workers_a_round(context.settings, shares_.size())));
+        reserve(context.memory, memory_.slot_count(most_workers_a_round(context.settings, shares_.size())));
     }
 
     [[nodiscard]] TaskFacts facts() const override {

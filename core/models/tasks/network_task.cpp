@@ -21,7 +21,8 @@ std::unique_ptr<Feed> feed_for(const TaskContext& context, const Value& layers) 
 class NetworkTask final : public Task {
 public:
     NetworkTask(const TaskContext& context, const Value& layers)
-        : backend_(context.memory.backend()),
+        : memory_(context.memory),
+          backend_(context.memory.backend()),
           seed_(context.seed),
           is_federated_(is_federated(context.settings)),
           feed_(feed_for(context, layers)),
@@ -152,6 +153,7 @@ private:
 
     /// `active` workers train at once.
     void reserve(RunMemory& memory, std::size_t active) {
+        memory.limit_slots_for(total_length(network_.blueprint().weights.tensors));
         const std::size_t chunks =
             std::max<std::size_t>(std::max(data_.validation_count, data_.test_count) / chunk_size_, 1);
         chunks_at_once_ = std::min<std::size_t>(chunks, 20);  // A request to stop is heard between these waves.
@@ -159,12 +161,12 @@ private:
             chunks_at_once_ = std::clamp<std::size_t>(500'000'000 / (chunk_size_ * network_.blueprint().value_floats),
                                                       1, chunks_at_once_);
         }
-        const std::size_t slot_count = backend_.slot_count(std::max(active, chunks_at_once_));
+        const std::size_t slot_count = memory.slot_count(std::max(active, chunks_at_once_));
         std::vector<std::size_t> evaluation_sizes{chunk_size_, data_.validation_count % chunk_size_,
                                                   data_.test_count % chunk_size_};
         std::erase(evaluation_sizes, 0);
-        network_.reserve(memory, {backend_.slot_count(active), batch_sizes_},
-                         {backend_.slot_count(chunks_at_once_), evaluation_sizes});
+        network_.reserve(memory, {memory.slot_count(active), batch_sizes_},
+                         {memory.slot_count(chunks_at_once_), evaluation_sizes});
 
         const std::size_t statistic_count = total_length(network_.blueprint().statistics.tensors);
         feed_->reserve(memory, slot_count, std::max(batch_sizes_.back(), chunk_size_));
@@ -173,7 +175,7 @@ private:
                                    is_federated_ ? Holding::alike : Holding::by_sender);
         mean_statistics_ = memory.scratch(1, statistic_count);
         train_totals_ = memory.state<double>("train_totals", is_federated_ ? 0 : workers_, 2, Holding::tally);
-        unused_statistics_ = memory.scratch(backend_.slot_count(train_totals_.count), statistic_count);
+        unused_statistics_ = memory.scratch(memory.slot_count(train_totals_.count), statistic_count);
         unused_totals_ = memory.scratch<double>(unused_statistics_.count, 2);
         chunk_totals_ = memory.scratch<double>(chunks_at_once_, 2);
         if (feed_->has_classes()) {
@@ -231,7 +233,7 @@ private:
         examples.resize(round_up(examples.size(), wave));
         for (std::size_t begin = 0; begin < examples.size(); begin += wave) {
             backend_.upload(std::span(examples).subspan(begin, wave), asked_);
-            backend_.for_each_group(chunks_at_once_, [&](Group group) {
+            memory_.for_each_group(chunks_at_once_, [&](Group group) {
                 Pass pass = network_.pass(backend_, group, chunk_size_, weights, false);
                 pass.statistics = mean_statistics_.repeated(group.count);
                 judge(pass, {group, group.own(asked_)}, group.own(chunk_totals_));
@@ -256,7 +258,7 @@ private:
             const std::size_t chunks = std::min(chunks_at_once_, (count - done) / size);
             const Rows<const std::uint32_t> chosen =
                 feed_->held_out().columns(begin + done, chunks * size).split(chunks);
-            backend_.for_each_group(chunks, [&](Group group) {
+            memory_.for_each_group(chunks, [&](Group group) {
                 Pass pass = network_.pass(backend_, group, size, weights, false);
                 pass.statistics = mean_statistics_.repeated(group.count);
                 judge(pass, {group, group.own(chosen), name == "test"}, group.own(chunk_totals_));
@@ -281,6 +283,7 @@ private:
         return values;
     }
 
+    const RunMemory& memory_;
     Backend& backend_;
     std::uint64_t seed_;
     bool is_federated_;

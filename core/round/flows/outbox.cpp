@@ -14,7 +14,7 @@ Outbox::Outbox(const RoundContext& run, const Settings& settings, const Link& li
     if (const std::size_t workers = run.roster.seated_workers(); workers > seats) {
         inside_ = make_channels(with_plain_codec({}, settings.text("network.intra_compressor")), tensors, run.memory,
                                 workers);
-        worker_rows_ = run.memory.scratch(run.workload.is_given() ? workers : run.backend.slot_count(workers), length);
+        worker_rows_ = run.memory.scratch(run.workload.is_given() ? workers : run.memory.slot_count(workers), length);
         if (run.backend.is_gpu() && std::ranges::any_of(inside_, &Channel::compressed)) {
             decoded_ = run.memory.scratch(workers, length);
         }

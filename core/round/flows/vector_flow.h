@@ -86,7 +86,7 @@ protected:
 private:
     [[nodiscard]] Link::Setup completed(Link::Setup link, Needs needs) const;
     void for_each_member(const Turn& turn, FunctionRef<void(Group)> work) const {
-        run_.courier.for_each_own(run_.backend, turn.members, 1, work);
+        run_.courier.for_each_own(run_.memory, turn.members, 1, work);
     }
     [[nodiscard]] Senders::Input input_of(Group machines, bool is_forged = false) const {
         return {outbox_.of_machines(machines), input_.weights, input_.carry, input_.keep, input_.schedule, is_forged};

@@ -18,7 +18,7 @@ LocalSteps::LocalSteps(const Context& context, float pull)
       pull_(pull),
       coupled_decay_(coupled_decay(run_.settings)),
       plain_decay_(final_decay(run_.settings)),
-      gradients_(run_.memory.scratch(run_.backend.slot_count(run_.roster.seated_workers()), run_.weights.length)),
+      gradients_(run_.memory.scratch(run_.memory.slot_count(run_.roster.seated_workers()), run_.weights.length)),
       guard_(run_.settings, run_.workload.facts.weights, run_.memory, gradients_.count),
       optimizer_(make_optimizer({run_.settings,
                                  [&](const std::string& /*name*/) {

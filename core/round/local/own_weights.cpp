@@ -7,7 +7,7 @@ OwnWeights::OwnWeights(const Context& context)
       own_(state("weights")),
       coupled_decay_(coupled_decay(run_.settings)),
       plain_decay_(final_decay(run_.settings)),
-      gradients_(run_.memory.scratch(run_.backend.slot_count(own_.count), own_.length)),
+      gradients_(run_.memory.scratch(run_.memory.slot_count(own_.count), own_.length)),
       guard_(run_.settings, run_.workload.facts.weights, run_.memory, gradients_.count),
       optimizer_(make_optimizer({run_.settings, [&](const std::string& name) { return state(name); },
                                  run_.workload.facts.weights, &run_.memory, gradients_.count})),
@@ -18,7 +18,7 @@ Batch OwnWeights::state(const std::string& name) const {
 }
 
 void OwnWeights::for_each_worker(const Turn& turn, FunctionRef<void(Group)> work) const {
-    run_.courier.for_each_own(run_.backend, turn.members, run_.roster.per_machine(), work);
+    run_.courier.for_each_own(run_.memory, turn.members, run_.roster.per_machine(), work);
 }
 
 void OwnWeights::take_step(const Turn& turn, Group workers) const {

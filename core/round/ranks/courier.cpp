@@ -35,10 +35,10 @@ Group Courier::rows_of(std::size_t rank, std::size_t rows) const {
     return {first_of(rank), first_of(rank + 1) - first_of(rank)};
 }
 
-void Courier::for_each_own(Backend& backend, std::span<const std::uint32_t> senders, std::size_t rows_each,
+void Courier::for_each_own(const RunMemory& memory, std::span<const std::uint32_t> senders, std::size_t rows_each,
                            FunctionRef<void(Group)> work) const {
     if (!is_real() && !senders.empty()) {
-        backend.for_each_group(senders.size() * rows_each, work);
+        memory.for_each_group(senders.size() * rows_each, work);
         return;
     }
     std::vector<std::size_t> places;
@@ -50,7 +50,7 @@ void Courier::for_each_own(Backend& backend, std::span<const std::uint32_t> send
     if (places.empty()) {
         return;
     }
-    backend.for_each_group(places.size(), [&](Group group) {  // A group's rows must lie together.
+    memory.for_each_group(places.size(), [&](Group group) {  // A group's rows must lie together.
         const std::span<const std::size_t> part = std::span(places).subspan(group.first, group.count);
         for (std::size_t begin = 0, end = 1; end <= part.size(); ++end) {
             if (end == part.size() || part[end] != part[end - 1] + 1) {

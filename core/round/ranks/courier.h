@@ -31,8 +31,8 @@ public:
     /// This rank's part of `rows` that are dealt like the senders.
     [[nodiscard]] Group own(std::size_t rows) const { return rows_of(rank_, rows); }
 
-    /// Backend::for_each_group() for the rows of this rank's among `senders`, of whom each has a run of `rows_each`.
-    void for_each_own(Backend& backend, std::span<const std::uint32_t> senders, std::size_t rows_each,
+    /// RunMemory::for_each_group() for the rows of this rank's among `senders`, of whom each has a run of `rows_each`.
+    void for_each_own(const RunMemory& memory, std::span<const std::uint32_t> senders, std::size_t rows_each,
                       FunctionRef<void(Group)> work) const;
 
     /// To the server. Row i is of senders[i].

@@ -59,7 +59,7 @@ class Clip final : public Stage {
 public:
     explicit Clip(const Context& context)
         : rule_(clipping(context.settings)),
-          squares_(context.memory.scratch<double>(context.memory.backend().slot_count(context.senders), 1)) {}
+          squares_(context.memory.scratch<double>(context.memory.slot_count(context.senders), 1)) {}
 
     [[nodiscard]] Traits traits() const override { return {.is_fused = true}; }
     void alter_all(const Step& step, Batch update) const override {

@@ -212,7 +212,7 @@ public:
         : LocalSteps(context),
           links_(dynamic_cast<const BufferedLinks&>(context.wire)),
           downloads_(run_.memory.state("buffer.downloads", links_.rows(), run_.weights.length)),
-          origins_(run_.memory.scratch(run_.backend.slot_count(run_.roster.seats()), run_.weights.length)) {}
+          origins_(run_.memory.scratch(run_.memory.slot_count(run_.roster.seats()), run_.weights.length)) {}
 
     void work_together(const Turn& /*turn*/) override {
         run_.backend.vectors().copy(weights_.received(), downloads_.row(links_.versions().back().row));

@@ -16,7 +16,7 @@ public:
           guard_(run_.settings, run_.workload.facts.weights, run_.memory, 0),
           previous_(run_.memory.state("marina.previous", 1, run_.weights.length)),
           present_(run_.memory.scratch(1, previous_.length)),
-          earlier_(run_.memory.scratch(run_.backend.slot_count(run_.roster.workers()), previous_.length)) {}
+          earlier_(run_.memory.scratch(run_.memory.slot_count(run_.roster.workers()), previous_.length)) {}
 
     void work_together(const Turn& /*turn*/) override { run_.backend.vectors().copy(run_.weights, present_); }
 
