@@ -130,7 +130,10 @@ void add_layer_checks(std::vector<Check>& checks, Depth depth) {
           Convolution{10, {12, 13, 2}, {12, 13, 3}, 3, 1, 1},
           // Few channels and several examples, with every padding and channels that fill no block.
           Convolution{10, {9, 12, 6}, {5, 8, 16}, 5, 1, 0}, Convolution{33, {6, 9, 1}, {6, 9, 6}, 5, 1, 2},
-          Convolution{5, {1, 4, 7}, {5, 8, 11}, 5, 1, 4}, Convolution{4, {3, 6, 5}, {1, 4, 1}, 3, 1, 0}}) {
+          Convolution{5, {1, 4, 7}, {5, 8, 11}, 5, 1, 4}, Convolution{4, {3, 6, 5}, {1, 4, 1}, 3, 1, 0},
+          // Tiles of 2 × 2 outputs: whole and cut ones, with every padding, and more than are taken at once.
+          Convolution{5, {7, 6, 16}, {7, 6, 32}, 3, 1, 1}, Convolution{2, {5, 4, 48}, {3, 2, 16}, 3, 1, 0},
+          Convolution{1, {1, 2, 16}, {3, 4, 16}, 3, 1, 2}}) {
         add_convolution(checks, c);
     }
     if (depth == Depth::full) {  // More patches than a GPU unfolds at once.

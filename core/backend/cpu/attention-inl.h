@@ -1,64 +1,13 @@
 // Causal attention for one head of one example, a block of queries at a time. Scores are held with a line for each key
 // and a lane for each query, so that the softmax never adds across a vector.
 #include "core/backend/cpu/exponential-inl.h"
+#include "core/backend/cpu/small_product-inl.h"
 #include "core/backend/sequence_ops.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace gradwire::cpu::HWY_NAMESPACE {
 
 constexpr std::size_t query_block = 2 * hn::MaxLanes(Wide());
-
-/// Products this small and this many would spend more time in a library's packing than in their arithmetic.
-struct SmallProduct {
-    const float* a;
-    std::size_t a_line;  ///< From one line of the result to the next,
-    std::size_t a_term;  ///< and from one term of a sum to the next.
-    const float* b;
-    std::size_t b_term;
-    float* c;
-    std::size_t c_line;
-    std::size_t terms;
-    bool adds = false;
-
-    template <std::size_t Lines, std::size_t Vectors, class D>
-    HWY_INLINE void block(D d, std::size_t line, std::size_t column) const {
-        std::array<hn::Vec<D>, Lines * Vectors> sums;
-        const auto place = [&](std::size_t index) HWY_ATTR {
-            return c + ((line + (index / Vectors)) * c_line) + column + (index % Vectors * hn::Lanes(d));
-        };
-        for_each_index<Lines * Vectors>(
-            [&](auto index) HWY_ATTR { sums[index] = adds ? hn::LoadU(d, place(index)) : hn::Zero(d); });
-        const float* left = a + (line * a_line);
-        const float* right = b + column;
-        for (std::size_t term = 0; term < terms; ++term, left += a_term, right += b_term) {
-            for_each_index<Lines * Vectors>([&](auto index) HWY_ATTR {
-                sums[index] = hn::MulAdd(hn::Set(d, left[index / Vectors * a_line]),
-                                         hn::LoadU(d, right + (index % Vectors * hn::Lanes(d))), sums[index]);
-            });
-        }
-        for_each_index<Lines * Vectors>([&](auto index) HWY_ATTR { hn::StoreU(sums[index], d, place(index)); });
-    }
-
-    template <std::size_t Vectors, class D>
-    HWY_INLINE void band(D d, std::size_t lines, std::size_t column) const {
-        std::size_t line = 0;
-        for (; line + 4 <= lines; line += 4) {
-            block<4, Vectors>(d, line, column);
-        }
-        for (; line < lines; ++line) {
-            block<1, Vectors>(d, line, column);
-        }
-    }
-};
-
-HWY_NOINLINE HWY_FLATTEN inline void multiply_small(const SmallProduct product, std::size_t lines,
-                                                    std::size_t columns) {
-    std::size_t column = 0;
-    for (; column + query_block <= columns; column += query_block) {
-        product.band<2>(Wide(), lines, column);
-    }
-    for_lanes(column, columns, [&](auto d, std::size_t rest) HWY_ATTR { product.band<1>(d, lines, rest); });
-}
 
 class Head {
 public:

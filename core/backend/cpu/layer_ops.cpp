@@ -10,14 +10,19 @@
 #include "core/backend/cpu/normalization-inl.h"
 #include "core/backend/cpu/pooling-inl.h"
 #include "core/backend/cpu/uniform-inl.h"
+#include "core/backend/cpu/winograd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace gradwire::cpu::HWY_NAMESPACE {
 namespace {
 
 std::unique_ptr<ConvolutionPasses> make_best_passes(const Convolution& shape) {
-    std::unique_ptr<ConvolutionPasses> narrow = make_narrow_passes(shape);
-    return narrow ? std::move(narrow) : make_library_passes(shape);
+    for (const MakePasses make : {make_narrow_passes, make_winograd_passes}) {
+        if (std::unique_ptr<ConvolutionPasses> passes = make(shape)) {
+            return passes;
+        }
+    }
+    return make_library_passes(shape);
 }
 
 /// Short rows that do not fill whole vectors are taken 16 at a time, which do.
