@@ -87,6 +87,14 @@ private slots:
         }
     }
 
+    void a_large_model_has_few_workers_in_progress_to_the_same_bits() {
+        const Words large{"model={name='mlp', hidden=[12600]}", "training={workers=7, batch_size=2, rounds=2}",
+                          "compression={compressor='topk', error_feedback='vanilla'}", "training.mode=federated",
+                          "federated.local_steps=1"};
+        QCOMPARE(need_of(large, 7).all, need_of(large, 4).all);
+        QVERIFY(same_bits(train(large, *make_cpu_backend(7)).weights, train(large, *make_cpu_backend(2)).weights));
+    }
+
     void a_hundred_large_workers_need_their_state_and_a_gibibyte() {
         const Words large{"model={name='mlp', hidden=[12600]}", "training={workers=100, batch_size=8}"};
         const Words feedback{"compression={error_feedback='vanilla', two_way=true}"};

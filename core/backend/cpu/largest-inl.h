@@ -62,7 +62,7 @@ inline RankedKey ranked_key(std::span<std::int32_t> keys, std::size_t rank) {
 /// A key that k values almost surely reach, and not many more.
 template <class Source>
 std::int32_t sampled_threshold(const Source& source, std::size_t length, std::size_t k, std::int32_t* keys) {
-    const std::size_t samples = std::clamp<std::size_t>(length / 64, 256, 8192);
+    const std::size_t samples = std::clamp<std::size_t>(length / 128, 256, 8192);
     const std::size_t spacing = length / samples;
     const double expected = static_cast<double>(k * samples) / static_cast<double>(length);
     const auto rank = static_cast<std::size_t>(expected + (3 * std::sqrt(expected)) + 2);

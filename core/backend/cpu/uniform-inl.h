@@ -60,8 +60,8 @@ HWY_FLATTEN inline void fill_uniform(const RandomStream random, std::size_t begi
                                      float* HWY_RESTRICT out) {
     const Wide d;
     const philox4x32_ctr_t counter = random.counter(0);
-    // A round waits for its products, so as many blocks as the registers hold go through it together.
-    constexpr std::size_t vectors = HWY_TARGET == HWY_AVX3 ? 2 : 1;
+    // A round waits for its products, so several vectors of blocks go through it together.
+    constexpr std::size_t vectors = 2;
     for (std::size_t group = 0; group < count; group += 128) {
         for (std::size_t lane = 0; lane < 32; lane += vectors * hn::Lanes(d)) {
             std::array<PhiloxLanes, 2 * vectors> blocks;  // Even and odd ones in turn.
