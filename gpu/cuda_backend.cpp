@@ -37,7 +37,7 @@ public:
         operations_.codecs = make_codec_ops(stream_, vectors());
         operations_.matrices = make_matrix_ops(stream_, blas_);
         operations_.embeddings = make_embedding_ops(stream_);
-        operations_.robust = make_robust_ops(stream_);
+        operations_.robust = make_robust_ops(stream_, vectors());
         operations_.secure = make_secure_ops(stream_);
         // This also shows whether the build has code that the card can run.
         std::ranges::for_each(kernel_loaders(), [](const auto& load) { load(); });

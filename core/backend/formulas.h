@@ -112,6 +112,21 @@ GRADWIRE_PORTABLE inline float penalty_slope(Penalty penalty, float r) {
     return penalty == Penalty::magnitude ? sign : r;
 }
 
+/// What shortens a vector of that squared length to `radius`; 0 if it is not finite.
+GRADWIRE_PORTABLE inline double clip_factor(double square, double radius) {
+    const double length = portable::sqrt(square);
+    if (length <= radius) {
+        return 1;
+    }
+    return length > radius ? radius / length : 0;
+}
+
+/// 1/max(distance, floor)
+GRADWIRE_PORTABLE inline double nearness(double square, double floor) {
+    const double distance = portable::sqrt(square);
+    return 1 / (distance < floor ? floor : distance);
+}
+
 /// RobustOps::mix_moments() of one column.
 GRADWIRE_PORTABLE inline float mixed_moments(ConstBatch rows, Rows<const std::uint32_t> chosen, std::size_t column,
                                              float a, float b) {

@@ -12,7 +12,7 @@ std::unique_ptr<CodecOps> make_codec_ops(Stream& stream, VectorOps& vectors);
 std::unique_ptr<ChainOps> make_chain_ops(Stream& stream);
 std::unique_ptr<MatrixOps> make_matrix_ops(Stream& stream, Blas& blas);
 std::unique_ptr<EmbeddingOps> make_embedding_ops(Stream& stream);
-std::unique_ptr<RobustOps> make_robust_ops(Stream& stream);
+std::unique_ptr<RobustOps> make_robust_ops(Stream& stream, VectorOps& vectors);
 std::unique_ptr<SecureOps> make_secure_ops(Stream& stream);
 
 // The operations that have a file of their own. The backend's interface says what each does.

@@ -71,6 +71,17 @@ private slots:
         }
     }
 
+    static void those_that_are_left_out_change_nothing() {
+        const Floats with_bad{NAN, 0, 0, 0, 1, 4, 7, -INFINITY, 2, 1, 4, 2, 100, -100, NAN, NAN};
+        for (const char* rule :
+             {"median", "trimmed-mean", "krum", "multi-krum", "geometric-median", "centered-clipping"}) {
+            for (const char* mixing : {"aggregation.mix_neighbours=false", "aggregation.mix_neighbours=true"}) {
+                const Words words{std::string("aggregation.rule=") + rule, mixing};
+                QCOMPARE(reduced(words, with_bad), reduced(words));
+            }
+        }
+    }
+
     static void many_senders_give_what_sorting_gives() {
         constexpr std::size_t senders = 301;
         const Floats updates = normal_values(senders * 2, 4);

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "core/backend/cpu/operations.h"
+#include "core/backend/host_robust_ops.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/backend/cpu/robust_ops.cpp"
@@ -138,21 +139,22 @@ void mix_columns(ConstBatch rows, Rows<const std::uint32_t> chosen, float a, flo
     }
 }
 
-class CpuRobustOps final : public RobustOps {
+class CpuRobustOps final : public HostRobustOps {
 public:
-    explicit CpuRobustOps(const ThreadTeam& team) : team_(team) {}
+    CpuRobustOps(const ThreadTeam& team, VectorOps& vectors) : HostRobustOps(vectors), team_(team) {}
 
     [[nodiscard]] std::size_t trimming_workspace(std::size_t senders) const override {
         return team_.size() * senders * sorted_width * sizeof(float);
     }
 
-    void trimmed_mean(ConstBatch rows, std::size_t trim, Batch mean, Workspace workspace) override {
+    void trimmed_mean(ConstBatch rows, const Quorum* quorum, Trim trim, Batch mean, Workspace workspace) override {
+        rows.count = quorum->count;
         team_.deal(ceil_div(rows.length, ThreadTeam::tile), [&](std::size_t tile, std::size_t slot) HWY_ATTR {
             float* lines = reinterpret_cast<float*>(workspace.data) + (slot * rows.count * sorted_width);
             const std::size_t end = std::min((tile + 1) * ThreadTeam::tile, rows.length);
             for (std::size_t i = tile * ThreadTeam::tile; i < end; i += sorted_width) {
                 const std::size_t width = std::min(sorted_width, end - i);
-                trim_columns(rows.columns(i, width), trim, width, lines, mean[0] + i);
+                trim_columns(rows.columns(i, width), quorum->trimmed(trim), width, lines, mean[0] + i);
             }
         });
     }
@@ -177,7 +179,7 @@ private:
 };
 
 void add_robust_ops(const ThreadTeam& team, Backend::Operations& all) {
-    all.robust = std::make_unique<CpuRobustOps>(team);
+    all.robust = std::make_unique<CpuRobustOps>(team, *all.vectors);
 }
 
 }  // namespace

@@ -14,7 +14,7 @@ std::unique_ptr<CodecOps> make_codec_ops(VectorOps& vectors);
 std::unique_ptr<ChainOps> make_chain_ops();
 std::unique_ptr<MatrixOps> make_matrix_ops();
 std::unique_ptr<EmbeddingOps> make_embedding_ops();
-std::unique_ptr<RobustOps> make_robust_ops();
+std::unique_ptr<RobustOps> make_robust_ops(VectorOps& vectors);
 std::unique_ptr<SecureOps> make_secure_ops();
 
 /// Calls visit(row, index) for every value of `shape`.

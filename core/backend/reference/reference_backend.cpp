@@ -15,7 +15,7 @@ public:
         operations_.codecs = reference::make_codec_ops(*operations_.vectors);
         operations_.matrices = reference::make_matrix_ops();
         operations_.embeddings = reference::make_embedding_ops();
-        operations_.robust = reference::make_robust_ops();
+        operations_.robust = reference::make_robust_ops(*operations_.vectors);
         operations_.secure = reference::make_secure_ops();
     }
 

@@ -2,21 +2,25 @@
 #include <numeric>
 
 #include "core/backend/formulas.h"
+#include "core/backend/host_robust_ops.h"
 #include "core/backend/reference/operations.h"
 
 namespace gradwire::reference {
 namespace {
 
-class ReferenceRobustOps final : public RobustOps {
+class ReferenceRobustOps final : public HostRobustOps {
 public:
-    void trimmed_mean(ConstBatch rows, std::size_t trim, Batch mean, Workspace /*workspace*/) override {
-        std::vector<double> column(rows.count);
+    using HostRobustOps::HostRobustOps;
+
+    void trimmed_mean(ConstBatch rows, const Quorum* quorum, Trim trim, Batch mean, Workspace /*workspace*/) override {
+        const std::size_t left_out = quorum->trimmed(trim);
+        std::vector<double> column(quorum->count);
         for (std::size_t i = 0; i < rows.length; ++i) {
-            for (std::size_t row = 0; row < rows.count; ++row) {
+            for (std::size_t row = 0; row < column.size(); ++row) {
                 column[row] = rows[row][i];
             }
             std::ranges::sort(column);
-            const std::span kept = std::span(column).subspan(trim, rows.count - (2 * trim));
+            const std::span kept = std::span(column).subspan(left_out, column.size() - (2 * left_out));
             mean[0][i] =
                 static_cast<float>(std::accumulate(kept.begin(), kept.end(), 0.0) / static_cast<double>(kept.size()));
         }
@@ -40,6 +44,6 @@ public:
 
 }  // namespace
 
-std::unique_ptr<RobustOps> make_robust_ops() { return std::make_unique<ReferenceRobustOps>(); }
+std::unique_ptr<RobustOps> make_robust_ops(VectorOps& vectors) { return std::make_unique<ReferenceRobustOps>(vectors); }
 
 }  // namespace gradwire::reference

@@ -8,31 +8,30 @@ public:
     explicit CenteredClipping(const Context& context)
         : RobustRule(context),
           radius_(context.settings.real("aggregation.radius")),
-          centre_(context.memory.state("rule.centre", 1, context.length)) {
-        context.memory.keep_on_host("rule.clipped", std::span(&clipped_, 1));
-    }
+          centre_(context.memory.state("rule.centre", 1, context.length)),
+          centre_weight_(context.memory.scratch(1, 1)),
+          clipped_(kept_counter(context.memory, "rule.clipped")) {}
 
     void report(Metrics& metrics) const override {
         RobustRule::report(metrics);
-        metrics["clipped_updates"] = static_cast<double>(clipped_);
+        metrics["clipped_updates"] = static_cast<double>(backend_.download(clipped_).front());
     }
 
 private:
-    void combine(ConstBatch updates, std::size_t /*tolerated*/, Batch aggregate) const override {
-        const std::vector<double> weights = transformed(distances_from(centre_, updates), [&](double distance) {
-            clipped_ += distance > radius_ ? 1U : 0U;
-            return (distance > radius_ ? radius_ / distance : 1) / static_cast<double>(updates.count);
-        });
-        backend_.vectors().add_rows(centre_,
-                                    Target::sum(aggregate, static_cast<float>(1 - sum_of(weights, std::identity{}))));
-        add_weighted(updates, weights, aggregate);
+    void combine(ConstBatch updates, const Quorum* quorum, Batch weights, Batch aggregate) const override {
+        RobustOps& robust = backend_.robust();
+        robust.weigh_clipped_mean(squares_from(centre_, updates), quorum, radius_, weights, centre_weight_, clipped_);
+        backend_.vectors().fill(aggregate, 0);
+        robust.add_weighted(centre_, centre_weight_, aggregate);
+        robust.add_weighted(updates, weights, aggregate);
         backend_.vectors().copy(aggregate, centre_);
     }
     [[nodiscard]] Work work_per_value(double /*senders*/) const override { return {0, 8}; }
 
     double radius_;
     Batch centre_;
-    mutable std::uint64_t clipped_ = 0;
+    Batch centre_weight_;
+    Rows<std::uint64_t> clipped_;
 };
 
 const bool centered_clipping = RobustRule::add(

@@ -11,16 +11,12 @@ public:
           smoothing_(context.settings.real("aggregation.smoothing")) {}
 
 private:
-    void combine(ConstBatch updates, std::size_t /*tolerated*/, Batch aggregate) const override {
+    void combine(ConstBatch updates, const Quorum* quorum, Batch weights, Batch aggregate) const override {
         backend_.vectors().fill(aggregate, 0);
         for (std::size_t iteration = 0; iteration < iterations_; ++iteration) {
-            std::vector<double> weights = transformed(distances_from(aggregate, updates), [&](double distance) {
-                return 1 / std::max(distance, smoothing_);
-            });
-            const double total = sum_of(weights, std::identity{});
-            std::ranges::for_each(weights, [&](double& weight) { weight /= total; });
+            backend_.robust().weigh_inversely(squares_from(aggregate, updates), quorum, smoothing_, weights);
             backend_.vectors().fill(aggregate, 0);
-            add_weighted(updates, weights, aggregate);
+            backend_.robust().add_weighted(updates, weights, aggregate);
         }
     }
     [[nodiscard]] Work work_per_value(double /*senders*/) const override {

@@ -6,29 +6,23 @@ namespace {
 template <bool TakesSeveral>
 class Krum final : public RobustRule {
 public:
-    explicit Krum(const Context& context) : RobustRule(context) {
-        context.memory.expect(sizeof(double) * context.senders * context.senders);
-    }
+    explicit Krum(const Context& context)
+        : RobustRule(context, /*compares_pairs=*/true), scores_(context.memory.scratch<double>(1, context.senders)) {}
 
 private:
-    void combine(ConstBatch updates, std::size_t tolerated, Batch aggregate) const override {
-        const std::size_t count = updates.count;
-        const std::vector<double> squares = square_distances(updates);
-        const std::vector<double> scores = transformed(indices_below(count), [&](std::size_t row) {
-            const auto own = std::span(squares).subspan(row * count, count);  // Its own 0 is among the least.
-            return sum_of(least_of(own, count - tolerated), [&](std::size_t other) { return own[other]; });
-        });
-        const std::size_t taken = TakesSeveral ? count - tolerated : 1;
-        std::vector<double> weights(count);
-        for (const std::size_t row : least_of(scores, taken)) {
-            weights[row] = 1 / static_cast<double>(taken);
-        }
+    void combine(ConstBatch updates, const Quorum* quorum, Batch weights, Batch aggregate) const override {
+        RobustOps& robust = backend_.robust();
+        const PairSquares pairs = pair_squares(updates);
+        in_parts(updates.count, rows_at_once(), [&](Group part) { robust.sum_nearest(pairs, quorum, part, scores_); });
+        robust.weigh_least(scores_, quorum, TakesSeveral, weights);
         backend_.vectors().fill(aggregate, 0);
-        add_weighted(updates, weights, aggregate);
+        robust.add_weighted(updates, weights, aggregate);
     }
     [[nodiscard]] Work work_per_value(double senders) const override {
         return {1.5 * senders, TakesSeveral ? 8.0 : 4.0};
     }
+
+    Rows<double> scores_;
 };
 
 const bool krum =

@@ -2,15 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <cmath>
-
 #include "core/base/support/text.h"
 
 namespace gradwire {
 namespace {
-
-/// Of all pairs' distances, this many rows are computed between two chances to stop.
-std::size_t rows_at_once(const Backend& backend) { return backend.is_gpu() ? 1024 : 64; }
 
 const bool mean_rule = add_method(reducers, {.name = "mean", .help = "What the mode or method does anyway."});
 
@@ -54,16 +49,18 @@ Option RobustRule::tolerance_option() {
                            "and at least 1.");
 }
 
-RobustRule::RobustRule(const Context& context)
+RobustRule::RobustRule(const Context& context, bool compares_pairs)
     : backend_(context.memory.backend()),
       grace_(context.memory.grace()),
       attackers_(context.settings.count_or("attack.workers", 0) /
                  context.settings.count_or("network.workers_per_node", 1)),
       population_(context.population),
       updates_(context.memory.joined(context.senders, context.length)),
-      squares_(context.memory.scratch<double>(std::min(context.senders, rows_at_once(backend_)), context.senders)) {
+      squares_(context.memory.scratch<double>(1, context.senders)),
+      weights_(context.memory.scratch(1, context.senders)),
+      quorum_(context.memory.scratch<Quorum>(1, 1).data),
+      overrun_rounds_(kept_counter(context.memory, "rule.overrun")) {
     const Settings& settings = context.settings;
-    context.memory.keep_on_host("rule.overrun", std::span(&overrun_rounds_, 1));
     if (settings.has("aggregation.tolerate") &&
         2 * tolerated_.emplace(settings.count("aggregation.tolerate")) >= context.senders) {
         settings.refuse("aggregation.tolerate",
@@ -72,109 +69,77 @@ RobustRule::RobustRule(const Context& context)
     }
     if (settings.flag("aggregation.mix_neighbours")) {
         mixed_ = context.memory.joined(context.senders, context.length);
-        mixing_ = context.memory.joined(context.senders, context.senders);
-        context.memory.expect(12 * context.senders * context.senders);
+        mixing_ = context.memory.joined(std::min(context.senders, 4 * rows_at_once()), context.senders);
+    }
+    if (compares_pairs || settings.flag("aggregation.mix_neighbours")) {
+        pairs_ = context.memory.scratch<double>(context.senders, context.senders);
     }
 }
 
-Batch RobustRule::reveal(const Link& link, std::span<const Reporter> reporters) const {
-    const std::size_t at_once = backend_.slot_count(reporters.size());
-    for (std::size_t first = 0; first < reporters.size(); first += at_once) {
-        grace_.check();
-        const Batch part = updates_.rows(first, std::min(at_once, reporters.size() - first));
-        link.reveal(reporters.subspan(first, part.count), part);
-        backend_.vectors().sum_squares(part, squares_.columns(first, part.count).reshaped(part.count, 1));
-    }
-    std::size_t finite = 0;
-    for (std::size_t row = 0; const double squares : backend_.download(squares_.row(0).columns(0, reporters.size()))) {
-        if (std::isfinite(squares) && finite++ != row) {
-            backend_.vectors().copy(updates_.row(row), updates_.row(finite - 1));
-        }
-        ++row;
-    }
-    return updates_.rows(0, finite);
+Rows<std::uint64_t> RobustRule::kept_counter(RunMemory& memory, const std::string& name) {
+    const Rows<std::byte> bytes = memory.joined<std::byte>(1, sizeof(std::uint64_t));  // A state's row is padded.
+    memory.keep(name, bytes, Site::device);
+    return {reinterpret_cast<std::uint64_t*>(bytes.data), 1, 1, 1};
 }
 
 void RobustRule::reduce(const Link& link, std::span<const Reporter> reporters, Batch aggregate) const {
-    const Batch updates = reveal(link, reporters);
-    if (2 * updates.count <= reporters.size()) {
-        backend_.vectors().fill(aggregate, NAN);
-        return;
-    }
+    const std::size_t count = reporters.size();
+    const Batch updates = updates_.rows(0, count);
+    in_parts(count, backend_.slot_count(count), [&](Group part) {
+        link.reveal(reporters.subspan(part.first, part.count), part.own(updates));
+        backend_.vectors().sum_squares(part.own(updates), part.own(squares_.reshaped(count, 1)));
+    });
+    backend_.robust().keep_finite(updates, squares_, threat_among(reporters), quorum_, overrun_rounds_);
+    combine(mixed_ ? mix(updates) : updates, quorum_, weights_.columns(0, count), aggregate);
+    backend_.robust().spoil_without(quorum_, aggregate);
+}
+
+Threat RobustRule::threat_among(std::span<const Reporter> reporters) const {
     const std::size_t attacking =
         sum_of(reporters, [&](const Reporter& one) { return std::size_t{one.client >= population_ - attackers_}; });
-    const std::size_t tolerated =
-        std::min(tolerated_.value_or(std::max<std::size_t>(attacking, 1)), (updates.count - 1) / 2);
-    overrun_rounds_ += attacking > tolerated + reporters.size() - updates.count ? 1U : 0U;
-    combine(mixed_ ? mix(updates, tolerated) : updates, tolerated, aggregate);
+    return {attacking, tolerated_.value_or(std::max<std::size_t>(attacking, 1))};
 }
 
-void RobustRule::report(Metrics& metrics) const { metrics["overrun_rounds"] = static_cast<double>(overrun_rounds_); }
+void RobustRule::report(Metrics& metrics) const {
+    metrics["overrun_rounds"] = static_cast<double>(backend_.download(overrun_rounds_).front());
+}
 
-Batch RobustRule::mix(ConstBatch updates, std::size_t tolerated) const {
-    const std::size_t count = updates.count;
-    const std::vector<double> squares = square_distances(updates);
-    std::vector<float> mixing(count * count);
-    for (std::size_t row = 0; row < count; ++row) {
-        for (const std::size_t near : least_of(std::span(squares).subspan(row * count, count), count - tolerated)) {
-            mixing[(row * count) + near] = 1 / static_cast<float>(count - tolerated);
-        }
-    }
-    const Batch matrix = mixing_.reshaped(count, count);
-    backend_.upload(mixing, matrix.flat());
-    for (std::size_t first = 0; first < count; first += 4 * rows_at_once(backend_)) {
+void RobustRule::in_parts(std::size_t senders, std::size_t at_once, FunctionRef<void(Group)> work) const {
+    for (std::size_t first = 0; first < senders; first += at_once) {
         grace_.check();
-        const std::size_t rows = std::min(4 * rows_at_once(backend_), count - first);
-        backend_.vectors().gemm({rows, updates.length, count, matrix.rows(first, rows).flat(), updates.flat(),
-                                 mixed_.rows(first, rows).flat()});
+        work({first, std::min(at_once, senders - first)});
     }
-    return mixed_.rows(0, count);
 }
 
-std::vector<double> RobustRule::square_distances(ConstBatch updates) const {
-    const std::size_t count = updates.count;
-    std::vector<double> all(count * count);
-    for (std::size_t first = 0; first < count; first += squares_.count) {
-        grace_.check();
-        const Rows<double> part = squares_.rows(0, std::min(squares_.count, count - first)).columns(0, count - first);
-        backend_.robust().square_distances(updates.rows(first, part.count), updates.rows(first, part.length), part);
-        for (std::size_t index = 0; const double square : backend_.download(part)) {
-            const std::size_t i = first + (index / part.length);
-            const std::size_t j = first + (index++ % part.length);
-            all[(i * count) + j] = all[(j * count) + i] = square;
-        }
-    }
-    return all;
+Batch RobustRule::mix(ConstBatch updates) const {
+    const PairSquares pairs = pair_squares(updates);
+    in_parts(updates.count, mixing_.count, [&](Group part) {
+        backend_.robust().mix_nearest(updates, pairs, quorum_, part, mixing_.reshaped(part.count, updates.count),
+                                      mixed_);
+    });
+    return mixed_.rows(0, updates.count);
 }
 
-std::vector<double> RobustRule::distances_from(ConstBatch point, ConstBatch updates) const {
+PairSquares RobustRule::pair_squares(ConstBatch updates) const {
+    in_parts(updates.count, rows_at_once(), [&](Group part) {
+        const std::size_t onwards = updates.count - part.first;
+        backend_.robust().square_distances(part.own(updates), updates.rows(part.first, onwards),
+                                           part.own(pairs_).columns(part.first, onwards));
+    });
+    return {pairs_};
+}
+
+Rows<const double> RobustRule::squares_from(ConstBatch point, ConstBatch updates) const {
     grace_.check();
-    const Rows<double> squares = squares_.row(0).columns(0, updates.count);
+    const Rows<double> squares = squares_.columns(0, updates.count);
     backend_.robust().square_distances(point, updates, squares);
-    return transformed(backend_.download(squares), [](double square) { return std::sqrt(square); });
-}
-
-void RobustRule::add_weighted(ConstBatch updates, std::span<const double> weights, Batch into) const {
-    std::vector<RowMove> moves;
-    for (std::size_t row = 0; row < updates.count; ++row) {
-        if (weights[row] != 0) {
-            moves.emplace_back(row, 0, static_cast<float>(weights[row]));
-        }
-    }
-    backend_.vectors().move_rows(updates, moves, into, true);
+    return squares;
 }
 
 Work RobustRule::work(std::size_t senders) const {
     const auto count = static_cast<double>(senders);
     const Work mixing = mixed_.length == 0 ? Work{} : Work{3.5 * count, 12};
     return count * static_cast<double>(updates_.length) * (work_per_value(count) + mixing);
-}
-
-std::vector<std::size_t> least_of(std::span<const double> values, std::size_t count) {
-    std::vector<std::size_t> order = indices_below(values.size());
-    std::ranges::sort(order, {}, [&](std::size_t index) { return std::pair(values[index], index); });
-    order.resize(count);
-    return order;
 }
 
 }  // namespace gradwire

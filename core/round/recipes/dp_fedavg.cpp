@@ -1,7 +1,5 @@
 #include <fmt/core.h>
 
-#include <cmath>
-
 #include "core/methods/masks/schemes.h"
 #include "core/methods/privacy/accountant.h"
 #include "core/round/parts.h"
@@ -51,14 +49,10 @@ private:
     double chance_;
 };
 
-Rescaling clipping(const Settings& settings) {
-    return {.length = settings.single("privacy.clip"), .only_shrinks = true};
-}
-
 class Clip final : public Stage {
 public:
     explicit Clip(const Context& context)
-        : rule_(clipping(context.settings)),
+        : rule_{.length = context.settings.single("privacy.clip"), .only_shrinks = true},
           squares_(context.memory.scratch<double>(context.memory.slot_count(context.senders), 1)) {}
 
     [[nodiscard]] Traits traits() const override { return {.is_fused = true}; }
@@ -93,13 +87,14 @@ class NoisySum final : public Reducer {
 public:
     explicit NoisySum(const Context& context)
         : backend_(context.memory.backend()),
-          rule_(clipping(context.settings)),
+          clip_(context.settings.single("privacy.clip")),
           noise_(noise_of(context)),
           delta_(context.settings.real("privacy.delta")),
           expected_(static_cast<float>(workers_per_round(context.settings, context.population))),
           is_masked_(is_masked(context.settings)),
           updates_(context.memory.scratch(backend_.is_gpu() && !is_masked_ ? context.senders : 1, context.length)),
-          squares_(context.memory.scratch<double>(updates_.count, 1)) {
+          squares_(context.memory.scratch<double>(1, updates_.count)),
+          weights_(context.memory.scratch(1, updates_.count)) {
         if (noise_ > 0) {
             accountant_.emplace(sampling_chance(context.settings, context.population), noise_);
         }
@@ -121,7 +116,7 @@ public:
         }
         RandomStream random = link.step(channel).random;
         random.purpose = Purpose::privacy;
-        backend_.vectors().add_normal(aggregate, static_cast<float>(noise_) * rule_.length, random);
+        backend_.vectors().add_normal(aggregate, static_cast<float>(noise_) * clip_, random);
         backend_.vectors().combine(1 / expected_, aggregate, 0, aggregate, aggregate);
         ++releases_;
         empty_releases_ += reporters.empty() ? 1U : 0U;
@@ -145,27 +140,22 @@ private:
     /// A compressor or a residual can lengthen what the client has clipped. What is not finite has no bound, and counts
     /// as 0.
     void add_clipped(const Link& link, std::span<const Reporter> reporters, Batch sum) const {
-        const Group rows{0, reporters.size()};
-        link.reveal(reporters, rows.own(updates_));
-        backend_.vectors().sum_squares(rows.own(updates_), squares_);
-        std::vector<RowMove> moves;
-        for (std::size_t row = 0; const double squares : backend_.download(rows.own(squares_))) {
-            if (std::isfinite(squares)) {
-                moves.emplace_back(row, 0, rule_.factor(squares));
-            }
-            ++row;
-        }
-        backend_.vectors().move_rows(updates_, moves, sum, true);
+        const Batch updates = updates_.rows(0, reporters.size());
+        link.reveal(reporters, updates);
+        backend_.vectors().sum_squares(updates, squares_.reshaped(updates.count, 1));
+        backend_.robust().weigh_clipped(squares_, clip_, weights_.columns(0, updates.count));
+        backend_.robust().add_weighted(updates, weights_, sum);
     }
 
     Backend& backend_;
-    Rescaling rule_;
+    float clip_;
     double noise_;
     double delta_;
     float expected_;
     bool is_masked_;
     Batch updates_;
     Rows<double> squares_;
+    Batch weights_;
     std::optional<Accountant> accountant_;
     mutable std::uint64_t releases_ = 0;
     mutable std::uint64_t empty_releases_ = 0;
