@@ -34,7 +34,8 @@ public:
     virtual void write_headers(const Packets& packets, Format format, std::size_t payload_bytes) = 0;
     /// Gives `to` the header and the first `bytes` of the payload of `from`'s first packet.
     virtual void copy_prefix(const Packets& from, std::size_t bytes, const Packets& to) = 0;
-    /// total[0][0] += the packets' lengths as their headers give them, headers included.
+    /// total[0][0] += the packets' lengths as their headers give them, headers included. Or `total` has a column for
+    /// each packet.
     virtual void count_bytes(const Packets& packets, Rows<std::uint64_t> total) = 0;
 
     /// Rounds to nearest even. overflows[i][0] += how many finite values of row i became infinite.

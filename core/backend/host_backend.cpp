@@ -119,7 +119,7 @@ void HostCodecOps::copy_prefix(const Packets& from, std::size_t bytes, const Pac
 
 void HostCodecOps::count_bytes(const Packets& packets, Rows<std::uint64_t> total) {
     for (std::size_t row = 0; row < packets.count(); ++row) {
-        total[0][0] += sizeof(PacketHeader) + packets.header(row).payload_bytes;
+        total[0][total.length == 1 ? 0 : row] += sizeof(PacketHeader) + packets.header(row).payload_bytes;
     }
 }
 

@@ -52,6 +52,8 @@ public:
     /// After a round in which anyone reported.
     virtual void close(const Turn& /*turn*/) {}
 
+    /// Counts the rounds whose packets' lengths still lie on a GPU. Before a checkpoint, and before the calls below.
+    virtual void catch_up() {}
     virtual void report(Tally& tally) const = 0;
     /// That workers have trained on so far, if that depends on who took part.
     [[nodiscard]] virtual std::uint64_t examples() const { return 0; }

@@ -21,6 +21,8 @@ public:
     /// All but those of the model.
     Metrics metrics(Tally tally);
     RoundSketch sketch(Tally tally);
+    /// Brings the states on the host up to date, for a checkpoint.
+    void catch_up() { wire_->catch_up(); }
     void gather_model(std::size_t round) { local_->gather_model(round); }
     /// Adds the times that were measured since the last call.
     void collect_times(PhaseSeconds& timed) const { run_.clock.collect(timed); }

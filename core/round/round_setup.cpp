@@ -97,6 +97,7 @@ void Round::start() {
 }
 
 Metrics Round::metrics(Tally tally) {
+    catch_up();
     local_->report(tally);
     wire_->report(tally);
     tally.metrics["learning_rate"] = run_.schedule.rate(tally.round);

@@ -122,7 +122,7 @@ public:
     }
     void count_bytes(const Packets& packets, Rows<std::uint64_t> total) override {
         for_each(stream_, 1, packets.count(), [=] __device__(Index /*only*/, Index row) {
-            add_count(total[0][0], sizeof(PacketHeader) + packets.header(row).payload_bytes);
+            add_count(total[0][total.length == 1 ? 0 : row], sizeof(PacketHeader) + packets.header(row).payload_bytes);
         });
     }
 

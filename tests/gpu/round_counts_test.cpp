@@ -12,6 +12,7 @@ const Words gpt{"model={name='gpt', depth=2, heads=2, width=8, context=6}", "dat
                 "training.batch_size=2"};
 const Words federated{"training.mode=federated", "data.partition=dirichlet"};
 const std::string feedback = "compression={compressor='topk', error_feedback='vanilla'}";
+const std::string dithering = "compression.compressor=dithering";
 
 }  // namespace
 
@@ -22,6 +23,7 @@ class RoundCountsTest : public QObject {
     SyntheticData data_{480, 10};
     Folder folder_;
     Words table_{two_class_table(folder_, 600, 5), "model.hidden=[6]", "training.batch_size=2"};
+    Words one_step_ = table_ + Words{"training.mode=federated", "federated.local_steps=1"};
 
 private slots:
     static void a_round_of_any_model_is_one_graph_and_nothing_else() {
@@ -97,24 +99,68 @@ private slots:
                                              {.graphs = 3}));
     }
 
-    /// The host needs norms, distances or the lengths of packets, and answers with a weight for each sender.
-    void rounds_in_which_the_host_decides_wait_no_more_for_more_workers() {
-        constexpr std::size_t number = sizeof(double);
-        const auto asking = [](std::size_t waits, std::size_t bytes_down) {
-            return Budget{waits + 1, waits, waits, 16 * waits, bytes_down};
-        };
-        VERIFY_NO_COMPLAINT(excesses_of_each(
-            table_, {{"aggregation.rule=trimmed-mean"}, {feedback, "aggregation.rule=median"}}, asking(1, number)));
-        VERIFY_NO_COMPLAINT(
-            excesses(table_ + Words{"aggregation={rule='centered-clipping', radius=0.01}"}, asking(2, 2 * number)));
-        VERIFY_NO_COMPLAINT(excesses(table_ + Words{"aggregation.rule=geometric-median"}, asking(4, 4 * number)));
-        VERIFY_NO_COMPLAINT(excesses(table_ + Words{"aggregation.rule=multi-krum"}, asking(2, (1 + many) * number)));
+    void a_round_under_a_robust_rule_is_one_graph_and_nothing_else() {
+        VERIFY_NO_COMPLAINT(excesses_of_each(table_, {{"aggregation.rule=trimmed-mean"},
+                                                      {feedback, "aggregation.rule=median"},
+                                                      {"aggregation={rule='centered-clipping', radius=0.01}"},
+                                                      {"aggregation.rule=geometric-median"},
+                                                      {"aggregation.rule=krum"},
+                                                      {"aggregation={rule='multi-krum', mix_neighbours=true}"}}));
+    }
 
-        const Words one_step = table_ + Words{"training.mode=federated", "federated.local_steps=1"};
-        VERIFY_NO_COMPLAINT(excesses(one_step + Words{"data.standardize=false", "privacy={clip=0.01, noise=0.5}"},
-                                     {4, 1, 1, 16, number}));
+    void federated_rounds_wait_neither_for_norms_nor_for_lengths() {
+        VERIFY_NO_COMPLAINT(excesses_of_each(one_step_,
+                                             {{"data.standardize=false", "privacy={clip=0.01, noise=0.5}"},
+                                              {"aggregation.rule=krum"},
+                                              {dithering},
+                                              {dithering, "compression.two_way=true"}},
+                                             {.graphs = 3}));
+    }
+
+    /// A sum of 8 bytes comes back for each client, and two more.
+    void where_lengths_decide_who_reports_they_take_one_wait() {
+        const Words both_ways = one_step_ + Words{dithering, "compression.two_way=true"};
         VERIFY_NO_COMPLAINT(
-            excesses(one_step + Words{"compression={compressor='dithering', granularity='model'}"}, {4, 1, 0, 0, 4}));
+            excesses(both_ways + Words{"federated.deadline='1 s'"}, {.graphs = 4, .waits = 1, .bytes_down = 10}));
+        VERIFY_NO_COMPLAINT(excesses(both_ways + Words{"federated={algorithm='fedbuff', concurrency=5, buffer=3}"},
+                                     {.graphs = 3, .waits = 1, .uploads = 2, .bytes_up = 12, .bytes_down = 4}));
+    }
+
+    /// Against rounds that are each evaluated. The longest run has more rounds than lengths are held for.
+    void rounds_that_are_counted_later_give_the_same_accounts() {
+        const auto backend = load_backend(GRADWIRE_STAND_INS "/faithful.so");
+        const Words run = one_step_ + Words{"model.hidden=[2]", "training={workers=4, rounds=8}", dithering};
+        const std::string two_way = "compression.two_way=true";
+        for (const Words& words :
+             {Words{two_way, "federated={clients_per_round=2, dropout=0.3, catch_up='cheaper'}"},
+              Words{two_way, "optimizer.name=adam", "federated.algorithm=fedadam", "compression.start_round=3"},
+              Words{two_way, "federated={algorithm='fedbuff', concurrency=3, buffer=2}"},
+              Words{two_way, "federated.deadline='1 s'"},
+              Words{"training={workers=1, rounds=260}", "compression.granularity=model"}}) {
+            const Trained each = train(run + words + Words{"training.evaluate_every=1"}, *backend);
+            const Trained once = train(run + words + Words{"training.evaluate_every=1000"}, *backend);
+            QCOMPARE(once.weights, each.weights);
+            for (const char* name : {"bytes_up", "bytes_down", "modelled_seconds", "epoch", "empty_rounds"}) {
+                QCOMPARE(once.last(name), each.last(name));
+            }
+        }
+    }
+
+    void a_checkpoint_has_the_rounds_that_were_not_yet_counted() {
+        const auto backend = load_backend(GRADWIRE_STAND_INS "/faithful.so");
+        const Experiment experiment =
+            experiment_of(one_step_ + Words{"training={workers=3, rounds=6, evaluate_every=6}", dithering,
+                                            "compression.two_way=true"});
+        const auto run_until = [&](const char* name, std::size_t rounds) {
+            Store store(folder_ / name, Store::Open::or_create);
+            Recorder recorder;
+            recorder.watch = [&](const Progress& /*progress*/) { recorder.stop = recorder.rounds >= rounds; };
+            Plan plan = make_plan(experiment, *backend);
+            run_plan(plan, store, *backend, {}, recorder, recorder.stop);
+            return results_of(store, 1);
+        };
+        VERIFY_CONTAINS(run_until("stopped", 3), "interrupted");
+        QCOMPARE(run_until("stopped", SIZE_MAX), run_until("whole", SIZE_MAX));
     }
 
     /// The lists have some numbers of 4 bytes for each touch of a row, or each edge.

@@ -39,6 +39,7 @@ void decode(Probe& probe, const Packets& packets, const std::function<void(const
     add(Target::mean(probe.floats(1, packets.values), packets.count()));
     add(Target::add(probe.floats(packets.count(), packets.values), -1));
     probe.backend().codecs().count_bytes(packets, probe.filled<std::uint64_t>(1, 1, 5));
+    probe.backend().codecs().count_bytes(packets, probe.filled<std::uint64_t>(1, packets.count(), 5));
 }
 
 void halves(Probe& probe, const Size& size) {

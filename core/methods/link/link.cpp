@@ -195,15 +195,6 @@ std::vector<Packets> Link::first_exchange(Packets Channel::* kind) const {
     return all;
 }
 
-std::vector<double> Link::bytes(std::size_t count) const {
-    std::vector<double> lengths(count);
-    for (const Channel& channel : channels()) {
-        std::ranges::transform(lengths, channel.bytes_of(backend_, {0, count}), lengths.begin(),
-                               [](double sum, std::size_t bytes) { return sum + static_cast<double>(bytes); });
-    }
-    return lengths;
-}
-
 Work Link::encode_work() const {
     return sum_of(channels(), [&](const Channel& channel) { return senders_.work(channel); });
 }

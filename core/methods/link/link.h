@@ -78,8 +78,8 @@ public:
     /// Those of one kind that the channels with a first exchange have.
     [[nodiscard]] std::vector<Packets> first_exchange(Packets Channel::* kind) const;
 
-    /// Of each of the first `count` senders' packets in this round, proposals included.
-    [[nodiscard]] std::vector<double> bytes(std::size_t count) const;
+    /// The most that a sender's packets can be in this round, proposals included.
+    [[nodiscard]] double most_bytes() const { return static_cast<double>(sum_of(channels(), &Channel::room)); }
     /// Of one sender.
     [[nodiscard]] Work encode_work() const;
     [[nodiscard]] Work decode_work() const;

@@ -15,7 +15,7 @@ public:
     void publish(std::size_t round);
     /// [1, length]: what the clients start from.
     [[nodiscard]] ConstBatch received() const { return received_; }
-    [[nodiscard]] double whole_bytes() const { return whole_.bytes(1).front(); }
+    [[nodiscard]] double whole_bytes() const { return whole_.most_bytes(); }
 
     /// Has `step` move the vector. With two_way it then moves only by what the compressed change decodes to, so that
     /// server and clients stay equal. The change is sent in multiples of `rate`, which a codec without a scale would

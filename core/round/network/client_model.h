@@ -26,6 +26,7 @@ public:
 
     /// From the start of the round until the server has the client's report.
     [[nodiscard]] PhaseSeconds seconds(std::size_t client, const ClientLoad& load) const;
+    [[nodiscard]] bool has_deadline() const { return deadline_.has_value(); }
     [[nodiscard]] bool is_late(const PhaseSeconds& seconds) const { return deadline_ && seconds.total() > *deadline_; }
 
     struct Round {

@@ -44,6 +44,7 @@ public:
     [[nodiscard]] const std::vector<Version>& versions() const { return versions_; }
 
     void admit(Turn& turn) override {
+        catch_up();  // The last round's packets time the clients that start now.
         ClientLinks::admit(turn);
         if (run.courier.leads()) {
             fill_buffer(turn);
@@ -153,6 +154,7 @@ private:
         Filling filling = begin_filling(turn.number);
         std::map<std::uint32_t, Version> arrived;
         downloaded_ = 0;
+        trips_.clear();
         while (arrived.size() < run.roster.seats()) {
             last_ = std::exchange(next_arrival(filling), {});
             filling.now = std::max(filling.now, last_.arrival);
@@ -172,15 +174,14 @@ private:
     }
 
     /// The wait counts under the phases of the client that ends it. The server's link must also have carried the bytes.
-    void count_round(Turn& turn) override {
+    void count_round(const Turn& turn, const Sent& sent) override {
         for (std::size_t place = 0; const std::uint32_t client : turn.members) {
-            const std::uint64_t staleness = turn.number - versions_[place].round;
+            const std::uint64_t staleness = turn.number - versions_[place++].round;
             counts_[client] = {counts_[client].updates + 1, counts_[client].staleness + staleness};
             clock_.largest_staleness = std::max(clock_.largest_staleness, staleness);
             totals_.examples += run.roster.examples_per_round(client);
-            turn.reporters.push_back({place++, client, 1});
         }
-        const double uploaded = sum_of(bytes_sent(turn.members.size()), std::identity{});
+        const double uploaded = sum_of(sent.by_member, std::identity{});
         clock_.packet_bytes = uploaded / static_cast<double>(turn.members.size());
         const PhaseSeconds& whole = last_.seconds;
         const double share = waited_ / whole.total();

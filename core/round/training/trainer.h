@@ -19,6 +19,8 @@ public:
     [[nodiscard]] const Position& position() const { return position_; }
 
     void advance();
+    /// Before the memory's states are saved.
+    void catch_up() { training_->round().catch_up(); }
     /// How many rounds there are until the next that is evaluated, that one included.
     [[nodiscard]] std::size_t rounds_to_evaluation() const {
         return std::min(rounds() - position_.round, evaluate_every_ - (position_.round % evaluate_every_));

@@ -36,6 +36,7 @@ VectorFlow& ClientLinks::add(const VectorFlow::Setup& setup) {
 }
 
 void ClientLinks::complete() {
+    lengths_ = std::make_unique<PacketLengths>(run.memory, run.roster.seats() + 1 + served_.size());
     run.memory.keep_on_host("accounts.totals", std::span(&totals_, 1));
     run.memory.keep_on_host("accounts.held", std::span(held_));
     if (keeps_replies_) {
@@ -50,17 +51,40 @@ void ClientLinks::complete() {
 }
 
 void ClientLinks::admit(Turn& turn) {
-    trips_.clear();
     if (turn.members.size() + turn.dropouts.size() < weights()->link().first_channel().traits.least_senders) {
         turn.members = turn.dropouts = turn.workers = {};
     }
-    turn.update = totals_.updates + 1;
+    turn.update = totals_.updates + uncounted_updates_ + 1;
+}
+
+bool ClientLinks::is_steady() const {
+    const auto changes = [](const Link& link) {
+        return link.is_whole() || link.chance_of_whole() > 0 || link.first_channel().traits.has_protocol;
+    };
+    return std::ranges::none_of(
+        served_, [&](const ServedFlow* flow) { return changes(flow->link()) || changes(flow->down().reply()); });
 }
 
 void ClientLinks::settle(Turn& turn) {
     turn.reporters.clear();
     if (run.courier.leads()) {
-        count_round(turn);
+        const std::size_t members = turn.members.size();
+        lengths_->open(members + 1);
+        for (const ServedFlow* flow : served_) {
+            lengths_->add(flow->link().channels(), {0, members});
+            lengths_->add(flow->outbox().inside(), {members});
+        }
+        lengths_->close([this, turn](std::span<const double> sums) {
+            count_round(turn, {sums.first(turn.members.size()), sums.back()});
+        });
+        if (model_.has_deadline() || !is_steady()) {
+            catch_up();
+        }
+        for (std::size_t place = 0; place < members; ++place) {
+            if (!model_.has_deadline() || trips_[place].fate == Trip::Fate::in_time) {
+                turn.reporters.push_back({place, turn.members[place], 1});
+            }
+        }
     }
     run.courier.announce(turn.reporters);
 }
@@ -69,26 +93,39 @@ void ClientLinks::close(const Turn& turn) {
     if (!run.courier.leads()) {
         return;
     }
+    ++uncounted_updates_;
+    lengths_->open(served_.size());
+    for (std::size_t number = 0; const ServedFlow* flow : served_) {
+        lengths_->add(flow->down().reply().channels(), {number++});
+    }
+    lengths_->close(
+        [this, reporters = turn.reporters.size()](std::span<const double> sums) { count_update(reporters, sums); });
+    if (!is_steady()) {
+        catch_up();
+    }
+}
+
+void ClientLinks::count_update(std::size_t reporters, std::span<const double> reply_bytes) {
+    --uncounted_updates_;
     ++totals_.updates;
     totals_.reply_bytes = 0;
     totals_.reply_work = {};
     ClientModel::Round closing{.round_trips = 0};
     for (const ServedFlow* flow : served_) {
         const ProtocolBytes each = flow->link().first_channel().codec->protocol_bytes();
-        const auto reporting = static_cast<double>(turn.reporters.size());
+        const auto reporting = static_cast<double>(reporters);
         totals_.bytes_up += reporting * each.closing_up;
         totals_.bytes_down += reporting * each.closing_down;
         closing.bytes += reporting * (each.closing_up + each.closing_down);
         closing.round_trips = closing.bytes == 0 ? 0 : 1;
     }
     totals_.seconds += model_.seconds(closing);
-    for (std::size_t number = 0; const ServedFlow* flow : served_) {
-        const Link& reply = flow->down().reply();
-        const double bytes = reply.is_lossy() ? reply.bytes(1).front() : flow->down().whole_bytes();
+    for (std::size_t number = 0; number < served_.size(); ++number) {
+        const Link& reply = served_[number]->down().reply();
         if (keeps_replies_) {
-            replied_[number++] += bytes;
+            replied_[number] += reply_bytes[number];
         }
-        totals_.reply_bytes += bytes;
+        totals_.reply_bytes += reply_bytes[number];
         totals_.reply_work += reply.decode_work();
         totals_.seconds.decode += model_.server_seconds(reply.encode_work());
     }
@@ -170,7 +207,6 @@ void ClientLinks::add_sending(double bytes, ClientLoad& load) const {
                 std::max(load.round_trips, channel.traits.round_trips() - (channel.traits.has_protocol ? 1 : 0));
         }
         for (const Channel& channel : flow->outbox().inside()) {
-            load.packet_bytes_inside += static_cast<double>(channel.bytes_of(run.backend, {}).front());
             encode += channel.traits.encode + channel.traits.decode;
         }
         load.bytes_down += flow->guidance_bytes();
@@ -179,18 +215,8 @@ void ClientLinks::add_sending(double bytes, ClientLoad& load) const {
     }
 }
 
-std::vector<double> ClientLinks::bytes_sent(std::size_t members) const {
-    std::vector<double> all(members);
-    for (const ServedFlow* flow : served_) {
-        std::ranges::transform(all, flow->link().bytes(members), all.begin(), std::plus{});
-    }
-    return all;
-}
-
 double ClientLinks::most_bytes_sent() const {
-    return sum_of(served_, [](const ServedFlow* flow) {
-        return static_cast<double>(sum_of(flow->link().channels(), &Channel::room));
-    });
+    return sum_of(served_, [](const ServedFlow* flow) { return flow->link().most_bytes(); });
 }
 
 Work ClientLinks::serving(std::size_t reports) const {
@@ -204,33 +230,36 @@ Work ClientLinks::serving(std::size_t reports) const {
     return work;
 }
 
-std::vector<ClientLoad> ClientLinks::loads_of(const Turn& turn) {
+std::vector<ClientLoad> ClientLinks::loads_of(const Turn& turn, const Sent& sent) {
     std::vector<ClientLoad> loads =
         transformed(turn.members, [&](std::uint32_t machine) { return join_round(machine); });
     for (std::size_t place = 0; const std::uint32_t worker : turn.workers) {
         add_training(worker, loads[place++ / run.roster.per_machine()]);
         totals_.examples += run.roster.examples_per_round(worker);
     }
-    for (std::size_t place = 0; const double bytes : bytes_sent(loads.size())) {
-        add_sending(bytes, loads[place++]);
+    for (std::size_t place = 0; place < loads.size(); ++place) {
+        add_sending(sent.by_member[place], loads[place]);
+        loads[place].packet_bytes_inside = sent.inside;
     }
-    bytes_inside_ += loads.empty() ? 0 : static_cast<double>(clients(turn.members)) * loads.front().packet_bytes_inside;
+    bytes_inside_ += static_cast<double>(clients(turn.members)) * sent.inside;
     return loads;
 }
 
-void ClientLinks::count_round(Turn& turn) {
-    std::vector<ClientLoad> loads = loads_of(turn);
+void ClientLinks::count_round(const Turn& turn, const Sent& sent) {
+    std::vector<ClientLoad> loads = loads_of(turn, sent);
+    trips_.clear();
     const auto note = [&](std::uint32_t machine, Trip::Fate fate, const ClientLoad& load) {
         trips_.push_back(
             {machine, fate, totals_.seconds.total(), model_.seconds(machine, load), load.bytes_down, load.bytes_up});
     };
     ClientModel::Round round;
+    std::vector<std::uint32_t> in_time;
     for (std::size_t place = 0; place < loads.size(); ++place) {
         const std::uint32_t machine = turn.members[place];
         const PhaseSeconds seconds = model_.seconds(machine, loads[place]);
         note(machine, model_.is_late(seconds) ? Trip::Fate::late : Trip::Fate::in_time, loads[place]);
         if (!model_.is_late(seconds)) {
-            turn.reporters.push_back({place, machine, 1});
+            in_time.push_back(machine);
             round.slowest = seconds.total() > round.slowest.total() ? seconds : round.slowest;
             mark_current(machine);
         }
@@ -239,16 +268,16 @@ void ClientLinks::count_round(Turn& turn) {
         note(machine, Trip::Fate::dropout, loads.emplace_back(join_round(machine)));
         mark_current(machine);
     }
-    round.serve = serving(turn.reporters.size());
+    round.serve = serving(in_time.size());
     for (const ClientLoad& load : loads) {
         totals_.bytes_up += load.bytes_up;
         totals_.bytes_down += load.bytes_down;
         round.bytes += load.bytes_up + load.bytes_down;
         round.round_trips = std::max(round.round_trips, load.round_trips);
     }
-    round.has_absentees = turn.reporters.size() < loads.size();
+    round.has_absentees = in_time.size() < loads.size();
     totals_.seconds += model_.seconds(round);
-    totals_.reporting = clients(transformed(turn.reporters, &Reporter::client));
+    totals_.reporting = clients(in_time);
     totals_.dropouts += clients(turn.dropouts);
     totals_.late += clients(turn.members) - totals_.reporting;
 }

@@ -8,8 +8,9 @@ namespace {
 /// Ctrl-C gives up less work than this rather than wait for a long round.
 constexpr double seconds_worth_waiting_for = 30;
 
-void save_checkpoint(RunKeeper& keeper, const Trainer& trainer, Lead& lead, const RunMemory& memory) {
+void save_checkpoint(RunKeeper& keeper, Trainer& trainer, Lead& lead, const RunMemory& memory) {
     const WorthWaiting saving;
+    trainer.catch_up();
     lead.collect();
     keeper.save_checkpoint(trainer.position(), memory);
 }
