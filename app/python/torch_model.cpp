@@ -149,12 +149,12 @@ private:
         draw.share_begin = as_row(split_.share_begins());
         Examples chosen(batch.examples);
         memory_.backend().tasks().draw_examples(draw, {chosen.data(), 1, chosen.size(), 0});
-        drawn.random.purpose = Purpose::dropout;
+        drawn.random.first.purpose = Purpose::dropout;
         double loss = 0;
         engine_.in_python([&] {
             loss = nb::cast<double>(
                 model_.object->attr("step")(lend(batch.weights, *buffers_), lend(batch.statistics, *buffers_), chosen,
-                                            drawn.random.digest(), lend(batch.gradients, *buffers_)));
+                                            drawn.random.first.digest(), lend(batch.gradients, *buffers_)));
         });
         return loss;
     }

@@ -73,14 +73,17 @@ GRADWIRE_PORTABLE inline bool overflowed(float before, float after) {
     return magnitude_key(before) < 0x7F800000 && magnitude_key(after) == 0x7F800000;
 }
 
-/// The example at place `index` of the batch of the worker in `row`.
+/// The example at place `index` of the batch of the worker in `row`. An empty share is padded with example 0.
 GRADWIRE_PORTABLE inline std::uint32_t drawn_example(const Draw& draw, std::size_t row, std::size_t index) {
     RandomStream random = draw.random.for_row(row);
     random.worker = draw.owners ? draw.owners[0][random.worker] : random.worker;
     const std::uint32_t begin = draw.share_begin[0][random.worker];
     const std::size_t size =
         draw.share_size ? draw.share_size[0][random.worker] : draw.share_begin[0][random.worker + 1] - begin;
-    const std::uint64_t position = draw.drawn_before + index;
+    if (size == 0) {
+        return 0;
+    }
+    const std::uint64_t position = (draw.drawn_before * draw.batches.used(row, 1)) + index;
     random.round = draw.first_epoch + static_cast<std::uint32_t>(position / size);
     const std::uint32_t place = Permutation(size, random.digest())[position % size];
     return draw.share_size ? begin + (place / draw.run_length * draw.run_distance) + (place % draw.run_length)

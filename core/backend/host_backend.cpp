@@ -97,16 +97,6 @@ void HostVectorOps::take_step(const OptimizerStep& step) {
     }
 }
 
-void HostTaskOps::padded_cross_entropy(ConstBatch logits, Rows<const std::int32_t> labels,
-                                       std::span<const std::uint32_t> sizes, Batch gradient, Rows<double> totals) {
-    for (std::size_t row = 0; row < logits.count; ++row) {
-        const std::size_t used = logits.length / labels.length * sizes[row];
-        cross_entropy(logits.row(row).columns(0, used), labels.row(row).columns(0, sizes[row]), sizes[row],
-                      gradient.row(row).columns(0, used), totals.row(row));
-        std::fill(gradient[row] + used, gradient[row] + gradient.length, 0.0F);
-    }
-}
-
 void HostCodecOps::write_headers(const Packets& packets, Format format, std::size_t payload_bytes) {
     for (std::size_t row = 0; row < packets.count(); ++row) {
         packets.set_header(row, format, payload_bytes);
@@ -149,6 +139,24 @@ void HostMatrixOps::narrow(Matrix from, Batch to) {
     for (std::size_t row = 0; row < to.count; ++row) {
         std::transform(from[row], from[row] + to.length, to[row],
                        [](double value) { return static_cast<float>(value); });
+    }
+}
+
+void HostMatrixOps::multiply(double alpha, Matrix a, Matrix b, double beta, Matrix c) {
+    if (a.length == b.count) {
+        multiply_once(alpha, a, b, beta, c);
+        return;
+    }
+    const std::size_t lines = a.length / b.count;
+    for (std::size_t row = 0; row < c.count; ++row) {
+        multiply_once(alpha, a.row(row).split(lines), b, beta, c.row(row).split(lines));
+    }
+}
+
+void HostMatrixOps::sum_rows(Matrix from, std::span<const RowMove> moves, Matrix sum) {
+    double one = 1;
+    for (const RowMove& move : moves) {
+        multiply_once(move.weight, {&one, 1, 1, 1}, from.row(move.from), &move == moves.data() ? 0 : 1, sum);
     }
 }
 

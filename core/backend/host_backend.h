@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "core/backend/backend.h"
 
 namespace gradwire {
@@ -30,12 +32,12 @@ public:
     void move_rows(ConstBatch from, std::span<const RowMove> moves, Batch to, bool adds) final;
     void draw_uniform(Batch values, float bound, const RandomStream& random) final;
     void take_step(const OptimizerStep& step) final;
-};
 
-class HostTaskOps : public TaskOps {
-public:
-    void padded_cross_entropy(ConstBatch logits, Rows<const std::int32_t> labels, std::span<const std::uint32_t> sizes,
-                              Batch gradient, Rows<double> totals) final;
+private:
+    /// Each of one worker.
+    virtual void sgd_step(const SgdStep& step) = 0;
+    virtual void adam_step(const AdamStep& step) = 0;
+    virtual void adagrad_step(const AdagradStep& step) = 0;
 };
 
 class HostCodecOps : public CodecOps {
@@ -55,7 +57,20 @@ class HostMatrixOps : public MatrixOps {
 public:
     void widen(ConstBatch from, Matrix to) final;
     void narrow(Matrix from, Batch to) final;
+    void multiply(double alpha, Matrix a, Matrix b, double beta, Matrix c) final;
+    void sum_rows(Matrix from, std::span<const RowMove> moves, Matrix sum) final;
+
+private:
+    /// multiply() where a row is one line.
+    virtual void multiply_once(double alpha, Matrix a, Matrix b, double beta, Matrix c) = 0;
 };
+
+/// Zeroes a row from `used` on, if the view is given.
+inline void clear_padding(Batch values, std::size_t row, std::size_t used) {
+    if (values) {
+        std::fill(values[row] + used, values[row] + values.length, 0.0F);
+    }
+}
 
 /// Throws FactorizationError.
 void require_finite(Matrix matrix);

@@ -33,12 +33,6 @@ void HostSecureOps::add_masks(Rows<const MaskKey> keys, std::size_t bytes, std::
     }
 }
 
-void HostSecureOps::fetch(Rows<const std::uint32_t> pinned, Rows<std::uint32_t> to) {
-    for (std::size_t row = 0; row < to.count; ++row) {
-        std::copy_n(pinned[row], to.length, to[row]);
-    }
-}
-
 void HostSecureOps::mask_magnitudes(ConstBatch values, const MagnitudeCode& code, const Masking& masking,
                                     Batch messages) {
     for (std::size_t row = 0; row < values.count; ++row) {
@@ -65,6 +59,15 @@ void HostSecureOps::unmask_magnitudes(ConstBatch messages, const Unmasking& unma
     });
     add_masks(unmasking.keys, MagnitudeCode::digit_bytes, 0, std::span(digits).first(sums.length));
     std::transform(digits.begin(), digits.begin() + sums.length, sums[0], MagnitudeCode::as_float);
+}
+
+void HostSecureOps::add_rounded(ConstBatch values, const LevelCode& code, std::span<const RowMove> moves, Batch into) {
+    for (const RowMove& move : moves) {
+        const double scale = move.weight * code.unit();
+        for (std::size_t i = 0; i < into.length; ++i) {
+            into[move.to][i] += code.value_of(code.level_of(values[move.from][i], scale), 1 / scale);
+        }
+    }
 }
 
 }  // namespace gradwire

@@ -11,9 +11,9 @@ class HostSecureOps : public SecureOps {
 public:
     HostSecureOps();
 
-    void fetch(Rows<const std::uint32_t> pinned, Rows<std::uint32_t> to) final;
     void mask_magnitudes(ConstBatch values, const MagnitudeCode& code, const Masking& masking, Batch messages) final;
     void unmask_magnitudes(ConstBatch messages, const Unmasking& unmasking, Batch sums) final;
+    void add_rounded(ConstBatch values, const LevelCode& code, std::span<const RowMove> moves, Batch into) final;
 
 protected:
     /// Adds the masks of one row of keys to a run of levels that begins at value `first`. Only their low `bytes` mean

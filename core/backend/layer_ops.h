@@ -20,6 +20,28 @@ struct Extent {
     auto operator<=>(const Extent&) const = default;
 };
 
+/// Lets batches of unequal sizes share a pass: only the first examples of each row count, perhaps none.
+struct Padding {
+    Rows<const std::uint32_t> sizes;  ///< [rows, 1]; without them, all count.
+    std::size_t per_example = 1;      ///< Of whatever an operation counts, such as tokens or pixels.
+
+    [[nodiscard]] GRADWIRE_PORTABLE std::size_t used(std::size_t row, std::size_t unless_padded) const {
+        return sizes ? sizes[row][0] * per_example : unless_padded;
+    }
+};
+
+/// A stream for each row of a batch.
+struct RowStreams {
+    RandomStream first;
+    Rows<const std::uint64_t> seeds;  ///< [rows, 1]; if given, each has its own.
+
+    [[nodiscard]] GRADWIRE_PORTABLE RandomStream for_row(std::size_t row) const {
+        RandomStream random = first.for_row(row);
+        random.seed = seeds ? seeds[row][0] : random.seed;
+        return random;
+    }
+};
+
 /// Weights are [out.channels, in.channels, kernel, kernel], as in PyTorch.
 struct Convolution {
     std::size_t examples = 0;
@@ -55,6 +77,23 @@ struct Normalization {
     std::size_t groups = 1;
     float epsilon = 1e-5F;
 
+    // Only for batch norm.
+    Padding padding;  ///< Of the rows. Their outputs and gradients are 0, and a worker without any gets no statistics.
+    Batch running;    ///< If given, moments() moves these statistics towards the new ones,
+    float momentum = 0;  ///< by this share of the way.
+
+    /// For one worker, without its padding.
+    [[nodiscard]] Normalization of_worker(std::size_t worker) const {
+        return {sets, padding.used(worker, rows), channels, groups, epsilon};
+    }
+    /// Moves one channel of `running`. As in PyTorch, it keeps the unbiased variance.
+    GRADWIRE_PORTABLE void follow(std::size_t worker, std::size_t channel, const float* statistics) const {
+        const auto count = static_cast<float>(padding.used(worker, rows));
+        float& mean = running[worker][channel];
+        float& variance = running[worker][channels + channel];
+        mean = ((1 - momentum) * mean) + (momentum * statistics[channel]);
+        variance = ((1 - momentum) * variance) + (momentum * (count / (count - 1)) * statistics[channels + channel]);
+    }
     [[nodiscard]] GRADWIRE_PORTABLE std::size_t group_channels() const { return channels / groups; }
     [[nodiscard]] std::size_t workspace_bytes() const { return 2 * channels * sizeof(float); }
 };
@@ -102,7 +141,7 @@ public:
     virtual void normalize_backward(const Normalization& shape, ConstBatch statistics, const Backward& pass) = 0;
 
     /// Zeroes values with probability `rate` and scales up the rest. The same call on gradients is its backward pass.
-    virtual void dropout(ConstBatch input, float rate, const RandomStream& random, Batch output) = 0;
+    virtual void dropout(ConstBatch input, float rate, const RowStreams& random, Batch output) = 0;
     /// Turns every [rows, columns] matrix into [columns, rows].
     virtual void transpose(ConstBatch input, std::size_t rows, std::size_t columns, Batch output) = 0;
     /// Centres every image in a frame of another size: padded with zeros, or cut.

@@ -3,7 +3,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "core/backend/rows.h"
+#include "core/backend/vector_ops.h"
 
 namespace gradwire {
 
@@ -37,8 +37,10 @@ public:
 
     virtual void widen(ConstBatch from, Matrix to) = 0;
     virtual void narrow(Matrix from, Batch to) = 0;
-    /// c = alpha·a·b + beta·c, where c is not read if beta is 0.
+    /// c = alpha·a·b + beta·c, where c is not read if beta is 0. Each row of a and c may hold several of their lines.
     virtual void multiply(double alpha, Matrix a, Matrix b, double beta, Matrix c) = 0;
+    /// sum[0] = Σ weight·from[f] over the moves, in order. There is at least one, and they lie on the host.
+    virtual void sum_rows(Matrix from, std::span<const RowMove> moves, Matrix sum) = 0;
 
     // Unlike all other operations, the factorizations allocate and wait, so a round with one is no graph. Each
     // overwrites `matrix`.

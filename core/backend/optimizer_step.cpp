@@ -43,6 +43,11 @@ OptimizerStep row_of(OptimizerStep step, std::size_t row) {
             rule.descent.weights = rule.descent.weights.row(row);
         },
         step);
+    if (auto* adam = std::get_if<AdamStep>(&step); adam != nullptr && adam->corrections) {
+        adam->mean_correction = adam->corrections[row][0];
+        adam->square_correction = adam->corrections[row][1];
+        adam->corrections = {};
+    }
     return with_state_rows(step, row);
 }
 

@@ -38,6 +38,8 @@ struct AdamStep {
     float mean_correction = 1;    ///< 1 / (1 − β₁ᵗ)
     float square_correction = 1;  ///< 1 / √(1 − β₂ᵗ)
     float epsilon = 0;
+    /// On the host, [workers, 2]: if given, the two corrections of workers whose t differ. Only for take_step().
+    ConstBatch corrections;
 };
 
 struct AdagradStep {

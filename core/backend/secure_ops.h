@@ -2,6 +2,7 @@
 
 #include "core/backend/packets.h"
 #include "core/backend/secure_formats.h"
+#include "core/backend/vector_ops.h"
 
 namespace gradwire {
 
@@ -24,9 +25,6 @@ class SecureOps {
 public:
     virtual ~SecureOps() = default;
 
-    /// Copies a list from pinned memory. Unlike an upload, this may be part of a round.
-    virtual void fetch(Rows<const std::uint32_t> pinned, Rows<std::uint32_t> to) = 0;
-
     /// messages[i] = the masked digits of weight·max |values[i]|.
     virtual void mask_magnitudes(ConstBatch values, const MagnitudeCode& code, const Masking& masking,
                                  Batch messages) = 0;
@@ -38,6 +36,9 @@ public:
     /// mean = the values of the unmasked sum, over `weight`.
     virtual void unmask_levels(const Packets& packets, const LevelCode& code, const Unmasking& unmasking, double weight,
                                Batch mean, Grace& grace) = 0;
+    /// into[t] += the values that the levels of values[f] stand for, where a move's weight is its sender's. The moves
+    /// lie on the host, and go to different rows.
+    virtual void add_rounded(ConstBatch values, const LevelCode& code, std::span<const RowMove> moves, Batch into) = 0;
 };
 
 }  // namespace gradwire

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <span>
 
 #include "core/backend/layer_ops.h"
 
@@ -21,6 +20,7 @@ struct Draw {
     Rows<const std::uint32_t> share_size;
     std::uint32_t run_length = 1;
     std::uint32_t run_distance = 1;
+    Padding batches;  ///< If given, `drawn_before` counts batches, and each row's have a size of their own.
 };
 
 struct Images {
@@ -34,7 +34,7 @@ struct Images {
 struct Augmentation {
     std::size_t crop_padding = 0;  ///< Shift by up to this many pixels each way; black comes in.
     bool flip = false;             ///< Mirror half of the images left to right.
-    RandomStream random;
+    RowStreams random;
 };
 
 /// What Augmentation does to one example: pixel (y, x) comes from (y + down, (mirrored x) + right).
@@ -67,17 +67,15 @@ public:
     virtual void load_images(const Images& images, Rows<const std::uint32_t> chosen, const Augmentation& augmentation,
                              Batch values, Rows<std::int32_t> labels) = 0;
     /// totals[i] += {summed cross-entropy, examples classed correctly}. `gradient`, if given, receives that of the
-    /// row's loss over `batch_size`.
+    /// row's loss over `batch_size`, or over what the padding leaves. Padding adds nothing, and its gradient is 0.
     virtual void cross_entropy(ConstBatch logits, Rows<const std::int32_t> labels, std::size_t batch_size,
-                               Batch gradient, Rows<double> totals) = 0;
-    /// The same where row i is a batch of only its first sizes[i] examples, at least one. The others get a gradient of
-    /// 0. The sizes lie on the host.
-    virtual void padded_cross_entropy(ConstBatch logits, Rows<const std::int32_t> labels,
-                                      std::span<const std::uint32_t> sizes, Batch gradient, Rows<double> totals) = 0;
+                               Batch gradient, Rows<double> totals, const Padding& padding) = 0;
     /// The same for the summed squares of outputs − targets, which go to totals[i][0].
-    virtual void squared_error(ConstBatch outputs, ConstBatch targets, Batch gradient, Rows<double> totals) = 0;
+    virtual void squared_error(ConstBatch outputs, ConstBatch targets, Batch gradient, Rows<double> totals,
+                               const Padding& padding) = 0;
     /// With r = values − offsets: totals[i][0] = Σ penalty(r), and the values become the penalty's slopes at r.
-    virtual void penalize(Penalty penalty, Batch values, ConstBatch offsets, Rows<double> totals) = 0;
+    virtual void penalize(Penalty penalty, Batch values, ConstBatch offsets, Rows<double> totals,
+                          const Padding& padding) = 0;
 };
 
 }  // namespace gradwire

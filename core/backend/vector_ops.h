@@ -95,10 +95,7 @@ public:
     virtual void orthonormalize(Batch rows, const RandomStream& random) = 0;
 
     virtual void form_update(const Update& update) = 0;
-    virtual void sgd_step(const SgdStep& step) = 0;
-    virtual void adam_step(const AdamStep& step) = 0;
-    virtual void adagrad_step(const AdagradStep& step) = 0;
-    /// Any of these three, by as many workers as its views have rows.
+    /// By as many workers as its views have rows.
     virtual void take_step(const OptimizerStep& step) = 0;
 };
 

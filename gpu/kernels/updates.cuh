@@ -84,10 +84,11 @@ __device__ inline void take_step(const AdamStep& step, Index row, Index i, StepS
     const float mean = formulas::flush_denormal(state.first + (step.mean_rate * (gradient - state.first)));
     const float square =
         formulas::flush_denormal(state.second + (step.square_rate * ((gradient * gradient) - state.second)));
+    const float of_mean = step.corrections ? step.corrections[row][0] : step.mean_correction;
+    const float of_square = step.corrections ? step.corrections[row][1] : step.square_correction;
     step.mean[row][i] = mean;
     step.square[row][i] = square;
-    descend(step.descent, row, i, state.weight,
-            mean * step.mean_correction / ((sqrtf(square) * step.square_correction) + step.epsilon));
+    descend(step.descent, row, i, state.weight, mean * of_mean / ((sqrtf(square) * of_square) + step.epsilon));
 }
 
 __device__ inline void take_step(const AdagradStep& step, Index row, Index i, StepState state, float gradient) {

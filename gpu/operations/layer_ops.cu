@@ -76,7 +76,7 @@ struct Windows {
 struct Dropout {
     ConstBatch input;
     float rate;
-    RandomStream random;
+    RowStreams random;
     Batch output;
 
     __device__ void operator()(const Stripe& stripe) const {
@@ -150,7 +150,7 @@ public:
         gpu::normalize_backward(stream_, shape, statistics, pass);
     }
 
-    void dropout(ConstBatch input, float rate, const RandomStream& random, Batch output) override {
+    void dropout(ConstBatch input, float rate, const RowStreams& random, Batch output) override {
         launch(stream_, Grid::tiles(output.count, output.length, std::size_t{4} * block_threads),
                Dropout{input, rate, random, output});
     }

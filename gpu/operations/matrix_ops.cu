@@ -82,6 +82,17 @@ public:
     void multiply(double alpha, Matrix a, Matrix b, double beta, Matrix c) override {
         blas_.multiply(alpha, a, b, beta, c);
     }
+    void sum_rows(Matrix from, std::span<const RowMove> moves, Matrix sum) override {
+        const RowMove* carried = stream_.carry(moves);
+        const Index count = to_index(moves.size());
+        generate(stream_, sum, [=] __device__(Index /*row*/, Index i) {
+            double total = 0;
+            for (Index move = 0; move < count; ++move) {
+                total += carried[move].weight * from[carried[move].from][i];
+            }
+            return total;
+        });
+    }
 
     void decompose(Matrix matrix, const SingularValues& into) override {
         require_finite(stream_, matrix);

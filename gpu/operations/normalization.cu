@@ -17,8 +17,10 @@ struct Sets {
           group_channels(shape.group_channels()),
           groups(to_index(shape.groups)),
           members(to_index(shape.rows * shape.group_channels())),
-          epsilon(shape.epsilon) {}
+          epsilon(shape.epsilon),
+          padding{shape.padding.sizes, shape.padding.per_example * shape.channels} {}
 
+    [[nodiscard]] __device__ bool counts(Index row, Index i) const { return i < padding.used(row, SIZE_MAX); }
     /// Where the mean of a value's channel is kept; its variance is `channels` further on.
     [[nodiscard]] __device__ Index statistic(Index i) const {
         return (2 * set_values.quotient(i) * channels.value()) + channels.remainder(i);
@@ -34,9 +36,9 @@ struct Sets {
         return (group / groups * set_values.value()) + (group_channels.quotient(number) * channels.value()) +
                (group % groups * group_channels.value()) + group_channels.remainder(number);
     }
-    __device__ void store_moments(float* statistics, Index i, const Pair& powers) const {
-        const double mean = powers.first / members;
-        const double variance = (powers.second / members) - (mean * mean);
+    __device__ void store_moments(float* statistics, Index i, const Pair& powers, Index count) const {
+        const double mean = powers.first / count;
+        const double variance = (powers.second / count) - (mean * mean);
         statistics[statistic(i)] = static_cast<float>(mean);
         statistics[statistic(i) + channels.value()] = variance < 0 ? 0 : static_cast<float>(variance);
     }
@@ -47,6 +49,7 @@ struct Sets {
     Index groups;
     Index members;
     float epsilon;
+    Padding padding;  ///< Of the values.
 };
 
 __device__ Pair powers_of(double value) { return {value, value * value}; }
@@ -100,9 +103,16 @@ void moments(Stream& stream, const Normalization& shape, ConstBatch input, Batch
     if (is_by_column(shape)) {
         sum_by_column(
             stream, input, shape.channels,
-            [=] __device__(Index row, Index i, Index /*channel*/) { return powers_of(input[row][i]); },
+            [=] __device__(Index row, Index i, Index /*channel*/) {
+                return powers_of(sets.counts(row, i) ? input[row][i] : 0);
+            },
             [=] __device__(Index row, Index channel, const Pair& powers) {
-                sets.store_moments(statistics[row], channel, powers);
+                if (const auto count = static_cast<Index>(shape.padding.used(row, shape.rows)); count != 0) {
+                    sets.store_moments(statistics[row], channel, powers, count);
+                    if (shape.running) {
+                        shape.follow(row, channel, statistics[row]);
+                    }
+                }
             });
         return;
     }
@@ -113,7 +123,7 @@ void moments(Stream& stream, const Normalization& shape, ConstBatch input, Batch
         }
         powers = block_sum(powers);
         for (Index number = threadIdx.x; number < sets.group_channels.value(); number += block_threads) {
-            sets.store_moments(statistics[stripe.row], sets.member(stripe.number, number), powers);
+            sets.store_moments(statistics[stripe.row], sets.member(stripe.number, number), powers, sets.members);
         }
     });
 }
@@ -123,7 +133,8 @@ void normalize(Stream& stream, const Normalization& shape, ConstBatch input, Con
     const Sets sets(shape);
     generate(stream, output, [=] __device__(Index row, Index i) {
         const Index channel = sets.channels.remainder(i);
-        return (sets.standardized(statistics[row], input[row], i) * weights[row][channel]) + bias[row][channel];
+        const float unit = sets.standardized(statistics[row], input[row], i);
+        return sets.counts(row, i) ? (unit * weights[row][channel]) + bias[row][channel] : 0;
     });
 }
 
@@ -133,7 +144,8 @@ void normalize_backward(Stream& stream, const Normalization& shape, ConstBatch s
         stream, pass.input, shape.channels,
         [=] __device__(Index row, Index i, Index /*channel*/) {
             const float slope = pass.output_gradient[row][i];
-            return Pair{slope, slope * sets.standardized(statistics[row], pass.input[row], i)};
+            const float unit = sets.standardized(statistics[row], pass.input[row], i);
+            return sets.counts(row, i) ? Pair{slope, slope * unit} : Pair{};
         },
         [=] __device__(Index row, Index channel, const Pair& sums) {
             pass.bias_gradient[row][channel] = static_cast<float>(sums.first);
@@ -146,13 +158,13 @@ void normalize_backward(Stream& stream, const Normalization& shape, ConstBatch s
         backward_by_group(stream, shape, statistics, pass);
         return;
     }
-    const float share = 1 / static_cast<float>(shape.rows);
     generate(stream, pass.input_gradient, [=] __device__(Index row, Index i) {
+        const float share = 1 / static_cast<float>(static_cast<Index>(shape.padding.used(row, shape.rows)));
         const Index channel = sets.channels.remainder(i);
         const float unit = sets.standardized(statistics[row], pass.input[row], i);
         const float common = share * (pass.bias_gradient[row][channel] + (unit * pass.weight_gradient[row][channel]));
-        return (pass.output_gradient[row][i] - common) * pass.weights[row][channel] *
-               sets.inverse_deviation(statistics[row], i);
+        const float slope = (pass.output_gradient[row][i] - common) * pass.weights[row][channel];
+        return sets.counts(row, i) ? slope * sets.inverse_deviation(statistics[row], i) : 0;
     });
 }
 

@@ -146,6 +146,22 @@ struct UnmaskLevels {
     }
 };
 
+struct AddRounded {
+    ConstBatch values;
+    LevelCode code;
+    const RowMove* moves;
+    Batch into;
+
+    __device__ void operator()(const Stripe& run) const {
+        const RowMove move = moves[run.row];
+        const double scale = move.weight * unit_of(code);
+        const double step = 1 / scale;
+        for_own_values(run.begin, run.end, [&](unsigned /*slot*/, Index i) {
+            into[move.to][i] += code.value_of(code.level_of(values[move.from][i], scale), step);
+        });
+    }
+};
+
 /// An empty row has one too, for its header.
 Grid mask_runs(std::size_t rows, std::size_t length) {
     Grid grid = Grid::tiles(rows, length, MaskKey::run);
@@ -156,10 +172,6 @@ Grid mask_runs(std::size_t rows, std::size_t length) {
 class CudaSecureOps final : public SecureOps {
 public:
     explicit CudaSecureOps(Stream& stream) : stream_(stream) {}
-
-    void fetch(Rows<const std::uint32_t> pinned, Rows<std::uint32_t> to) override {
-        generate(stream_, to, [=] __device__(Index row, Index i) { return pinned[row][i]; });
-    }
 
     void mask_magnitudes(ConstBatch values, const MagnitudeCode& code, const Masking& masking,
                          Batch messages) override {
@@ -177,6 +189,9 @@ public:
     void unmask_levels(const Packets& packets, const LevelCode& code, const Unmasking& unmasking, double weight,
                        Batch mean, Grace& /*grace*/) override {
         launch(stream_, mask_runs(1, mean.length), UnmaskLevels{packets, code, unmasking, weight, mean});
+    }
+    void add_rounded(ConstBatch values, const LevelCode& code, std::span<const RowMove> moves, Batch into) override {
+        launch(stream_, mask_runs(moves.size(), into.length), AddRounded{values, code, stream_.carry(moves), into});
     }
 
 private:

@@ -15,10 +15,10 @@ struct CrossEntropy {
     ConstBatch logits;
     Rows<const std::int32_t> labels;
     Index classes;
-    float batch_size;
+    Index batch_size;
     Batch gradient;
     Rows<double> totals;
-    const Index* sizes = nullptr;  ///< Of padded batches, in place of `batch_size`.
+    Padding padding;
 
     /// The first of the largest scores, in every lane.
     [[nodiscard]] __device__ Index best_class(const float* scores) const {
@@ -43,13 +43,13 @@ struct CrossEntropy {
 
     /// The loss, and 1 if the example is classed correctly.
     [[nodiscard]] __device__ Pair classify(Index row, Index example) const {
-        if (sizes != nullptr && example >= sizes[row]) {
-            for (Index c = lane(); c < classes; c += warp_lanes) {
+        if (example >= padding.used(row, labels.length)) {
+            for (Index c = lane(); c < classes && gradient; c += warp_lanes) {
                 gradient[row][(example * classes) + c] = 0;
             }
             return {};
         }
-        const float size = sizes == nullptr ? batch_size : static_cast<float>(sizes[row]);
+        const auto size = static_cast<float>(padding.used(row, batch_size));
         const float* scores = logits[row] + (std::size_t{example} * classes);
         const auto label = static_cast<Index>(labels[row][example]);
         const Index best = best_class(scores);
@@ -115,28 +115,21 @@ public:
     }
 
     void cross_entropy(ConstBatch logits, Rows<const std::int32_t> labels, std::size_t batch_size, Batch gradient,
-                       Rows<double> totals) override {
-        const Grid grid = Grid::balanced(labels.count, labels.length, 32);
-        const Index classes = to_index(logits.length) / to_index(labels.length);
-        launch(
-            stream_, grid,
-            CrossEntropy{{stream_, grid}, logits, labels, classes, static_cast<float>(batch_size), gradient, totals});
-    }
-
-    void padded_cross_entropy(ConstBatch logits, Rows<const std::int32_t> labels, std::span<const std::uint32_t> sizes,
-                              Batch gradient, Rows<double> totals) override {
+                       Rows<double> totals, const Padding& padding) override {
         const Grid grid = Grid::balanced(labels.count, labels.length, 32);
         const Index classes = to_index(logits.length) / to_index(labels.length);
         launch(stream_, grid,
-               CrossEntropy{{stream_, grid}, logits, labels, classes, 0, gradient, totals, stream_.carry(sizes)});
+               CrossEntropy{{stream_, grid}, logits, labels, classes, to_index(batch_size), gradient, totals, padding});
     }
 
-    void squared_error(ConstBatch outputs, ConstBatch targets, Batch gradient, Rows<double> totals) override {
-        const float share = 2 / static_cast<float>(outputs.length);
+    void squared_error(ConstBatch outputs, ConstBatch targets, Batch gradient, Rows<double> totals,
+                       const Padding& padding) override {
         launch(stream_, Grid::tiles(outputs.count, 1, 1), [=] __device__(const Stripe& stripe) {
+            const std::size_t used = padding.used(stripe.row, outputs.length);
+            const float share = used == 0 ? 0 : 2 / static_cast<float>(used);
             double squares = 0;
             for (Index i = threadIdx.x; i < outputs.length; i += block_threads) {
-                const float error = outputs[stripe.row][i] - targets[stripe.row][i];
+                const float error = i < used ? outputs[stripe.row][i] - targets[stripe.row][i] : 0;
                 squares += static_cast<double>(error) * error;
                 if (gradient) {
                     gradient[stripe.row][i] = share * error;
@@ -149,11 +142,13 @@ public:
         });
     }
 
-    void penalize(Penalty penalty, Batch values, ConstBatch offsets, Rows<double> totals) override {
+    void penalize(Penalty penalty, Batch values, ConstBatch offsets, Rows<double> totals,
+                  const Padding& padding) override {
         sum_rows(stream_, values.length, totals, [=] __device__(Index row, Index i) {
             const float r = values[row][i] - offsets[row][i];
-            values[row][i] = formulas::penalty_slope(penalty, r);
-            return formulas::penalty_value(penalty, r);
+            const bool counts = i < padding.used(row, values.length);
+            values[row][i] = counts ? formulas::penalty_slope(penalty, r) : 0;
+            return counts ? formulas::penalty_value(penalty, r) : 0;
         });
     }
 

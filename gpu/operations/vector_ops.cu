@@ -240,11 +240,13 @@ public:
         transform(stream_, update.gradient.count, update.gradient.length, FormUpdate{update});
     }
 
-    void sgd_step(const SgdStep& step) override { take(step); }
-    void adam_step(const AdamStep& step) override { take(step); }
-    void adagrad_step(const AdagradStep& step) override { take(step); }
     void take_step(const OptimizerStep& step) override {
-        std::visit([&](const auto& rule) { take(rule); }, step);
+        OptimizerStep carried = step;
+        if (auto* adam = std::get_if<AdamStep>(&carried); adam != nullptr && adam->corrections) {
+            ConstBatch& list = adam->corrections;
+            list.data = stream_.carry(std::span(list.data, list.count * list.stride));
+        }
+        std::visit([&](const auto& rule) { take(rule); }, carried);
     }
 
 private:

@@ -55,9 +55,15 @@ struct WideCall {
 
 void call_dgemm(const void* argument, cudaStream_t /*stream*/) {
     const auto& [handle, alpha, a, b, beta, c] = *static_cast<const WideCall*>(argument);
-    check(cublasDgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, library_size(c.length), library_size(c.count),
-                      library_size(a.length), &alpha, b.data, library_size(b.stride), a.data, library_size(a.stride),
-                      &beta, c.data, library_size(c.stride)),
+    // Rows of several lines are a batch of matrices.
+    const bool is_batch = a.length != b.count;
+    const Matrix left = is_batch ? a.split(a.length / b.count) : a;
+    const Matrix result = is_batch ? c.split(left.count) : c;
+    check(cublasDgemmStridedBatched(handle, CUBLAS_OP_N, CUBLAS_OP_N, library_size(result.length),
+                                    library_size(result.count), library_size(b.count), &alpha, b.data,
+                                    library_size(b.stride), 0, a.data, library_size(left.stride), wide(a.stride), &beta,
+                                    c.data, library_size(result.stride), wide(c.stride),
+                                    is_batch ? library_size(c.count) : 1),
           "multiply matrices");
 }
 

@@ -123,7 +123,7 @@ private slots:
         std::erase_if(survivors, [](const Reporter& one) { return one.place % 4 == 0; });
         for (const std::uint32_t bytes : {1U, 3U, 4U, 6U}) {
             const Packets packets = memory.packets(10, n * bytes, 0, n);
-            SecureSum round(memory);
+            SecureSum round(memory, 10, 9);
             round.open({10, {9, 6}, 0}, {.seed = bytes});
             backend->secure().mask_levels(values, {bytes}, {ones, round.keys_of({0, 10})}, packets, {}, memory.grace());
             QVERIFY_THROWS_EXCEPTION(std::runtime_error, std::ignore = round.close(std::span(survivors).first(5)));
@@ -177,7 +177,7 @@ private slots:
         const Batch ones = memory.scratch(1500, 1);
         backend->vectors().fill(values, 0xFFFFFF);
         backend->vectors().fill(ones, 1);
-        SecureSum sum(memory);
+        SecureSum sum(memory, 1500, 2);
         sum.open({1500, {2, 2}, 1}, {.seed = 1});
         backend->secure().mask_magnitudes(values, code, {ones, sum.keys_of({0, 1500})}, messages);
         backend->secure().unmask_magnitudes(messages, sum.close(equal_reporters(1500)), digits);

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <QProcess>
 #include <set>
 
@@ -190,6 +192,57 @@ private slots:
         }
     }
 
+    /// The reference gives each size of batch a pass of its own, and leaves resting clients out.
+    void padded_batches_and_batched_masks_follow_the_reference() {
+        const Folder folder;
+        std::string rows = "x,y\n";
+        std::string text;
+        for (int row = 0; row < 41; ++row) {
+            rows += fmt::format("{},{}.5\n", row % 7, row);
+            text += fmt::format("{} ", row * row);
+        }
+        const Words regression{
+            fmt::format("data={{path='{}', task='regression'}}", folder.write("r.csv", rows).string()),
+            "model.hidden=[4]"};
+        const Words table{two_class_table(folder, 60, 5), "data.partition=dirichlet"};
+        const Words mlp = table + Words{"model.hidden=[6, 5]"};
+        const Words convex = table + Words{"model.name=convex"};
+        const Words images = every_layer + Words{"data.partition=dirichlet"};
+        const Words whole{"training={workers=5, batch_size='full', rounds=3}", "optimizer.learning_rate=0.02"};
+        const Words clients{"training={mode='federated', workers=8, rounds=3}", "optimizer.learning_rate=0.02"};
+        const Words epochs = clients + Words{"training.batch_size=3", "federated.local_epochs=2"};
+        const Words steps = clients + Words{"training.batch_size=7", "federated={local_steps=3, clients_per_round=6}"};
+        const Words scaffold = mlp + steps + Words{"federated.algorithm=scaffold"};
+        const std::string machines = "network.workers_per_node=2";
+        const std::vector<Words> runs{
+            mlp + epochs + Words{"optimizer={name='adam', epsilon=0.01}"},
+            mlp + epochs + Words{"optimizer={name='muon', epsilon=0.01}"},
+            mlp + epochs + Words{"optimizer={name='adamw', epsilon=0.01}", "data.alpha=0.05", machines},
+            mlp + steps + Words{"data.alpha=0.05", machines},
+            images + epochs + Words{"optimizer.momentum=0.5", "training.rounds=1", machines},
+            images + steps + Words{"training.rounds=1"},
+            images + whole,
+            regression + whole,
+            regression + steps,
+            small_gpt + steps +
+                Words{fmt::format("data={{path='{}', test_tokens=20}}", folder.write("t.txt", text).string()),
+                      "training.batch_size=full"},
+            convex + whole + Words{"data.alpha=5"},
+            convex + steps,
+            convex + steps + Words{"training.batch_size=full", machines},
+            clients + Words{"model={name='quadratic', noise=0.1}", "federated={local_steps=2, clients_per_round=3}"},
+            scaffold + Words{"aggregation={scheme='matrix-mask', matrix_size=7}"},
+            scaffold + Words{"aggregation={scheme='matrix-mask', matrix_size=7, precision='float64'}"},
+            scaffold + Words{"aggregation={scheme='secure', threshold=2}"}};
+        for (std::size_t run = 0; run < runs.size(); ++run) {
+            const Trained expected = train(runs[run], *make_reference_backend());
+            const Trained trained = train(runs[run], *emulated());
+            const double error = distance(trained.weights, expected.weights) / norm(expected.weights);
+            QVERIFY2(error < 1e-5, fmt::format("run {} is off by {}", run, error).c_str());
+            VERIFY_NEAR(trained.last("train_loss"), expected.last("train_loss"), 1e-4 * expected.last("train_loss"));
+        }
+    }
+
     void a_staged_row_touched_in_successive_rounds_equals_the_devices() {
         const auto backend = emulated();
         const auto table_at = [&](const std::string& placement) {
@@ -329,7 +382,7 @@ private slots:
                 backend->codecs().pack_signs(update.residual, true, packets);
                 backend->codecs().add_signs(packets, Target::add(update.residual, -1));
                 backend->codecs().add_signs(packets, Target::sum(all.row(8)));
-                backend->vectors().sgd_step(step);
+                backend->vectors().take_step(step);
             }
         }
         QVERIFY(same_bits(backend->download(all.rows(0, 5)), backend->download(all.rows(5, 5))));
@@ -399,7 +452,8 @@ private slots:
                 trainer.advance();
                 trainer.advance();
                 QCOMPARE(controls().graph_launches, 2);
-                QCOMPARE(controls().commands, 2);
+                QCOMPARE(controls().commands, 2 + controls().transfers);
+                QVERIFY(controls().transfers <= 2);
                 QCOMPARE(controls().captures + controls().allocations + controls().waits, 0);
                 sizes.insert(controls().graph_nodes);
             }

@@ -134,15 +134,25 @@ cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation
     return status == cudaSuccess ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_EXECUTION_FAILED;
 }
 
-cublasStatus_t cublasDgemm(cublasHandle_t handle, cublasOperation_t op_a, cublasOperation_t op_b, int m, int n, int k,
-                           const double* alpha, const double* a, int lda, const double* b, int ldb, const double* beta,
-                           double* c, int ldc) {
-    if (op_a != CUBLAS_OP_N || op_b != CUBLAS_OP_N || !is_on_host(alpha) || !is_on_host(beta) ||
-        !is_device_matrix(a, m, k, lda) || !is_device_matrix(b, k, n, ldb) || !is_device_matrix(c, m, n, ldc)) {
+cublasStatus_t cublasDgemmStridedBatched(cublasHandle_t handle, cublasOperation_t op_a, cublasOperation_t op_b, int m,
+                                         int n, int k, const double* alpha, const double* a, int lda,
+                                         long long stride_a, const double* b, int ldb, long long stride_b,
+                                         const double* beta, double* c, int ldc, long long stride_c, int batches) {
+    bool is_valid = op_a == CUBLAS_OP_N && op_b == CUBLAS_OP_N && is_on_host(alpha) && is_on_host(beta) &&
+                    batches > 0 && (batches == 1 || stride_c >= Matrices{c, {}, m, n, ldc, stride_c}.extent());
+    for (int batch = 0; batch < batches && is_valid; ++batch) {
+        is_valid = is_device_matrix(a + (batch * stride_a), m, k, lda) &&
+                   is_device_matrix(b + (batch * stride_b), k, n, ldb) &&
+                   is_device_matrix(c + (batch * stride_c), m, n, ldc);
+    }
+    if (!is_valid) {
         return CUBLAS_STATUS_INVALID_VALUE;
     }
     const cudaError_t status = enqueue(handle->stream, [=, scale = *alpha, keep = *beta] {
-        cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, m, n, k, scale, a, lda, b, ldb, keep, c, ldc);
+        for (int batch = 0; batch < batches; ++batch) {
+            cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, m, n, k, scale, a + (batch * stride_a), lda,
+                        b + (batch * stride_b), ldb, keep, c + (batch * stride_c), ldc);
+        }
     });
     return status == cudaSuccess ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_EXECUTION_FAILED;
 }

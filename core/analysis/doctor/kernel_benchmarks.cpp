@@ -61,9 +61,9 @@ private:
         time("average", senders + 1, {}, [&] { vectors.add_rows(values_, mean()); });
         const Rows<double> squares = memory_.scratch<double>(senders, 1);
         time("sum of squares", senders, {}, [&] { vectors.sum_squares(values_, squares); });
-        time("SGD step", 5, {}, [&] { vectors.sgd_step(step()); });
+        time("SGD step", 5, {}, [&] { vectors.take_step(step()); });
         const AdamStep adam{step().descent, velocities_.row(0), memory_.scratch(1, length_), 0.1F, 0.001F, 1, 1, 1e-8F};
-        time("Adam step", 7, {}, [&] { vectors.adam_step(adam); });
+        time("Adam step", 7, {}, [&] { vectors.take_step(adam); });
         time("ReLU", 2 * senders, {}, [&] { backend_.layers().relu(values_, {}, residuals_); });
     }
 

@@ -13,7 +13,8 @@ void activations(Probe& probe, std::size_t n) {
     const Batch x = probe.floats(workers, n);
     const Batch y = probe.floats(workers, n);
     layers.relu(x, y, probe.floats(workers, n));
-    layers.dropout(x, 0.3F, {.seed = 4, .worker = 2}, probe.floats(workers, n));
+    layers.dropout(x, 0.3F, {{.seed = 4, .worker = 2}}, probe.floats(workers, n));
+    layers.dropout(x, 0.3F, {{.worker = 2}, probe.holding<std::uint64_t>(workers, {7, 5})}, probe.floats(workers, n));
     layers.relu(x, {}, x);
     layers.relu_backward(x, y, y);
 }
@@ -87,6 +88,16 @@ void normalization(Probe& probe, const Normalization& shape) {
     layers.normalize_backward(shape, statistics, in_place);
 }
 
+/// Each worker uses so many of 150 examples.
+void batch_norm(Probe& probe, std::size_t channels, const std::vector<std::uint32_t>& sizes) {
+    normalization(probe, {.rows = 600,
+                          .channels = channels,
+                          .groups = channels,
+                          .padding = {probe.holding(workers, sizes), 4},
+                          .running = probe.floats(workers, 2 * channels),
+                          .momentum = 0.2F});
+}
+
 void add_convolution(std::vector<Check>& checks, const Convolution& c) {
     // The error of a float sum grows with its terms, whatever the size of the result.
     const double tolerance = std::max(1e-4, 2e-8 * static_cast<double>(c.examples * c.out.positions()));
@@ -155,6 +166,10 @@ void add_layer_checks(std::vector<Check>& checks, Depth depth) {
           Normalization{2, 7, 3, 3}, Normalization{4, 1, 333, 1}}) {
         add_normalization(checks, s);
     }
+    checks.push_back({"normalization", "padded batches", 1e-4, [](Probe& p) {
+                          batch_norm(p, 35, {3, 150});
+                          batch_norm(p, 6, {0, 77});
+                      }});
 }
 
 }  // namespace gradwire::checks

@@ -62,6 +62,9 @@ void wide_products(Probe& probe, std::size_t m, std::size_t n) {
     matrices.narrow(b, probe.floats(5, n));
     matrices.multiply(2, a, b, 0, c);
     matrices.multiply(-0.3, a, b, 0.5, c);
+    const Matrix several = probe.holding(3, seeded_values(3 * m * n, 6));
+    matrices.multiply(0.7, probe.holding(3, seeded_values(3 * m * 5, 7)), b, 1, several);
+    matrices.sum_rows(several, std::vector<RowMove>{{2, 0, 3}, {0, 0, -0.5F}}, probe.filled(1, m * n, std::nan("")));
 }
 
 void refusals(Probe& probe) {

@@ -16,15 +16,14 @@ struct SecureCase {
     std::uint32_t bytes;
 };
 
-Rows<const MaskKey> fetched_keys(Probe& probe, std::size_t count, std::size_t length) {
+Rows<const MaskKey> seeded_keys(Probe& probe, std::size_t count, std::size_t length) {
     constexpr std::size_t key_words = sizeof(MaskKey) / 4;
     const RandomStream random{.seed = probe.buffers().size()};
     std::vector<std::uint32_t> words(count * length * key_words);
     for (std::size_t i = 0; i < words.size(); ++i) {
         words[i] = i % key_words == key_words - 1 ? random.bits(i) % 2 : random.bits(i);
     }
-    const Rows<std::uint32_t> keys = probe.filled<std::uint32_t>(1, words.size(), 0);
-    probe.backend().secure().fetch(probe.holding(1, words), keys);
+    const Rows<std::uint32_t> keys = probe.holding(1, words);
     return {reinterpret_cast<const MaskKey*>(keys.data), count, length, length};
 }
 
@@ -37,9 +36,9 @@ void secure_sums(Probe& probe, const SecureCase& size) {
         return index == n ? std::nanf("") : std::ldexp(value, -static_cast<int>(index % 7));
     });
     const Batch weights = probe.floats(senders, 1, [](float value, std::size_t /*index*/) { return 3 + value; });
-    const Masking masking{weights, fetched_keys(probe, senders, keys)};
+    const Masking masking{weights, seeded_keys(probe, senders, keys)};
     const auto last = static_cast<std::uint32_t>(senders - 1);
-    const Unmasking some{probe.holding<std::uint32_t>(1, {last, 0}), fetched_keys(probe, 1, 2 * keys)};
+    const Unmasking some{probe.holding<std::uint32_t>(1, {last, 0}), seeded_keys(probe, 1, 2 * keys)};
 
     const MagnitudeCode digits = MagnitudeCode::for_clients(400 * senders);
     const Batch messages = probe.floats(senders, digits.digits());
@@ -54,6 +53,7 @@ void secure_sums(Probe& probe, const SecureCase& size) {
         secure.mask_levels(values, code, masking, packets, probe.filled<std::uint64_t>(1, 1, 5), grace);
         secure.unmask_levels(packets, code, some, 2.5, probe.floats(1, n), grace);
         secure.unmask_levels(packets, code, {}, 1, probe.floats(1, n), grace);
+        secure.add_rounded(values, code, std::vector<RowMove>{{last, 0, 3}, {0, 2, 1.5F}}, probe.floats(3, n));
     }
 }
 

@@ -8,6 +8,11 @@
 namespace gradwire::checks {
 namespace {
 
+/// Of two rows of `n`, the first counts a third and the second nothing.
+Padding mostly_padding(Probe& probe, std::size_t n) {
+    return {probe.holding<std::uint32_t>(2, {static_cast<std::uint32_t>(ceil_div(n, 3)), 0})};
+}
+
 void batches(Probe& probe, std::size_t batch, const Extent& extent, const Augmentation& augmentation) {
     constexpr std::size_t examples = 23;
 
@@ -31,9 +36,15 @@ void batches(Probe& probe, std::size_t batch, const Extent& extent, const Augmen
     of_clients.first_epoch = 3;
     const Rows<std::uint32_t> theirs = probe.filled<std::uint32_t>(2, batch, 0);
     probe.backend().tasks().draw_examples(of_clients, theirs);
+    Draw padded = draw;
+    padded.share_begin = probe.holding<std::uint32_t>(1, {0, 8, 23, 23});
+    padded.batches = mostly_padding(probe, batch);
+    probe.backend().tasks().draw_examples(padded, probe.filled<std::uint32_t>(2, batch, 9));
     if (extent.size() < 1000) {
+        Augmentation seeded = augmentation;
+        seeded.random.seeds = probe.holding<std::uint64_t>(2, {7, 5});
         const Images floats{extent, {}, images.labels, images.scaling, probe.floats(1, pixels.size())};
-        probe.backend().tasks().load_images(floats, theirs, augmentation, probe.floats(2, values.length),
+        probe.backend().tasks().load_images(floats, theirs, seeded, probe.floats(2, values.length),
                                             probe.filled<std::int32_t>(2, batch, 0));
     }
 }
@@ -51,17 +62,20 @@ void losses(Probe& probe, std::size_t examples, std::size_t classes) {
     }
     const Rows<std::int32_t> labels = probe.holding(2, truth);
     const Rows<double> totals = probe.filled<double>(2, 2, 1);
-    probe.backend().tasks().cross_entropy(logits, labels, labels.length + 1, probe.floats(2, logits.length), totals);
-    probe.backend().tasks().cross_entropy(logits, labels, labels.length, {}, totals);
-    const std::vector sizes{static_cast<std::uint32_t>(ceil_div(examples, 3)), static_cast<std::uint32_t>(examples)};
-    probe.backend().tasks().padded_cross_entropy(logits, labels, sizes, probe.floats(2, logits.length), totals);
+    probe.backend().tasks().cross_entropy(logits, labels, labels.length + 1, probe.floats(2, logits.length), totals,
+                                          {});
+    probe.backend().tasks().cross_entropy(logits, labels, labels.length, {}, totals, {});
+    probe.backend().tasks().cross_entropy(logits, labels, labels.length, probe.floats(2, logits.length), totals,
+                                          mostly_padding(probe, examples));
 }
 
 void squared_errors(Probe& probe, std::size_t n) {
     const Batch outputs = probe.floats(2, n);
     const Rows<double> totals = probe.filled<double>(2, 2, 1);
-    probe.backend().tasks().squared_error(outputs, probe.floats(2, n), probe.floats(2, n), totals);
-    probe.backend().tasks().squared_error(outputs, probe.floats(2, n), {}, totals);
+    probe.backend().tasks().squared_error(outputs, probe.floats(2, n), probe.floats(2, n), totals, {});
+    probe.backend().tasks().squared_error(outputs, probe.floats(2, n), probe.floats(2, n), totals,
+                                          mostly_padding(probe, n));
+    probe.backend().tasks().squared_error(outputs, probe.floats(2, n), {}, totals, {});
 }
 
 void penalties(Probe& probe, std::size_t n) {
@@ -70,8 +84,10 @@ void penalties(Probe& probe, std::size_t n) {
         const Batch offsets = probe.floats(2, n);
         const std::size_t equal = std::min<std::size_t>(n, 1);
         probe.backend().vectors().copy(values.columns(0, equal), offsets.columns(0, equal));
-        probe.backend().tasks().penalize(penalty, values, offsets, probe.filled<double>(2, 1, 4));
+        probe.backend().tasks().penalize(penalty, values, offsets, probe.filled<double>(2, 1, 4), {});
     }
+    probe.backend().tasks().penalize(Penalty::softplus, probe.floats(2, n), probe.floats(2, n),
+                                     probe.filled<double>(2, 1, 4), mostly_padding(probe, n));
 }
 
 }  // namespace
@@ -96,7 +112,7 @@ void add_task_checks(std::vector<Check>& checks, Depth depth) {
     checks.push_back({"cross_entropy", "71 classes", 1e-6, [](Probe& p) { losses(p, 150, 71); }});
     checks.push_back({loading, "rows of a table", 1e-6, [](Probe& p) { batches(p, 9, {1, 1, 33}, {}); }});
     checks.push_back({loading, "augmented images", 1e-6,
-                      [](Probe& p) { batches(p, 9, {4, 6, 3}, {5, true, {.seed = 2, .worker = 3}}); }});
+                      [](Probe& p) { batches(p, 9, {4, 6, 3}, {5, true, {{.seed = 2, .worker = 3}}}); }});
 }
 
 }  // namespace gradwire::checks

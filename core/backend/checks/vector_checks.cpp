@@ -60,17 +60,18 @@ void optimizers(Probe& probe, std::size_t n) {
     VectorOps& vectors = probe.backend().vectors();
     const Batch gradient = probe.floats(1, n);
     const Descent descent{gradient, probe.floats(1, n), 0.1F, 0.01F};
-    vectors.sgd_step({descent});
+    vectors.take_step(SgdStep{descent});
     for (const bool nesterov : {false, true}) {
-        vectors.sgd_step({descent, probe.floats(1, n), probe.floats(1, n), 0.9F, nesterov});
+        vectors.take_step(SgdStep{descent, probe.floats(1, n), probe.floats(1, n), 0.9F, nesterov});
     }
-    vectors.adam_step({descent, probe.floats(1, n), probe.floats(1, n, squared), 0.1F, 0.001F, 1.2F, 3.0F, 1e-3F});
-    vectors.adagrad_step({descent, probe.floats(1, n, squared), 1e-3F});
 
     const Descent of_two{probe.floats(2, n), probe.floats(2, n), 0.1F, 0.01F};
     vectors.take_step(SgdStep{of_two, probe.floats(2, n), probe.floats(2, n), 0.9F});
-    vectors.take_step(
-        AdamStep{of_two, probe.floats(2, n), probe.floats(2, n, squared), 0.1F, 0.001F, 1.2F, 3.0F, 1e-3F});
+    AdamStep adam{of_two, probe.floats(2, n), probe.floats(2, n, squared), 0.1F, 0.001F, 1.2F, 3.0F, 1e-3F};
+    vectors.take_step(adam);
+    const std::array corrections{1.1F, 2.0F, 1.5F, 4.0F};
+    adam.corrections = {corrections.data(), 2, 2, 2};
+    vectors.take_step(adam);
     vectors.take_step(AdagradStep{of_two, probe.floats(2, n, squared), 1e-3F});
 }
 

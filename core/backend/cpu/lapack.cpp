@@ -55,7 +55,7 @@ lapack_int with_workspace(const Routine& routine) {
 class LapackMatrixOps final : public HostMatrixOps {
 public:
     /// cᵀ = bᵀ·aᵀ
-    void multiply(double alpha, Matrix a, Matrix b, double beta, Matrix c) override {
+    void multiply_once(double alpha, Matrix a, Matrix b, double beta, Matrix c) override {
         const auto turn = library_turn();
         const Transposed left(b);
         const Transposed right(a);

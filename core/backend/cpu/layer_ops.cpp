@@ -127,9 +127,13 @@ public:
 
     void moments(const Normalization& shape, ConstBatch input, Batch statistics) override {
         for (std::size_t row = 0; row < input.count; ++row) {
-            for (std::size_t set = 0; set < shape.sets; ++set) {
-                set_moments(shape, input[row] + (set * shape.rows * shape.channels),
+            const Normalization own = shape.of_worker(row);
+            for (std::size_t set = 0; set < shape.sets && own.rows != 0; ++set) {
+                set_moments(own, input[row] + (set * shape.rows * shape.channels),
                             statistics[row] + (2 * set * shape.channels));
+            }
+            for (std::size_t channel = 0; channel < shape.channels && shape.running && own.rows != 0; ++channel) {
+                shape.follow(row, channel, statistics[row]);
             }
         }
     }
@@ -137,25 +141,29 @@ public:
     void normalize(const Normalization& shape, ConstBatch input, ConstBatch statistics, ConstBatch weights,
                    ConstBatch bias, Batch output) override {
         for (std::size_t row = 0; row < input.count; ++row) {
+            const Normalization own = shape.of_worker(row);
             for (std::size_t set = 0; set < shape.sets; ++set) {
                 const std::size_t offset = set * shape.rows * shape.channels;
-                normalize_set(shape, input[row] + offset, statistics[row] + (2 * set * shape.channels), weights[row],
+                normalize_set(own, input[row] + offset, statistics[row] + (2 * set * shape.channels), weights[row],
                               bias[row], output[row] + offset);
             }
+            clear_padding(output, row, own.sets * own.rows * own.channels);
         }
     }
 
     void normalize_backward(const Normalization& shape, ConstBatch statistics, const Backward& pass) override {
         for (std::size_t row = 0; row < pass.input.count; ++row) {
+            const Normalization own = shape.of_worker(row);
             std::fill_n(pass.weight_gradient[row], shape.channels, 0.0F);
             std::fill_n(pass.bias_gradient[row], shape.channels, 0.0F);
-            for (std::size_t set = 0; set < shape.sets; ++set) {
-                normalize_set_backward(shape, statistics[row] + (2 * set * shape.channels), pass, row, set);
+            for (std::size_t set = 0; set < shape.sets && own.rows != 0; ++set) {
+                normalize_set_backward(own, statistics[row] + (2 * set * shape.channels), pass, row, set);
             }
+            clear_padding(pass.input_gradient, row, own.sets * own.rows * own.channels);
         }
     }
 
-    void dropout(ConstBatch input, float rate, const RandomStream& random, Batch output) override {
+    void dropout(ConstBatch input, float rate, const RowStreams& random, Batch output) override {
         const float gain = 1 / (1 - rate);
         std::array<float, ThreadTeam::tile> uniform;
         for (std::size_t row = 0; row < input.count; ++row) {

@@ -57,7 +57,7 @@ void scale_pixels(const Extent& extent, const float* HWY_RESTRICT scaling, float
     }
 }
 
-class CpuTaskOps final : public HostTaskOps {
+class CpuTaskOps final : public TaskOps {
 public:
     void draw_examples(const Draw& draw, Rows<std::uint32_t> chosen) override {
         for (std::size_t row = 0; row < chosen.count; ++row) {
@@ -93,11 +93,13 @@ public:
     }
 
     void cross_entropy(ConstBatch logits, Rows<const std::int32_t> labels, std::size_t batch_size, Batch gradient,
-                       Rows<double> totals) override {
+                       Rows<double> totals, const Padding& padding) override {
         const std::size_t classes = logits.length / labels.length;
-        const float share = 1.0F / static_cast<float>(batch_size);
         for (std::size_t row = 0; row < labels.count; ++row) {
-            for (std::size_t example = 0; example < labels.length; ++example) {
+            const std::size_t used = padding.used(row, labels.length);
+            const float share = 1.0F / static_cast<float>(padding.used(row, batch_size));
+            clear_padding(gradient, row, used * classes);
+            for (std::size_t example = 0; example < used; ++example) {
                 const float* scores = logits[row] + (example * classes);
                 const std::int32_t label = labels[row][example];
                 const float* best = std::max_element(scores, scores + classes);
@@ -120,10 +122,13 @@ public:
         }
     }
 
-    void squared_error(ConstBatch outputs, ConstBatch targets, Batch gradient, Rows<double> totals) override {
-        const float share = 2 / static_cast<float>(outputs.length);
+    void squared_error(ConstBatch outputs, ConstBatch targets, Batch gradient, Rows<double> totals,
+                       const Padding& padding) override {
         for (std::size_t row = 0; row < outputs.count; ++row) {
-            for (std::size_t i = 0; i < outputs.length; ++i) {
+            const std::size_t used = padding.used(row, outputs.length);
+            const float share = 2 / static_cast<float>(used);
+            clear_padding(gradient, row, used);
+            for (std::size_t i = 0; i < used; ++i) {
                 const float error = outputs[row][i] - targets[row][i];
                 totals[row][0] += static_cast<double>(error) * error;
                 if (gradient) {
@@ -133,10 +138,13 @@ public:
         }
     }
 
-    void penalize(Penalty penalty, Batch values, ConstBatch offsets, Rows<double> totals) override {
+    void penalize(Penalty penalty, Batch values, ConstBatch offsets, Rows<double> totals,
+                  const Padding& padding) override {
         for (std::size_t row = 0; row < values.count; ++row) {
+            const std::size_t used = padding.used(row, values.length);
+            clear_padding(values, row, used);
             double total = 0;
-            for (std::size_t i = 0; i < values.length; ++i) {
+            for (std::size_t i = 0; i < used; ++i) {
                 const float r = values[row][i] - offsets[row][i];
                 total += formulas::penalty_value(penalty, r);
                 values[row][i] = formulas::penalty_slope(penalty, r);

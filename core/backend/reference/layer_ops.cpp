@@ -176,8 +176,11 @@ public:
     }
 
     void moments(const Normalization& shape, ConstBatch input, Batch statistics) override {
-        for (const NormalizedGroup& group : groups_of(shape)) {
-            for (std::size_t row = 0; row < input.count; ++row) {
+        for (std::size_t row = 0; row < input.count; ++row) {
+            if (shape.of_worker(row).rows == 0) {
+                continue;
+            }
+            for (const NormalizedGroup& group : groups_of(shape.of_worker(row))) {
                 const double mean = mean_over(group.members, [&](std::size_t i) { return input[row][i]; });
                 const double variance =
                     mean_over(group.members, [&](std::size_t i) { return std::pow(input[row][i] - mean, 2); });
@@ -186,6 +189,9 @@ public:
                     of_channel[0] = static_cast<float>(mean);
                     of_channel[shape.channels] = static_cast<float>(variance);
                 }
+            }
+            for (std::size_t channel = 0; channel < shape.channels && shape.running; ++channel) {
+                shape.follow(row, channel, statistics[row]);
             }
         }
     }
@@ -198,13 +204,19 @@ public:
             output[row][i] = static_cast<float>((standardized(shape, of_set, input[row], i) * weights[row][channel]) +
                                                 bias[row][channel]);
         });
+        for (std::size_t row = 0; row < output.count; ++row) {
+            clear_padding(output, row, shape.sets * shape.of_worker(row).rows * shape.channels);
+        }
     }
 
     void normalize_backward(const Normalization& shape, ConstBatch statistics, const Backward& pass) override {
-        sum_columns(pass.output_gradient, pass.bias_gradient);
         for (std::size_t row = 0; row < pass.input.count; ++row) {
+            const Normalization own = shape.of_worker(row);
+            const std::size_t used = own.sets * own.rows * own.channels;
+            sum_columns(pass.output_gradient.row(row).columns(0, used), pass.bias_gradient.row(row));
+            clear_padding(pass.input_gradient, row, used);
             std::vector<double> weight_gradient(shape.channels);
-            for (const NormalizedGroup& group : groups_of(shape)) {
+            for (const NormalizedGroup& group : groups_of(own)) {
                 const float* of_set = statistics[row] + group.statistics;
                 const auto unit = [&](std::size_t i) { return standardized(shape, of_set, pass.input[row], i); };
                 const auto slope = [&](std::size_t i) {
@@ -224,7 +236,7 @@ public:
         }
     }
 
-    void dropout(ConstBatch input, float rate, const RandomStream& random, Batch output) override {
+    void dropout(ConstBatch input, float rate, const RowStreams& random, Batch output) override {
         for_each_value(output, [&](std::size_t row, std::size_t i) {
             output[row][i] = random.for_row(row).uniform(i) < rate ? 0 : input[row][i] * (1 / (1 - rate));
         });

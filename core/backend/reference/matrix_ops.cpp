@@ -79,7 +79,7 @@ Vectors make_orthogonal(Vectors& vectors) {
 
 class ReferenceMatrixOps final : public HostMatrixOps {
 public:
-    void multiply(double alpha, Matrix a, Matrix b, double beta, Matrix c) override {
+    void multiply_once(double alpha, Matrix a, Matrix b, double beta, Matrix c) override {
         for_each_value(c, [&](std::size_t i, std::size_t j) {
             double sum = 0;
             for (std::size_t l = 0; l < a.length; ++l) {

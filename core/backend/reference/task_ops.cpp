@@ -7,7 +7,19 @@
 namespace gradwire::reference {
 namespace {
 
-class ReferenceTaskOps final : public HostTaskOps {
+/// Visits the items that are no padding. The others' part of `results` becomes 0.
+template <class T, class Visit>
+void for_each_used(Rows<T> items, const Padding& padding, Batch results, const Visit& visit) {
+    for (std::size_t row = 0; row < items.count && items.length != 0; ++row) {
+        const std::size_t used = padding.used(row, items.length);
+        clear_padding(results, row, results.length / items.length * used);
+        for (std::size_t i = 0; i < used; ++i) {
+            visit(row, i);
+        }
+    }
+}
+
+class ReferenceTaskOps final : public TaskOps {
 public:
     void draw_examples(const Draw& draw, Rows<std::uint32_t> chosen) override {
         for_each_value(chosen,
@@ -38,9 +50,9 @@ public:
     }
 
     void cross_entropy(ConstBatch logits, Rows<const std::int32_t> labels, std::size_t batch_size, Batch gradient,
-                       Rows<double> totals) override {
+                       Rows<double> totals, const Padding& padding) override {
         const std::size_t classes = logits.length / labels.length;
-        for_each_value(labels, [&](std::size_t row, std::size_t example) {
+        for_each_used(labels, padding, gradient, [&](std::size_t row, std::size_t example) {
             const std::span scores(logits[row] + (example * classes), classes);
             const auto label = static_cast<std::size_t>(labels[row][example]);
             const auto best = std::ranges::max_element(scores);
@@ -52,24 +64,28 @@ public:
             totals[row][1] += best - scores.begin() == labels[row][example] ? 1 : 0;
             for (std::size_t c = 0; c < classes && gradient; ++c) {
                 const double slope = (std::exp(static_cast<double>(scores[c]) - *best) / sum) - (c == label ? 1 : 0);
-                gradient[row][(example * classes) + c] = static_cast<float>(slope / static_cast<double>(batch_size));
+                gradient[row][(example * classes) + c] =
+                    static_cast<float>(slope / static_cast<double>(padding.used(row, batch_size)));
             }
         });
     }
 
-    void squared_error(ConstBatch outputs, ConstBatch targets, Batch gradient, Rows<double> totals) override {
-        for_each_value(outputs, [&](std::size_t row, std::size_t i) {
+    void squared_error(ConstBatch outputs, ConstBatch targets, Batch gradient, Rows<double> totals,
+                       const Padding& padding) override {
+        for_each_used(outputs, padding, gradient, [&](std::size_t row, std::size_t i) {
             const double error = static_cast<double>(outputs[row][i]) - targets[row][i];
             totals[row][0] += error * error;
             if (gradient) {
-                gradient[row][i] = static_cast<float>(2 * error / static_cast<double>(outputs.length));
+                gradient[row][i] =
+                    static_cast<float>(2 * error / static_cast<double>(padding.used(row, outputs.length)));
             }
         });
     }
 
-    void penalize(Penalty penalty, Batch values, ConstBatch offsets, Rows<double> totals) override {
+    void penalize(Penalty penalty, Batch values, ConstBatch offsets, Rows<double> totals,
+                  const Padding& padding) override {
         for_each_value(totals, [&](std::size_t row, std::size_t i) { totals[row][i] = 0; });
-        for_each_value(values, [&](std::size_t row, std::size_t i) {
+        for_each_used(values, padding, values, [&](std::size_t row, std::size_t i) {
             const float r = values[row][i] - offsets[row][i];
             totals[row][0] += formulas::penalty_value(penalty, r);
             values[row][i] = formulas::penalty_slope(penalty, r);

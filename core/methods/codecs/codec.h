@@ -130,9 +130,11 @@ public:
         decode(step, packet, Target::sum(into));
     }
 
-    /// Adds what the server's mean gets from the one sender of `step`, who wanted to send `values`.
-    virtual void add_sent(const Step& step, const Packets& packet, ConstBatch /*values*/, Batch into) const {
-        decode(step, packet, Target::add(into, 1));
+    /// Adds what the server's mean gets from single senders, who wanted to send `values`. The moves have the weight 1,
+    /// and go to different rows.
+    virtual void add_sent(const Step& step, const Packets& packets, ConstBatch /*values*/,
+                          std::span<const RowMove> moves, Batch into) const {
+        add_moved(step, packets, moves, into);
     }
 
     /// For schemes that mask. It comes first in a round, and may wait and allocate. `weights` are those of the

@@ -17,14 +17,14 @@ public:
           length_(context.tensor.length()),
           blocks_(ceil_div(length_, m_)),
           offsets_(context.memory.scratch(senders, 3 * m_)),
-          padded_(context.memory.scratch(length_ % m_ == 0 ? 0 : context.slot_count, blocks_ * m_)),
+          padded_(context.memory.scratch(
+              length_ % m_ != 0 || context.memory.backend().is_gpu() ? context.slot_count : 0, blocks_ * m_)),
           recovered_(context.memory.scratch(1, blocks_ * m_)),
           masked_(context.memory.scratch(rules_.is_double ? context.slot_count : 1, 3 * blocks_ * m_)) {
         if (rules_.is_double) {
             wide_matrices_ = context.memory.scratch<double>(2, 3 * m_ * m_);
             wide_padded_ = context.memory.scratch<double>(context.slot_count, blocks_ * m_);
             wide_sum_ = context.memory.scratch<double>(1, 3 * blocks_ * m_);
-            one_ = context.memory.scratch<double>(1, 1);
         } else {
             matrices_ = context.memory.scratch(2, 3 * m_ * m_);
         }
@@ -55,7 +55,7 @@ public:
     void encode(const Step& step, ConstBatch values, const Packets& packets) const override {
         const Backend& backend = step.backend;
         ConstBatch padded = values;
-        if (padded_.count != 0) {
+        if (length_ % m_ != 0) {
             backend.vectors().copy(values, step.senders.borrow(padded_).columns(0, length_));
             padded = step.senders.borrow(padded_);
         }
@@ -65,10 +65,7 @@ public:
             const Matrix wide = step.senders.borrow(wide_padded_);
             backend.matrices().widen(padded, wide);
             backend.matrices().widen(masked, doubles(packets));
-            for (std::size_t row = 0; row < values.count; ++row) {
-                backend.matrices().multiply(1, wide.row(row).split(blocks_), wide_matrices_.row(0).split(m_), 1,
-                                            doubles(packets).row(row).split(blocks_));
-            }
+            backend.matrices().multiply(1, wide, wide_matrices_.row(0).split(m_), 1, doubles(packets));
         } else {
             backend.vectors().gemm({.m = blocks_,
                                     .n = 3 * m_,
@@ -82,34 +79,45 @@ public:
     }
 
     void decode(const Step& step, const Packets& packets, const Target& target) const override {
-        if (target.sums && !rules_.is_double) {  // All in one pass.
-            step.backend.vectors().add_rows(packets.floats(0, masked_.length), Target::sum(masked_));
-            recover(step.backend, target);
+        Backend& backend = step.backend;
+        if (!target.sums) {
+            for (std::size_t row = 0; row < packets.count(); ++row) {
+                unmask(backend, packets.rows(row, 1), recovered_);
+                backend.vectors().add_rows(recovered_.columns(0, length_),
+                                           Target::add(target.rows.row(row), target.weight));
+            }
             return;
         }
-        for (std::size_t row = 0; row < packets.count(); ++row) {
-            add_packet(step.backend, packets.rows(row, 1), 1, row == 0 || !target.sums);
-            if (!target.sums) {
-                recover(step.backend, Target::add(target.rows.row(row), target.weight));
-            }
+        if (rules_.is_double) {
+            backend.matrices().sum_rows(doubles(packets), to_sum(equal_reporters(packets.count())), wide_sum_);
+        } else {
+            backend.vectors().add_rows(packets.floats(0, masked_.length), Target::sum(masked_));
         }
-        if (target.sums) {
-            recover(step.backend, target);
-        }
+        recover_sum(backend, target);
     }
 
     void decode_mean(const Step& step, const Packets& packets, std::span<const Reporter> reporters,
                      Batch mean) const override {
-        const std::vector<RowMove> moves =
-            transformed(reporters, [](const Reporter& one) { return RowMove(one.place, 0, one.weight); });
         if (rules_.is_double) {
-            for (const RowMove& move : moves) {
-                add_packet(step.backend, packets.rows(move.from, 1), move.weight, &move == moves.data());
-            }
+            step.backend.matrices().sum_rows(doubles(packets), to_sum(reporters), wide_sum_);
         } else {
-            step.backend.vectors().move_rows(packets.floats(0, masked_.length), moves, masked_, false);
+            step.backend.vectors().move_rows(packets.floats(0, masked_.length), to_sum(reporters), masked_, false);
         }
-        recover(step.backend, Target::sum(mean, static_cast<float>(1 / total_weight(reporters))));
+        recover_sum(step.backend, Target::sum(mean, static_cast<float>(1 / total_weight(reporters))));
+    }
+
+    /// A GPU has a slot for each sender, and so room to unmask all at once.
+    void add_moved(const Step& step, const Packets& packets, std::span<const RowMove> moves,
+                   Batch into) const override {
+        if (!step.backend.is_gpu() || moves.empty()) {
+            Codec::add_moved(step, packets, moves, into);
+            return;
+        }
+        const Group senders{0, std::size_t{std::ranges::max(moves, {}, &RowMove::from).from} + 1};
+        const Batch room = senders.own(padded_);
+        unmask(step.backend, senders.own(packets), room);
+        step.backend.vectors().move_rows(room.columns(0, length_), moves, into, true);
+        step.backend.vectors().fill(room.columns(length_, room.length - length_), 0);
     }
 
     void report(std::map<std::string, double>& metrics) const override {
@@ -135,30 +143,33 @@ private:
             const std::vector<double>& values = row == 0 ? drawn.encoder : drawn.decoder;
             if (rules_.is_double) {
                 backend.upload(values, wide_matrices_.row(row));
-                backend.upload(std::vector{1.0}, one_);
             } else {
                 backend.upload(std::vector<float>(values.begin(), values.end()), matrices_.row(row));
             }
         }
     }
 
-    void add_packet(Backend& backend, const Packets& packet, float weight, bool is_first) const {
-        if (rules_.is_double) {
-            backend.matrices().multiply(weight, one_, doubles(packet), is_first ? 0 : 1, wide_sum_);
-        } else {
-            backend.vectors().add_rows(packet.floats(0, masked_.length), {masked_, weight, is_first});
-        }
+    static std::vector<RowMove> to_sum(std::span<const Reporter> reporters) {
+        return transformed(reporters, [](const Reporter& one) { return RowMove(one.place, 0, one.weight); });
     }
 
-    void recover(Backend& backend, const Target& target) const {
-        if (rules_.is_double) {
-            backend.matrices().multiply(1, wide_sum_.split(blocks_), wide_matrices_.row(1).split(3 * m_), 0,
-                                        wide_padded_.split(blocks_));
-            backend.matrices().narrow(wide_padded_.row(0), recovered_);
-        } else {
-            backend.vectors().gemm(
-                {.m = blocks_, .n = m_, .k = 3 * m_, .a = masked_, .b = matrices_.row(1), .c = recovered_});
-        }
+    /// These three write whole blocks.
+    void unmask(Backend& backend, ConstBatch masked, Batch into) const {
+        backend.vectors().gemm(
+            {.m = blocks_, .n = m_, .k = 3 * m_, .a = masked, .b = matrices_.row(1).repeated(into.count), .c = into});
+    }
+    void unmask(Backend& backend, Matrix masked, Batch into) const {
+        const Matrix wide = wide_padded_.rows(0, into.count);
+        backend.matrices().multiply(1, masked, wide_matrices_.row(1).split(3 * m_), 0, wide);
+        backend.matrices().narrow(wide, into);
+    }
+    void unmask(Backend& backend, const Packets& packets, Batch into) const {
+        rules_.is_double ? unmask(backend, doubles(packets), into)
+                         : unmask(backend, packets.floats(0, masked_.length), into);
+    }
+
+    void recover_sum(Backend& backend, const Target& target) const {
+        rules_.is_double ? unmask(backend, wide_sum_, recovered_) : unmask(backend, masked_, recovered_);
         backend.vectors().add_rows(recovered_.columns(0, length_), target);
     }
 
@@ -168,14 +179,13 @@ private:
     std::size_t length_;
     std::size_t blocks_;
     Batch offsets_;    // [senders, 3m]
-    Batch padded_;     // [slots, blocks · m]; its tail stays 0. No rows if the blocks fit.
+    Batch padded_;     // [slots, blocks · m]; its tail stays 0. A CPU has no rows if the blocks fit.
     Batch recovered_;  // [1, blocks · m]
     Batch masked_;     // [1, 3 · blocks · m]: the sum. In float64, [slots, …]: the spread offsets.
     Batch matrices_;   // The encoder and the decoder.
     Matrix wide_matrices_;
     Matrix wide_padded_;
     Matrix wide_sum_;
-    Matrix one_;
     mutable std::optional<RandomStream> drawn_;  // Which of the run's matrices are in place.
     mutable double condition_ = 0;
 };

@@ -31,10 +31,7 @@ public:
           senders_(senders),
           usual_senders_(std::min(senders, context.options.count_or("usual_senders", senders))),
           mean_(context.memory.scratch(1, length_)),
-          unmasked_(context.memory.packets(1, length_ * bits_ / 8, 0, length_)),
-          weights_(context.memory.backend()),
-          values_(context.memory),
-          magnitudes_(context.memory) {
+          weights_(context.memory.joined(senders, 1)) {
         const Settings& options = context.options;
         const std::size_t neighbours = size_for(senders).neighbours;
         if (senders < 2 || senders > most_clients || neighbours >= most_neighbours) {
@@ -69,8 +66,10 @@ public:
         } else {
             code_.magnitude_code = MagnitudeCode::for_clients(senders);
             code_.magnitudes = total_ = context.memory.scratch(1, code_.magnitude_code.digits());
+            magnitudes_ = std::make_unique<SecureSum>(context.memory, senders, neighbours);
         }
-        context.memory.expect((bound_ ? 1 : 2) * values_.memory_bytes(senders, neighbours));
+        // Fewer clients never have more neighbours.
+        values_ = std::make_unique<SecureSum>(context.memory, senders, neighbours);
     }
 
     [[nodiscard]] CodecTraits traits() const override {
@@ -88,10 +87,9 @@ public:
         random.worker = 0;
         const MaskGraph graph(weights.size(), size_for(weights.size()),
                               RandomStream{random.digest(), Purpose::neighbours}.digest());
-        wait_for_drafts(step.backend);
-        weights_.open(weights.size());
-        std::ranges::copy(weights, weights_.draft().begin());
-        values_.open(graph, random);
+        host_weights_.assign(weights.begin(), weights.end());
+        step.backend.upload(weights, weights_.rows(0, weights.size()));
+        values_->open(graph, random);
         code_.levels = top_level(weights.size());
         if (bound_) {
             code_.levels /= *bound_;
@@ -99,18 +97,18 @@ public:
                 is_private_ ? static_cast<double>(senders_) : std::accumulate(weights.begin(), weights.end(), 0.0);
         } else {
             random.seed = random.digest();  // Secrets of its own, since the server learns some of each sum's.
-            magnitudes_.open(graph, random);
+            magnitudes_->open(graph, random);
         }
     }
 
     void propose(const Step& step, ConstBatch values, Batch proposals) const override {
-        step.backend.secure().mask_magnitudes(values, code_.magnitude_code, masking(step, values, magnitudes_),
+        step.backend.secure().mask_magnitudes(values, code_.magnitude_code, masking(step, values, *magnitudes_),
                                               proposals);
     }
 
     [[nodiscard]] bool join_proposals(const Step& step, ConstBatch proposals, std::span<const Reporter> reporters,
                                       Batch joined) const override {
-        step.backend.secure().unmask_magnitudes(proposals, magnitudes_.close(reporters), joined);
+        step.backend.secure().unmask_magnitudes(proposals, magnitudes_->close(reporters), joined);
         return true;
     }
 
@@ -119,15 +117,14 @@ public:
     }
 
     void encode(const Step& step, ConstBatch values, const Packets& packets) const override {
-        step.backend.secure().mask_levels(values, code_, masking(step, values, values_), packets, clipped_,
+        step.backend.secure().mask_levels(values, code_, masking(step, values, *values_), packets, clipped_,
                                           memory_.grace());
     }
 
     /// Only the sum of all senders can be decoded.
     void decode(const Step& step, const Packets& packets, const Target& target) const override {
         std::vector<Reporter> everyone = equal_reporters(packets.count());
-        std::ranges::for_each(everyone,
-                              [&](Reporter& reporter) { reporter.weight = weights_.draft()[reporter.place]; });
+        std::ranges::for_each(everyone, [&](Reporter& reporter) { reporter.weight = host_weights_[reporter.place]; });
         decode_mean(step, packets, everyone, mean_);
         step.backend.vectors().add_rows(mean_,
                                         Target::sum(target.rows, target.weight * static_cast<float>(packets.count())));
@@ -135,24 +132,23 @@ public:
 
     void decode_mean(const Step& step, const Packets& packets, std::span<const Reporter> reporters,
                      Batch mean) const override {
-        step.backend.secure().unmask_levels(packets, code_, values_.close(reporters), total_weight(reporters), mean,
+        step.backend.secure().unmask_levels(packets, code_, values_->close(reporters), total_weight(reporters), mean,
                                             memory_.grace());
     }
 
     void peek(const Step& step, const Packets& packet, Batch into) const override {
-        step.backend.secure().unmask_levels(packet, code_, {}, weights_.draft().front(), into, memory_.grace());
+        step.backend.secure().unmask_levels(packet, code_, {}, host_weights_.front(), into, memory_.grace());
     }
 
-    void add_sent(const Step& step, const Packets& /*packet*/, ConstBatch values, Batch into) const override {
-        SecureOps& secure = step.backend.secure();
-        secure.mask_levels(values, code_, {weights_.fetch({step.senders.first}, 1)}, unmasked_, {}, memory_.grace());
-        secure.unmask_levels(unmasked_, code_, {}, weights_.draft()[step.senders.first], mean_, memory_.grace());
-        step.backend.vectors().add_rows(mean_, Target::add(into, 1));
+    void add_sent(const Step& step, const Packets& /*packets*/, ConstBatch values, std::span<const RowMove> moves,
+                  Batch into) const override {
+        const auto weighed = [&](const RowMove& move) { return RowMove(move.from, move.to, host_weights_[move.from]); };
+        step.backend.secure().add_rounded(values, code_, transformed(moves, weighed), into);
     }
 
     [[nodiscard]] ProtocolBytes protocol_bytes() const override {
-        const ProtocolBytes first = magnitudes_.bytes();
-        const ProtocolBytes second = values_.bytes();
+        const ProtocolBytes first = magnitudes_ ? magnitudes_->bytes() : ProtocolBytes{};
+        const ProtocolBytes second = values_->bytes();
         return {first.opening_up + second.opening_up, first.opening_down + second.opening_down,
                 first.closing_up + second.closing_up, first.closing_down + second.closing_down};
     }
@@ -174,7 +170,7 @@ private:
 
     [[nodiscard]] Masking masking(const Step& step, ConstBatch values, const SecureSum& sum) const {
         const Group senders{step.senders.first, values.count};
-        return {weights_.fetch(senders, 1), sum.keys_of(senders)};
+        return {senders.own(weights_), sum.keys_of(senders)};
     }
 
     /// Of the sum, with room for every client's rounding.
@@ -193,13 +189,13 @@ private:
     std::size_t senders_;
     std::size_t usual_senders_;
     Batch mean_;
-    Packets unmasked_;
-    Batch total_;  // The digits of the magnitudes' sum, without a bound.
+    Batch weights_;  // [senders, 1]
+    Batch total_;    // The digits of the magnitudes' sum, without a bound.
     Rows<std::uint64_t> clipped_;
     mutable LevelCode code_;
-    mutable Handover<float> weights_;
-    mutable SecureSum values_;
-    mutable SecureSum magnitudes_;
+    mutable std::vector<float> host_weights_;
+    std::unique_ptr<SecureSum> values_;
+    std::unique_ptr<SecureSum> magnitudes_;  // Without a bound.
 };
 
 }  // namespace

@@ -8,32 +8,33 @@ std::size_t most_leftovers(std::size_t clients, std::size_t circle) { return cli
 
 }  // namespace
 
-SecureSum::SecureSum(const RunMemory& memory)
-    : memory_(memory), masks_(memory.backend()), leftovers_(memory.backend()), survivors_(memory.backend()) {}
-
-std::size_t SecureSum::memory_bytes(std::size_t clients, std::size_t neighbours) const {
-    return KeyExchange::memory_bytes(clients, neighbours) + masks_.memory_bytes(clients * (neighbours + 1)) +
-           leftovers_.memory_bytes(most_leftovers(clients, neighbours + 1)) + survivors_.memory_bytes(clients);
+SecureSum::SecureSum(RunMemory& memory, std::size_t clients, std::size_t neighbours)
+    : memory_(memory),
+      masks_(memory.joined<MaskKey>(clients, neighbours + 1)),
+      leftovers_(memory.joined<MaskKey>(1, most_leftovers(clients, neighbours + 1))),
+      survivors_(memory.joined<std::uint32_t>(1, clients)) {
+    memory.expect(KeyExchange::memory_bytes(clients, neighbours) + (masks_.count * masks_.length * sizeof(MaskKey)));
 }
 
 void SecureSum::open(const MaskGraph& graph, const RandomStream& random) {
     exchange_.reset();  // First, so that two never take memory at once.
     exchange_ = std::make_unique<KeyExchange>(graph, random, memory_);
-    circle_ = graph.circle(0).size();
-    masks_.open(graph.clients() * circle_);
-    leftovers_.open(most_leftovers(graph.clients(), circle_));
-    survivors_.open(graph.clients());
-    for (std::size_t client = 0; client < graph.clients(); ++client) {
-        std::ranges::copy(exchange_->masks_of(client), masks_.draft().subspan(client * circle_).begin());
+    masks_ = masks_.reshaped(graph.clients(), graph.circle(0).size());
+    std::vector<MaskKey> keys(masks_.count * masks_.length);
+    for (std::size_t client = 0; client < masks_.count; ++client) {
+        std::ranges::copy(exchange_->masks_of(client), &keys[client * masks_.length]);
     }
+    memory_.backend().upload(keys, masks_);
 }
 
 Unmasking SecureSum::close(std::span<const Reporter> survivors) {
-    const std::vector<MaskKey> keys = exchange_->leftover_masks(transformed(survivors, &Reporter::place));
-    std::ranges::copy(keys, leftovers_.draft().begin());
-    std::ranges::transform(survivors, survivors_.draft().begin(),
-                           [](const Reporter& survivor) { return static_cast<std::uint32_t>(survivor.place); });
-    return {survivors_.fetch({}, survivors.size()), leftovers_.fetch({}, keys.size())};
+    const std::vector<std::size_t> places = transformed(survivors, &Reporter::place);
+    const std::vector<MaskKey> keys = exchange_->leftover_masks(places);
+    const Rows<std::uint32_t> senders = survivors_.columns(0, places.size());
+    const Rows<MaskKey> leftovers = leftovers_.columns(0, keys.size());
+    memory_.backend().upload(std::vector<std::uint32_t>(places.begin(), places.end()), senders);
+    memory_.backend().upload(keys, leftovers);
+    return {senders, leftovers};
 }
 
 }  // namespace gradwire

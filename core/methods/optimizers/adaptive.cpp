@@ -17,7 +17,8 @@ public:
     explicit Adam(const Context& context)
         : epsilon_(context.settings.single("optimizer.epsilon")),
           mean_(context.state("adam.mean")),
-          square_(context.state("adam.square")) {
+          square_(context.state("adam.square")),
+          corrections_(2 * context.slot_count) {
         std::tie(beta1_, beta2_) = adam_betas(context.settings, "optimizer.betas");
     }
 
@@ -32,6 +33,19 @@ public:
                         .square_correction = static_cast<float>(1 / std::sqrt(1 - std::pow(beta2_, t))),
                         .epsilon = epsilon_};
     }
+    [[nodiscard]] OptimizerStep step_at(const Descent& descent, const Seat& seat) const override {
+        auto step = std::get<AdamStep>(Optimizer::step_at(descent, seat));
+        if (!seat.counts.empty()) {
+            const Batch corrections{&corrections_[2 * seat.slot], seat.counts.size(), 2, 2};
+            for (std::size_t row = 0; row < corrections.count; ++row) {
+                const auto own = std::get<AdamStep>(step_for(descent, seat.counts[row]));
+                corrections[row][0] = own.mean_correction;
+                corrections[row][1] = own.square_correction;
+            }
+            step.corrections = corrections;
+        }
+        return step;
+    }
     [[nodiscard]] RowStep row_rule() const override {
         return {.rule = RowRule::adam, .outer_epsilon = epsilon_, .beta1 = beta1_, .beta2 = beta2_};
     }
@@ -42,6 +56,7 @@ private:
     float epsilon_;
     Batch mean_;
     Batch square_;
+    mutable std::vector<float> corrections_;  // [slots, 2]
 };
 
 const RegisteredOptimizer adam{{.name = "adam",

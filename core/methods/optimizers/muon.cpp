@@ -37,7 +37,7 @@ public:
     [[nodiscard]] bool spares_vectors() const override { return true; }
 
     void step(VectorOps& vectors, const Descent& descent, const Seat& seat) const override {
-        const OptimizerStep whole = with_state_rows(step_for(descent, seat.count), seat.state_row);
+        const OptimizerStep whole = adam_->step_at(descent, seat);
         for (const Tensor& tensor : tensors_) {
             auto own = std::get<AdamStep>(part_of(whole, tensor.offset, tensor.length()));
             if (is_hidden(tensor)) {

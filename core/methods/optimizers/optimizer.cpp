@@ -30,13 +30,10 @@ void Optimizer::step_own(VectorOps& vectors, const OwnStep& own) const {
     if (own.coupled_decay > 0) {
         vectors.combine(1, own.gradients, own.coupled_decay, own.weights, own.gradients);
     }
-    for (std::size_t row = 0, end = 0; row < own.workers.count; row = end) {
-        while (end < own.workers.count && (is_plain() || own.counts[end] == own.counts[row])) {
-            ++end;
-        }
-        step(vectors, {own.gradients.rows(row, end - row), own.weights.rows(row, end - row), own.rate, own.plain_decay},
-             {own.counts[row], own.state_row + row, own.workers.slot + row});
-    }
+    const bool counts_differ = std::ranges::min(own.counts) != std::ranges::max(own.counts);
+    step(
+        vectors, {own.gradients, own.weights, own.rate, own.plain_decay},
+        {own.counts.front(), own.state_row, own.workers.slot, own.counts.first(counts_differ ? own.workers.count : 0)});
 }
 
 std::unique_ptr<Optimizer> make_optimizer(const Optimizer::Context& context) {

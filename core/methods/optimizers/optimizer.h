@@ -24,6 +24,7 @@ struct Seat {
     std::size_t count = 1;  ///< Which of its steps, from 1.
     std::size_t state_row = 0;
     std::size_t slot = 0;
+    std::span<const std::size_t> counts;  ///< In place of `count`, where the workers' differ.
 };
 
 /// One rule for three uses: the step with an aggregate, a worker's own steps, and the rows of a table.
@@ -44,8 +45,12 @@ public:
 
     /// With the first row of its state. Steps count from 1. Coupled weight decay has acted earlier.
     [[nodiscard]] virtual OptimizerStep step_for(const Descent& descent, std::size_t count) const = 0;
+    /// The same with the seat's rows of state and its counts.
+    [[nodiscard]] virtual OptimizerStep step_at(const Descent& descent, const Seat& seat) const {
+        return with_state_rows(step_for(descent, seat.count), seat.state_row);
+    }
     virtual void step(VectorOps& vectors, const Descent& descent, const Seat& seat) const {
-        vectors.take_step(with_state_rows(step_for(descent, seat.count), seat.state_row));
+        vectors.take_step(step_at(descent, seat));
     }
     /// Whether step() is nothing more, so that a decoder can take it.
     [[nodiscard]] virtual bool may_fuse() const { return true; }

@@ -6,7 +6,7 @@
 #include "core/data/split.h"
 #include "core/models/convex/logistic_problem.h"
 #include "core/models/tasks/batching.h"
-#include "core/models/tasks/step_draw.h"
+#include "core/models/tasks/padded_batches.h"
 
 namespace gradwire {
 namespace {
@@ -62,20 +62,25 @@ public:
                        ? static_cast<double>(share) / static_cast<double>(split_.train_count())
                        : 1 / static_cast<double>(shares_.size());
         });
-        reserve(context.memory, memory_.slot_count(most_workers_a_round(context.settings, shares_.size())));
+        largest_batch_ = batching_.sizes(shares_).back();
+        const std::size_t slots = memory_.slot_count(most_workers_a_round(context.settings, shares_.size()));
+        padded_ = {context.memory, batching_, shares_, slots, false};
+        draws_ = batching_.batch_size != 0 || padded_ || (backend_.is_gpu() && is_federated(context.settings));
+        reserve(context.memory, slots);
     }
 
     [[nodiscard]] TaskFacts facts() const override {
         const double flops = 4 * static_cast<double>(problem_.length);
         return {.weights = {{"0.weight", {1, problem_.length}, 0}},
-                .flops_per_round = flops * static_cast<double>(largest_batch()),
+                .flops_per_round = flops * static_cast<double>(largest_batch_),
                 .epochs_per_round = batching_.epochs_per_round(shares_),
                 .data_fingerprint = data_.fingerprint,
                 .share_sizes = shares_,
                 .flops_per_example = flops,
                 .notes = split_.notes(),
                 .has_validation = split_.validation_count() != 0,
-                .is_convex = true};
+                .is_convex = true,
+                .pads_batches = static_cast<bool>(padded_)};
     }
     [[nodiscard]] ModelValues initial_values() const override { return {std::vector<float>(problem_.length)}; }
     [[nodiscard]] Value description() const override { return {describe_inputs(data_, split_.standardization())}; }
@@ -96,14 +101,15 @@ public:
 
     void gradients(std::size_t round, Group workers, ConstBatch weights, Batch gradients) const override {
         const LocalBatch batch{.group = workers,
-                               .examples = batching_.batch_size,
+                               .examples = largest_batch_,
+                               .sizes = padded_.sizes_of(workers),
                                .weights = weights.count == 1 ? weights.repeated(workers.count) : weights,
                                .gradients = gradients};
-        differentiate(StepDraw::of_round(seed_, round, workers, batch.examples).draw, batch);
+        differentiate(StepDraw::of_round(seed_, round, workers, batch.examples), batch);
     }
 
     [[nodiscard]] bool local_gradients(const LocalBatch& batch) const override {
-        differentiate(StepDraw::of_client(batch).draw, batch);
+        differentiate(StepDraw::of_client(batch), batch);
         return false;
     }
 
@@ -153,13 +159,12 @@ public:
     }
 
 private:
-    [[nodiscard]] std::size_t largest_batch() const { return batching_.sizes(shares_).back(); }
     [[nodiscard]] std::vector<double> widened(ConstBatch weights) const {
         return transformed(backend_.download(weights), [](float value) { return double{value}; });
     }
 
     void reserve(RunMemory& memory, std::size_t slots) {
-        const std::size_t drawn = batching_.batch_size == 0 ? 0 : largest_batch();
+        const std::size_t drawn = draws_ ? largest_batch_ : 0;
         memory.expect((sizeof(float) * split_.examples().size() * problem_.length) +
                       LogisticProblem::memory_bytes(problem_.length));
         scaling_ = memory.scratch(1, 2 * problem_.length);
@@ -169,8 +174,8 @@ private:
         chosen_ = memory.scratch<std::uint32_t>(slots, drawn);
         unused_labels_ = memory.scratch<std::int32_t>(slots, drawn);
         batches_ = memory.scratch(slots, drawn * problem_.length);
-        slopes_ = memory.scratch(slots, largest_batch());
-        zeros_ = memory.scratch(1, largest_batch());
+        slopes_ = memory.scratch(slots, largest_batch_);
+        zeros_ = memory.scratch(1, largest_batch_);
         unused_losses_ = memory.scratch<double>(slots, 1);
     }
 
@@ -189,9 +194,10 @@ private:
         problem_.rows = rows_;
     }
 
-    void differentiate(Draw draw, const LocalBatch& batch) const {
+    void differentiate(const StepDraw& drawn, const LocalBatch& batch) const {
         const Group group = batch.group;
-        if (batching_.batch_size != 0) {
+        if (draws_) {
+            auto [draw, random, padding] = padded_.fit(drawn, batch);
             draw.examples = order_;
             draw.share_begin = share_begins_;
             const Rows<std::uint32_t> chosen = group.borrow(chosen_).columns(0, batch.examples);
@@ -199,7 +205,7 @@ private:
             backend_.tasks().draw_examples(draw, chosen);
             backend_.tasks().load_images(examples_, chosen, {}, rows,
                                          group.borrow(unused_labels_).columns(0, batch.examples));
-            differentiate(group, rows, batch.weights, batch.gradients);
+            differentiate(group, rows, batch.weights, batch.gradients, batch.sizes, padding);
             return;
         }
         // A whole share is used where it lies, so only neighbours with equal shares can go together.
@@ -220,17 +226,24 @@ private:
     }
 
     /// ∇ = λx + Rᵀ·sigmoid(Rx)/m
-    void differentiate(Group group, ConstBatch rows, ConstBatch weights, Batch gradients) const {
+    void differentiate(Group group, ConstBatch rows, ConstBatch weights, Batch gradients,
+                       std::span<const std::uint32_t> sizes = {}, const Padding& padding = {}) const {
         VectorOps& vectors = backend_.vectors();
         const std::size_t count = rows.length / problem_.length;
         const Batch slopes = group.borrow(slopes_).columns(0, count);
         vectors.gemm(
             {.m = 1, .n = count, .k = problem_.length, .a = weights, .b = rows, .c = slopes, .transpose_b = true});
-        backend_.tasks().penalize(Penalty::softplus, slopes, zeros_.repeated(group.count),
-                                  group.borrow(unused_losses_));
+        backend_.tasks().penalize(Penalty::softplus, slopes, zeros_.repeated(group.count), group.borrow(unused_losses_),
+                                  padding);
         vectors.gemm({.m = 1, .n = problem_.length, .k = count, .a = slopes, .b = rows, .c = gradients});
-        vectors.combine(1 / static_cast<float>(count), gradients, static_cast<float>(problem_.regularization), weights,
-                        gradients);
+        if (!sizes.empty()) {
+            const auto mean = [&](std::size_t row) {
+                return RowMove(row, row, 1 / static_cast<float>(std::max(sizes[row], 1U)));
+            };
+            vectors.move_rows(gradients, transformed(indices_below(sizes.size()), mean), gradients, false);
+        }
+        vectors.combine(sizes.empty() ? 1 / static_cast<float>(count) : 1, gradients,
+                        static_cast<float>(problem_.regularization), weights, gradients);
     }
 
     const RunMemory& memory_;
@@ -243,6 +256,9 @@ private:
     std::vector<bool> is_positive_;  // Per class.
     bool is_natural_;
     LogisticProblem problem_;
+    std::size_t largest_batch_ = 0;
+    PaddedBatches padded_;
+    bool draws_ = false;  // A GPU draws whole shares too, unless they lie in a row and are of one size.
 
     std::vector<float> rows_;  // From start() on, like the next four.
     std::shared_ptr<const std::byte> shared_rows_;

@@ -63,7 +63,7 @@ public:
         const Batch ends = entities.rows.every(candidates_);
         former_.form(ends, relations.rows, queries);
         backend_.embeddings().dot_rows(queries, entities.rows, scores);
-        backend_.tasks().cross_entropy(scores, answers_.columns(0, queries.count), queries_.count, slopes, totals_);
+        backend_.tasks().cross_entropy(scores, answers_.columns(0, queries.count), queries_.count, slopes, totals_, {});
         backend_.embeddings().dot_rows_backward(queries, entities.rows, slopes, query_gradients, entities.gradients);
         former_.backward(ends, relations.rows, query_gradients, entities.gradients.every(candidates_),
                          relations.gradients);

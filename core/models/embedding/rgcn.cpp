@@ -67,7 +67,7 @@ public:
     void learn(std::span<const ConstBatch> weights, Batch weight_gradients) override {
         const Batch logits = forward(own_.rows, weights).flat();
         backend_.tasks().cross_entropy(logits, labels_, workers_ * batch_size_,
-                                       layers_.back().output_gradient().reshaped(1, logits.length), train_totals_);
+                                       layers_.back().output_gradient().reshaped(1, logits.length), train_totals_, {});
         for (std::size_t layer = layers_.size(); layer-- > 0;) {
             layers_[layer].backward(blocks_[layer], weights, weight_gradients,
                                     layer == 0 ? own_.gradients : layers_[layer - 1].output_gradient());
@@ -85,7 +85,7 @@ public:
             sample(examples.part(offset, at_once_), 1, {0, 1}, {seed_, Purpose::neighbours}, lookup_.touches);
             view.read(0, lists_.send(lookup_.touches.rows), lookup_.rows);
             backend_.tasks().cross_entropy(forward(lookup_.rows, view.weights).flat(), labels_, labels_.length, {},
-                                           test_totals_);
+                                           test_totals_, {});
         }
         const std::vector<double> totals = backend_.download(test_totals_);
         const auto count = static_cast<double>(examples.count);

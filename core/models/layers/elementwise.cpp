@@ -43,6 +43,7 @@ public:
         : Layer(context.input),
           rate_(context.options.single("rate")),
           index_(static_cast<std::uint32_t>(context.blueprint.layers)) {
+        context.blueprint.drops_out = true;
         out_ = context.add_output(in_.extent);
     }
 
@@ -57,8 +58,8 @@ public:
 
 private:
     void drop(const Pass& pass, ConstBatch from, Batch to) const {
-        RandomStream random = pass.random;
-        random.item = index_;
+        RowStreams random = pass.random;
+        random.first.item = index_;
         pass.backend.layers().dropout(from, rate_, random, to);
     }
 

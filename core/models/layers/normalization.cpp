@@ -6,13 +6,12 @@ namespace {
 /// What batch and group norm share: statistics kept for the backward pass, then a learned scale and shift.
 class Normalize : public Layer {
 public:
-    std::size_t prepare(Backend& /*backend*/, std::size_t examples) const final {
-        return shape(examples).workspace_bytes();
+    std::size_t prepare(Backend& /*backend*/, std::size_t /*examples*/) const final {
+        return Normalization{.channels = channels_}.workspace_bytes();
     }
 
     void backward(const Pass& pass) const final {
-        pass.backend.layers().normalize_backward(shape(pass.examples), moments(pass),
-                                                 backward_tensors(pass, weights_, bias_));
+        pass.backend.layers().normalize_backward(shape(pass), moments(pass), backward_tensors(pass, weights_, bias_));
     }
 
 protected:
@@ -27,17 +26,17 @@ protected:
         out_ = context.add_output_beside(in_, true);
     }
 
-    [[nodiscard]] virtual Normalization shape(std::size_t examples) const = 0;
+    [[nodiscard]] virtual Normalization shape(const Pass& pass) const = 0;
 
     [[nodiscard]] Batch moments(const Pass& pass) const {
-        return pass.values(moments_).columns(0, shape(pass.examples).sets * 2 * channels_);
+        return pass.values(moments_).columns(0, shape(pass).sets * 2 * channels_);
     }
     void normalize_by(const Pass& pass, ConstBatch statistics) const {
-        pass.backend.layers().normalize(shape(pass.examples), pass.values(in_), statistics, weights_.of(pass.weights),
+        pass.backend.layers().normalize(shape(pass), pass.values(in_), statistics, weights_.of(pass.weights),
                                         bias_.of(pass.weights), pass.values(out_));
     }
     void normalize_by_own_moments(const Pass& pass) const {
-        pass.backend.layers().moments(shape(pass.examples), pass.values(in_), moments(pass));
+        pass.backend.layers().moments(shape(pass), pass.values(in_), moments(pass));
         normalize_by(pass, moments(pass));
     }
 
@@ -94,36 +93,31 @@ public:
     explicit BatchNorm(const LayerContext& context)
         : Normalize(context),
           momentum_(context.options.single("momentum")),
-          mean_(context.blueprint.statistics.add(context.name + ".running_mean", {channels_}, {0, 0})),
-          variance_(context.blueprint.statistics.add(context.name + ".running_var", {channels_}, {1, 0})) {
+          running_(context.blueprint.statistics.add(context.name + ".running_mean", {channels_}, {0, 0})) {
+        running_.length += context.blueprint.statistics.add(context.name + ".running_var", {channels_}, {1, 0}).length;
         if (in_.extent.positions() == 1) {
             context.blueprint.smallest_batch = 2;
         }
     }
 
     void forward(const Pass& pass) const override {
-        if (!pass.training) {
-            normalize_by(pass, pass.statistics.columns(mean_.offset, 2 * channels_));
-            return;
-        }
-        normalize_by_own_moments(pass);
-        const auto follow = [&](Slice running, std::size_t column, float correction) {
-            pass.backend.vectors().combine(1 - momentum_, running.of(pass.statistics), momentum_ * correction,
-                                           moments(pass).columns(column, channels_), running.of(pass.statistics));
-        };
-        const auto count = static_cast<float>(shape(pass.examples).rows);
-        follow(mean_, 0, 1);
-        follow(variance_, channels_, count / (count - 1));  // PyTorch keeps the unbiased variance.
+        pass.training ? normalize_by_own_moments(pass) : normalize_by(pass, running_.of(pass.statistics));
     }
 
 private:
-    [[nodiscard]] Normalization shape(std::size_t examples) const override {
-        return {1, examples * in_.extent.positions(), channels_, channels_, epsilon_};
+    [[nodiscard]] Normalization shape(const Pass& pass) const override {
+        const std::size_t positions = in_.extent.positions();
+        return {.rows = pass.examples * positions,
+                .channels = channels_,
+                .groups = channels_,
+                .epsilon = epsilon_,
+                .padding = {pass.padding.sizes, positions},
+                .running = running_.of(pass.statistics),
+                .momentum = momentum_};
     }
 
     float momentum_;
-    Slice mean_;
-    Slice variance_;
+    Slice running_;  // The means, and then the variances.
 };
 
 const RegisteredLayer batch_norm{
@@ -147,8 +141,8 @@ public:
     void forward(const Pass& pass) const override { normalize_by_own_moments(pass); }
 
 private:
-    [[nodiscard]] Normalization shape(std::size_t examples) const override {
-        return {examples, in_.extent.positions(), channels_, groups_, epsilon_};
+    [[nodiscard]] Normalization shape(const Pass& pass) const override {
+        return {pass.examples, in_.extent.positions(), channels_, groups_, epsilon_};
     }
 
     std::size_t groups_;

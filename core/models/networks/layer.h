@@ -38,7 +38,7 @@ struct Pass {
     Backend& backend;
     std::size_t examples = 0;  ///< Per worker.
     bool training = false;
-    RandomStream random;
+    RowStreams random;
     ConstBatch weights;
     Batch weight_gradients;
     Batch statistics;  ///< Batch norm's running means and variances.
@@ -46,6 +46,7 @@ struct Pass {
     Batch gradient_arena;
     Workspace workspace;
     PlainStep step;  ///< If it has weights, the backward pass takes it, and leaves no gradients.
+    Padding padding;
 
     [[nodiscard]] Batch values(const Activation& at) const {
         return value_arena.columns(at.values * examples, at.extent.size() * examples);
@@ -116,6 +117,7 @@ struct Blueprint {
     Slice token_table;                       ///< Layers add to its gradient, which a backward pass begins at 0.
     std::size_t vocabulary = 0;
     bool ties_output = false;
+    bool drops_out = false;
 };
 
 /// What a layer is built from.

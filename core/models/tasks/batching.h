@@ -51,6 +51,12 @@ struct Batching {
         return size < smallest ? 0 : size;
     }
 
+    /// Whether workers who go in step can have batches of different sizes, or some none.
+    [[nodiscard]] bool is_uneven(const std::vector<std::size_t>& shares) const {
+        const auto [least, most] = std::ranges::minmax(shares);
+        return by_epochs ? least != most : examples(least) != examples(most);
+    }
+
     /// In data-parallel rounds.
     [[nodiscard]] double epochs_per_round(const std::vector<std::size_t>& shares) const {
         const std::size_t all = sum_of(shares, std::identity{});

@@ -26,8 +26,9 @@ public:
                   .validation_count = split_.validation_count(),
                   .test_count = split_.test_count(),
                   .fingerprint = data.fingerprint,
-                  .notes = split_.notes()};
-        context.settings.refuse_if(facts_.input.flat && !context.settings.list("data.augment").empty(), "data.augment",
+                  .notes = split_.notes(),
+                  .augments = !context.settings.list("data.augment").empty()};
+        context.settings.refuse_if(facts_.input.flat && facts_.augments, "data.augment",
                                    "but the rows of a table cannot be shifted or mirrored.");
         if (context.settings.is("attack.kind", "label-flip")) {
             flip_labels(std::min(context.settings.count("attack.workers"), split_.workers()));
@@ -77,11 +78,8 @@ public:
     }
 
     void score(const Portion& portion, ConstBatch outputs, Batch gradient, Rows<double> totals) const override {
-        if (portion.sizes.empty()) {
-            backend_.tasks().cross_entropy(outputs, labels_of(portion), portion.chosen.length, gradient, totals);
-        } else {
-            backend_.tasks().padded_cross_entropy(outputs, labels_of(portion), portion.sizes, gradient, totals);
-        }
+        backend_.tasks().cross_entropy(outputs, labels_of(portion), portion.chosen.length, gradient, totals,
+                                       portion.padding);
     }
 
     void report(const std::string& name, double /*loss*/, double right, Metrics& metrics) const override {
@@ -160,7 +158,7 @@ public:
     void score(const Portion& portion, ConstBatch outputs, Batch gradient, Rows<double> totals) const override {
         const Batch targets = portion.group.borrow(targets_).columns(0, portion.chosen.length);
         backend_.tasks().load_images(all_targets_, portion.chosen, {}, targets, labels_of(portion));
-        backend_.tasks().squared_error(outputs, targets, gradient, totals);
+        backend_.tasks().squared_error(outputs, targets, gradient, totals, portion.padding);
     }
 
     void report(const std::string& name, double loss, double /*right*/, Metrics& metrics) const override {

@@ -18,14 +18,15 @@ public:
         double loss_unit = 1;  ///< As in TaskFacts.
         std::string fingerprint;
         std::vector<std::string> notes;
+        bool augments = false;
     };
     /// Some examples on their way through the network. Each view has a row for each of the group.
     struct Portion {
         Group group;
         Rows<const std::uint32_t> chosen;
         bool tests = false;
-        std::optional<RandomStream> augmentation;
-        std::span<const std::uint32_t> sizes;  ///< As in LocalBatch; only with classes.
+        std::optional<RowStreams> augmentation;
+        Padding padding;
     };
 
     virtual ~Feed() = default;

@@ -6,7 +6,7 @@
 #include "core/models/networks/network.h"
 #include "core/models/tasks/batching.h"
 #include "core/models/tasks/feed.h"
-#include "core/models/tasks/step_draw.h"
+#include "core/models/tasks/padded_batches.h"
 
 namespace gradwire {
 namespace {
@@ -55,7 +55,7 @@ public:
                 .loss_unit = data_.loss_unit,
                 .tokens_per_example = data_.input.sequence ? data_.input.extent.size() : 0,
                 .can_flip_labels = feed_->has_classes(),
-                .takes_padding = feed_->has_classes() && blueprint.statistics.tensors.empty()};
+                .pads_batches = static_cast<bool>(padded_)};
     }
 
     [[nodiscard]] ModelValues initial_values() const override {
@@ -171,6 +171,7 @@ private:
         const std::size_t statistic_count = total_length(network_.blueprint().statistics.tensors);
         feed_->reserve(memory, slot_count, std::max(batch_sizes_.back(), chunk_size_));
         chosen_ = memory.scratch<std::uint32_t>(slot_count, batch_sizes_.back());
+        padded_ = {memory, batching_, data_.shares, slot_count, data_.augments || network_.blueprint().drops_out};
         statistics_ = memory.state("statistics", is_federated_ ? 1 : workers_, statistic_count,
                                    is_federated_ ? Holding::alike : Holding::by_sender);
         mean_statistics_ = memory.scratch(1, statistic_count);
@@ -195,12 +196,13 @@ private:
     /// A data-parallel round of workers whose batches may differ in size.
     void train_all(std::size_t round, const LocalBatch& all) const {
         for_each_size(
-            all.group, [&](std::size_t worker) { return batch_of(worker); },
+            all.group, [&](std::size_t worker) { return padded_ ? batch_sizes_.back() : batch_of(worker); },
             [&](Group group, std::size_t examples) {
                 const Group rows{group.first - all.group.first, group.count};
                 train(StepDraw::of_round(seed_, round, group, examples),
                       {.group = group,
                        .examples = examples,
+                       .sizes = padded_.sizes_of(group),
                        .weights = all.weights.count == 1 ? all.weights : rows.own(all.weights),
                        .gradients = rows.own(all.gradients),
                        .statistics = rows.own(all.statistics),
@@ -209,19 +211,20 @@ private:
             });
     }
 
-    void train(StepDraw drawn, const LocalBatch& batch) const {
-        auto& [draw, random] = drawn;
+    void train(const StepDraw& drawn, const LocalBatch& batch) const {
+        auto [draw, random, padding] = padded_.fit(drawn, batch);
         const Rows<std::uint32_t> chosen = batch.group.borrow(chosen_).columns(0, batch.examples);
         feed_->draw(draw, chosen);
 
         Pass pass = network_.pass(backend_, batch.group, batch.examples, batch.weights, true);
         pass.random = random;
-        pass.random.purpose = Purpose::dropout;
+        pass.random.first.purpose = Purpose::dropout;
         pass.weight_gradients = batch.gradients;
         pass.statistics = batch.statistics;
         pass.step = batch.step;
-        random.purpose = Purpose::augmentation;
-        judge(pass, {batch.group, chosen, false, random, batch.sizes}, batch.totals);
+        pass.padding = padding;
+        random.first.purpose = Purpose::augmentation;
+        judge(pass, {batch.group, chosen, false, random, padding}, batch.totals);
         network_.backward(pass);
     }
 
@@ -296,6 +299,7 @@ private:
     std::vector<std::size_t> batch_sizes_;
     std::size_t chunk_size_;  // Examples per evaluation pass.
     std::size_t chunks_at_once_ = 1;
+    PaddedBatches padded_;
 
     Rows<std::uint32_t> chosen_;  // [slots, batch]
     Batch statistics_;            // [workers, statistics], or the server's

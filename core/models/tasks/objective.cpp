@@ -3,6 +3,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/models/tasks/batching.h"
+
 namespace gradwire {
 namespace {
 
@@ -16,7 +18,12 @@ public:
           matrices_(context.memory.scratch(workers_, objective_.terms * objective_.dimension)),
           offsets_(context.memory.scratch(workers_, objective_.terms)),
           slopes_(context.memory.scratch(workers_, objective_.terms)),
-          losses_(context.memory.scratch<double>(workers_, 1)) {}
+          losses_(context.memory.scratch<double>(workers_, 1)) {
+        if (backend_.is_gpu() && is_federated(context.settings)) {
+            all_weights_ = context.memory.scratch(workers_, objective_.dimension);
+            all_gradients_ = context.memory.scratch(workers_, objective_.dimension);
+        }
+    }
 
     [[nodiscard]] TaskFacts facts() const override {
         const double flops = 4.0 * static_cast<double>(objective_.terms * objective_.dimension);
@@ -43,10 +50,23 @@ public:
 
     [[nodiscard]] bool local_gradients(const LocalBatch& batch) const override {
         const RandomStream noise{batch.seed, Purpose::noise, static_cast<std::uint32_t>(batch.epoch + batch.offset)};
-        for (std::size_t row = 0; row < batch.group.count; ++row) {
-            differentiate({batch.cohort[batch.group.first + row]}, batch.weights.row(row), batch.gradients.row(row),
-                          noise);
+        const auto clients = batch.cohort.subspan(batch.group.first, batch.group.count);
+        if (!all_weights_) {
+            for (std::size_t row = 0; row < clients.size(); ++row) {
+                differentiate({clients[row]}, batch.weights.row(row), batch.gradients.row(row), noise);
+            }
+            return false;
         }
+        // The clients' matrices lie scattered, so one product takes those of all workers.
+        std::vector<RowMove> there;
+        std::vector<RowMove> back;
+        for (std::size_t row = 0; row < clients.size(); ++row) {
+            there.emplace_back(row, clients[row]);
+            back.emplace_back(clients[row], row);
+        }
+        backend_.vectors().move_rows(batch.weights, there, all_weights_, false);
+        differentiate({0, workers_}, all_weights_, all_gradients_, noise);
+        backend_.vectors().move_rows(all_gradients_, back, batch.gradients, false);
         return false;
     }
 
@@ -88,8 +108,8 @@ private:
                                  .b = workers.own(matrices_),
                                  .c = workers.own(slopes_),
                                  .transpose_b = true});
-        backend_.tasks().penalize(objective_.penalty, workers.own(slopes_), workers.own(offsets_),
-                                  workers.own(losses_));
+        backend_.tasks().penalize(objective_.penalty, workers.own(slopes_), workers.own(offsets_), workers.own(losses_),
+                                  {});
     }
 
     Backend& backend_;
@@ -100,6 +120,8 @@ private:
     Batch offsets_;
     Batch slopes_;
     Rows<double> losses_;
+    Batch all_weights_;  // [workers, dimension], like the next; only for federated rounds on a GPU.
+    Batch all_gradients_;
     std::vector<float> optimum_;
 };
 

@@ -6,13 +6,14 @@ namespace gradwire {
 
 /// What is random about one training step. Every task draws alike, so that the same seed gives the same batches.
 struct StepDraw {
-    Draw draw;            ///< Without its examples and their shares.
-    RandomStream random;  ///< Stands for this step and the first worker, whatever its purpose.
+    Draw draw;          ///< Without its examples and their shares.
+    RowStreams random;  ///< Stands for this step, whatever its purpose.
+    Padding padding;
 
     static StepDraw of_round(std::uint64_t seed, std::size_t round, Group workers, std::size_t examples) {
         const RandomStream random{seed, Purpose::batches, static_cast<std::uint32_t>(round),
                                   static_cast<std::uint32_t>(workers.first)};
-        return {{{}, {}, (round - 1) * examples, random}, random};
+        return {{{}, {}, (round - 1) * examples, random}, {random}};
     }
 
     static StepDraw of_client(const LocalBatch& batch) {
@@ -21,7 +22,7 @@ struct StepDraw {
         const RandomStream order{batch.seed, Purpose::batches, 0, place};
         const RandomStream of_step{batch.seed, Purpose::local_step, epoch, static_cast<std::uint32_t>(batch.offset)};
         return {{{}, {}, batch.offset, order, batch.cohort_on_backend, epoch},
-                {.seed = of_step.digest(), .worker = place}};
+                {{.seed = of_step.digest(), .worker = place}}};
     }
 };
 

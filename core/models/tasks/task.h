@@ -28,7 +28,7 @@ struct TaskFacts {
     std::size_t tokens_per_example = 0;  ///< Of a text.
     bool is_convex = false;              ///< Task::curvature() then tells more.
     bool can_flip_labels = false;
-    bool takes_padding = false;  ///< See LocalBatch::sizes.
+    bool pads_batches = false;  ///< It wants those of unequal sizes in one LocalBatch.
 };
 
 /// Of a function f that is the mean of the workers' fᵢ.
@@ -45,9 +45,9 @@ struct LocalBatch {
     std::span<const std::uint32_t> cohort;  ///< Who is at each place.
     Rows<const std::uint32_t> cohort_on_backend;
     std::size_t examples = 0;
-    std::span<const std::uint32_t> sizes;  ///< If given, only so many of each row's examples count.
+    std::span<const std::uint32_t> sizes;  ///< If given, only so many of each row's examples count, perhaps none.
     std::size_t epoch = 0;
-    std::size_t offset = 0;  ///< From the start of that epoch.
+    std::size_t offset = 0;  ///< From the start of that epoch, for a batch of `examples`.
     std::uint64_t seed = 0;  ///< Of this round, for the order of the examples.
     ConstBatch weights;
     Batch gradients;

@@ -78,7 +78,8 @@ public:
     }
 
     void score(const Portion& portion, ConstBatch outputs, Batch gradient, Rows<double> totals) const override {
-        backend_.tasks().cross_entropy(outputs, labels_of(portion), labels_of(portion).length, gradient, totals);
+        backend_.tasks().cross_entropy(outputs, labels_of(portion), labels_of(portion).length, gradient, totals,
+                                       {portion.padding.sizes, window_});
     }
 
     void report(const std::string& name, double loss, double /*right*/, Metrics& metrics) const override {

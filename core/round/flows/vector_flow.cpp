@@ -1,7 +1,5 @@
 #include "core/round/flows/vector_flow.h"
 
-#include "core/methods/masks/schemes.h"
-
 namespace gradwire {
 
 VectorFlow::VectorFlow(const RoundContext& context, const Setup& setup, Link::Setup link, Needs needs, bool is_metered)
@@ -119,14 +117,8 @@ std::vector<RowMove> VectorFlow::to_own_clients(std::span<const Reporter> report
 
 void VectorFlow::add_decoded(std::span<const RowMove> moves, Batch into) const {
     for (const Channel& channel : link_.channels()) {
-        if (!is_masked(run_.settings)) {
-            channel.codec->add_moved(link_.step(channel), channel.packets, moves, channel.part(into));
-            continue;
-        }
-        for (const RowMove& move : moves) {
-            channel.codec->add_sent(link_.step(channel, {move.from}), channel.packets.rows(move.from, 1),
-                                    channel.part(outbox_.all().row(move.from)), channel.part(into.row(move.to)));
-        }
+        channel.codec->add_sent(link_.step(channel), channel.packets, channel.part(outbox_.all()), moves,
+                                channel.part(into));
     }
 }
 

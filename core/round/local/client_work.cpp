@@ -40,23 +40,21 @@ void ClientWork::for_each_batch(const Turn& turn, Group workers, FunctionRef<voi
     }
     const auto clients = std::span(turn.workers).subspan(workers.first, workers.count);
     std::size_t steps = 0;
-    std::size_t largest = 0;  // What batches are padded to, where a pass for each size would cost more.
+    std::size_t largest = 0;
     for (const std::uint32_t worker : clients) {
         steps = std::max(steps, roster.steps_per_epoch(worker));
-        if (run_.backend.is_gpu() && run_.workload.facts.takes_padding) {
-            largest = std::max(largest, batching.examples(roster.share(worker)));
-        }
+        largest = std::max(largest, batching.examples(roster.share(worker)));
     }
+    const bool pads = run_.workload.facts.pads_batches;
     const std::uint64_t seed = RandomStream{run_.seed, Purpose::local_step, position(turn.number)}.digest();
     for (std::size_t epoch = 0; epoch < roster.epochs(); ++epoch) {
         for (std::size_t step = 0; step < steps; ++step) {
             const std::vector<std::uint32_t> sizes = transformed(clients, [&](std::uint32_t worker) {
                 return position(batching.examples(roster.share(worker), step * batching.batch_size));
             });
-            // Without epochs, a later batch begins where its own size says.
-            const bool pads = largest != 0 && (batching.by_epochs || step == 0);
             const auto size_of = [&](std::size_t place) -> std::size_t {
-                return pads && sizes[place - workers.first] != 0 ? largest : sizes[place - workers.first];
+                const std::size_t size = sizes[place - workers.first];
+                return pads && (size != 0 || pads_empty_batches()) ? largest : size;
             };
             const auto take_batch = [&](Group alike, std::size_t examples) {
                 const auto own = std::span(sizes).subspan(alike.first - workers.first, alike.count);
@@ -64,7 +62,7 @@ void ClientWork::for_each_batch(const Turn& turn, Group workers, FunctionRef<voi
                                  .cohort = turn.workers,
                                  .cohort_on_backend = cohort_,
                                  .examples = examples,
-                                 .sizes = std::ranges::min(own) < examples ? own : decltype(own){},
+                                 .sizes = pads ? own : decltype(own){},
                                  .epoch = epoch,
                                  .offset = step * (batching.by_epochs ? batching.batch_size : examples),
                                  .seed = seed,

@@ -26,7 +26,11 @@ LocalSteps::LocalSteps(const Context& context, float pull)
                                          run_.memory.scratch(gradients_.count, gradients_.length));
                                  },
                                  run_.workload.facts.weights, &run_.memory, gradients_.count})),
-      steps_taken_(run_.roster.seated_workers()) {}
+      steps_taken_(run_.roster.seated_workers()) {
+    while (pads_empty_batches() && spared_.size() <= states_.size()) {
+        spared_.push_back(run_.memory.scratch(gradients_.count, gradients_.length));
+    }
+}
 
 void LocalSteps::take_step(const Turn& turn, LocalBatch& batch) const {
     VectorOps& vectors = run_.backend.vectors();
@@ -53,6 +57,27 @@ void LocalSteps::take_step(const Turn& turn, LocalBatch& batch) const {
     correct(turn, workers, w);
 }
 
+void LocalSteps::take_step_unless_empty(const Turn& turn, LocalBatch& batch) const {
+    const Group workers = batch.group;
+    std::vector<RowMove> resting;
+    for (std::size_t row = 0; row < batch.sizes.size(); ++row) {
+        if (batch.sizes[row] == 0) {
+            resting.emplace_back(row, row);
+        }
+    }
+    const auto in_use = [&](std::size_t i) {
+        return i < states_.size() ? workers.borrow(states_[i]) : weights_.outbox().of_workers(workers);
+    };
+    for (std::size_t i = 0; i < spared_.size(); ++i) {
+        run_.backend.vectors().move_rows(in_use(i), resting, workers.borrow(spared_[i]), false);
+    }
+    take_step(turn, batch);
+    for (std::size_t i = 0; i < spared_.size(); ++i) {
+        run_.backend.vectors().move_rows(workers.borrow(spared_[i]), resting, in_use(i), false);
+    }
+    std::ranges::for_each(resting, [&](const RowMove& move) { --steps_taken_[workers.first + move.to]; });
+}
+
 void LocalSteps::work(const Turn& turn, Group workers) const {
     VectorOps& vectors = run_.backend.vectors();
     const ConstBatch x = origin(turn, workers);
@@ -60,7 +85,7 @@ void LocalSteps::work(const Turn& turn, Group workers) const {
     vectors.copy(x, sent);
     std::ranges::for_each(states_, [&](Batch state) { vectors.fill(workers.borrow(state), 0); });
     std::ranges::fill(std::span(steps_taken_).subspan(workers.first, workers.count), 0);
-    for_each_batch(turn, workers, [&](LocalBatch& batch) { take_step(turn, batch); });
+    for_each_batch(turn, workers, [&](LocalBatch& batch) { take_step_unless_empty(turn, batch); });
     vectors.combine(1, sent, -1, x, sent);
 }
 

@@ -16,9 +16,13 @@ public:
     void report(Tally& tally) override;
 
 protected:
-    /// Calls `work` for each of the round's batches, with the parts of the group that have one of the same size. It is
-    /// to add the weights and room for the gradients, and to pass the batch to the task.
+    /// Calls `work` for each of the round's batches, with the parts of the group that can share a pass. It is to add
+    /// the weights and room for the gradients, and to pass the batch to the task.
     void for_each_batch(const Turn& turn, Group workers, FunctionRef<void(LocalBatch&)> work) const;
+    /// Machines are seated by their shares, so those who stop early sit last, unless a machine holds several.
+    [[nodiscard]] bool pads_empty_batches() const {
+        return run_.workload.facts.pads_batches && run_.roster.per_machine() > 1;
+    }
 
     const RoundContext& run_;
     const Task& task_;
@@ -58,6 +62,8 @@ protected:
 
 private:
     void take_step(const Turn& turn, LocalBatch& batch) const;
+    /// The same, after which those with an empty batch have their weights and state back.
+    void take_step_unless_empty(const Turn& turn, LocalBatch& batch) const;
 
     float pull_;
     float coupled_decay_;
@@ -66,6 +72,7 @@ private:
     StepGuard guard_;
     std::vector<Batch> states_;  // The optimizer's, of the same shape.
     std::unique_ptr<Optimizer> optimizer_;
+    std::vector<Batch> spared_;  // If empty batches are padded: room for each state, and then for the weights.
     mutable std::vector<std::size_t> steps_taken_;  // Per place.
 };
 
