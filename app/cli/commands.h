@@ -71,7 +71,6 @@ Experiment load_noting(const Arguments& arguments);
 /// Says which it is before anything can be refused for its sake.
 std::unique_ptr<Backend> open_backend(const Arguments& arguments);
 bool names_a_store(const std::string& file);
-TableFormat table_format(const std::string& name);
 /// Prints it, and returns the status that it calls for.
 ExitStatus report_failure(const std::exception_ptr& failed, const std::string& speaker = "gradwire");
 

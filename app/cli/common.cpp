@@ -28,13 +28,6 @@ std::unique_ptr<Backend> open_backend(const Arguments& arguments) {
 
 bool names_a_store(const std::string& file) { return file.ends_with(".sqlite") || file.ends_with(".db"); }
 
-TableFormat table_format(const std::string& name) {
-    if (name == "text" || name == "csv") {
-        return name == "csv" ? TableFormat::csv : TableFormat::text;
-    }
-    return name == "markdown" ? TableFormat::markdown : TableFormat::latex;
-}
-
 ExitStatus report_failure(const std::exception_ptr& failed, const std::string& speaker) {
     const auto say = [&](const std::string& message, ExitStatus status) {
         static_cast<void>(std::fprintf(stderr, "%s: %s\n", speaker.c_str(), message.c_str()));

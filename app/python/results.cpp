@@ -50,20 +50,11 @@ std::vector<MetricsByRound> metrics_of(const std::string& file, const Ids& ids) 
     });
 }
 
-TableFormat format_named(const std::string& name) {
-    const std::map<std::string, TableFormat> formats{{"text", TableFormat::text},
-                                                     {"markdown", TableFormat::markdown},
-                                                     {"latex", TableFormat::latex},
-                                                     {"html", TableFormat::html},
-                                                     {"csv", TableFormat::csv}};
-    return formats.at(name);
-}
-
 std::string table_of(const std::string& file, const Ids& ids, const std::string& format, std::optional<double> target,
                      const std::vector<std::string>& metrics, const std::vector<std::string>& columns,
                      const std::vector<std::string>& notes) {
     const Store store(file);
-    return Comparison(store, records_of(store, ids), {target, metrics, columns}).render(format_named(format), notes);
+    return Comparison(store, records_of(store, ids), {target, metrics, columns}).render(table_format(format), notes);
 }
 
 std::string figure_of(const std::string& file, const Ids& ids, const std::string& kind, const std::string& xs,
@@ -99,7 +90,7 @@ std::string clients_of(const std::string& file, const Ids& ids, const std::strin
     return study_clients(store, records_of(store, ids), *make_cpu_backend(0), Engine::current().stop,
                          [](const std::string&) {})
         .value_or(TextTable{})
-        .render(format_named(format));
+        .render(table_format(format));
 }
 
 /// For what may run a model, which Python's own threads must not.

@@ -188,6 +188,14 @@ Option Option::required() const {
     return changed;
 }
 
+Option Option::suggesting(const std::map<std::string, std::string>& meant) const {
+    Option changed = *this;
+    for (const auto& [typed, choice] : meant) {
+        changed.hints[typed] = Value{choice}.toml();
+    }
+    return changed;
+}
+
 Option Option::only(Condition when) const {
     Option changed = *this;
     changed.condition = std::move(when);

@@ -88,6 +88,8 @@ struct Option {
     [[nodiscard]] Option required() const;
     /// Absent unless it is given.
     [[nodiscard]] Option optional() const;
+    /// Words that users may type, each with the choice that it suggests.
+    [[nodiscard]] Option suggesting(const std::map<std::string, std::string>& meant) const;
     [[nodiscard]] Option only(Condition when) const;
     [[nodiscard]] Option but(Condition when, Value special, double (*factor)(const Settings&) = nullptr) const;
 

@@ -168,6 +168,15 @@ std::string TextTable::render(TableFormat format) const {
     return renderers.at(static_cast<std::size_t>(format))(*this);
 }
 
+TableFormat table_format(const std::string& name) {
+    const std::map<std::string, TableFormat> formats{{"text", TableFormat::text},
+                                                     {"markdown", TableFormat::markdown},
+                                                     {"latex", TableFormat::latex},
+                                                     {"html", TableFormat::html},
+                                                     {"csv", TableFormat::csv}};
+    return formats.at(name);
+}
+
 std::string html_text(std::string_view text) {
     std::string escaped;
     for (const char letter : one_line(text)) {

@@ -8,6 +8,9 @@ namespace gradwire {
 
 enum class TableFormat : std::uint8_t { text, markdown, latex, html, csv };
 
+/// By one of those names.
+TableFormat table_format(const std::string& name);
+
 /// Cells and notes are plain text, and stay text in every format.
 struct TextTable {
     struct Column {

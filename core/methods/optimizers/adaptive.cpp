@@ -7,9 +7,8 @@ namespace gradwire {
 namespace {
 
 Option state_type_option() {
-    Option option = Option::choice("state_dtype", {"float32", "float16"}, "How the tables' state is stored.");
-    option.hints = {{"fp16", R"("float16")"}, {"fp32", R"("float32")"}};
-    return option;
+    return Option::choice("state_dtype", {"float32", "float16"}, "How the tables' state is stored.")
+        .suggesting({{"fp16", "float16"}, {"fp32", "float32"}});
 }
 
 class Adam final : public Optimizer {

@@ -13,16 +13,9 @@ bool steps_sparsely(const Settings& settings) {
     return has_tables(settings) && !settings.is("optimizer.name", "adam") && !settings.is("optimizer.name", "adagrad");
 }
 
-Option with_hints(Option option, const std::map<std::string, std::string>& meant) {
-    for (const auto& [typed, choice] : meant) {
-        option.hints[typed] = Value{choice}.toml();
-    }
-    return option;
-}
-
 Option placement_option(const std::string& key, const std::string& help) {
-    return with_hints(Option::choice(key, {"device", "pinned", "host", "auto"}, help),
-                      {{"uva", "pinned"}, {"staged", "host"}, {"cpu", "host"}, {"gpu", "device"}, {"cuda", "device"}});
+    return Option::choice(key, {"device", "pinned", "host", "auto"}, help)
+        .suggesting({{"uva", "pinned"}, {"staged", "host"}, {"cpu", "host"}, {"gpu", "device"}, {"cuda", "device"}});
 }
 
 Option own_placement(const std::string& table, const Condition& when) {
@@ -67,10 +60,10 @@ std::vector<Option> embedding_options() {
     options.insert(
         options.end(),
         {
-            with_hints(Option::choice("optimizer.semantics", {"dgl", "torch"},
-                                      "DGL's averages a row's gradients and counts Adam's steps per row. PyTorch's "
-                                      "sums them and counts rounds."),
-                       {{"pytorch", "torch"}})
+            Option::choice("optimizer.semantics", {"dgl", "torch"},
+                           "DGL's averages a row's gradients and counts Adam's steps per row. PyTorch's "
+                           "sums them and counts rounds.")
+                .suggesting({{"pytorch", "torch"}})
                 .only({steps_sparsely, "with a sparse optimizer"}),
             Option::choice(
                 "optimizer.small_squares", {"scaled", "rounded"},
@@ -88,19 +81,17 @@ std::vector<Option> embedding_options() {
                      "with SGD at its default rate, which only a table's rows can take; a tenth of that with random-k"},
                     {0.5}, [](const Settings& s) { return any_codec(s, "compressor", "randomk") ? 0.1 : 1.0; })
                 .only(nodes),
-            with_hints(
-                Option::choice(
-                    "embedding.exchange", {"auto", "all-to-all", "shared-memory", "all-reduce"},
-                    "Touched rows go to their owners, or to one shared table; or whole gradients are summed. auto is "
-                    "all-to-all on a GPU and on ranks, and shared memory elsewhere."),
-                {{"nccl", "all-to-all"}, {"dense", "all-reduce"}})
+            Option::choice(
+                "embedding.exchange", {"auto", "all-to-all", "shared-memory", "all-reduce"},
+                "Touched rows go to their owners, or to one shared table; or whole gradients are summed. auto is "
+                "all-to-all on a GPU and on ranks, and shared memory elsewhere.")
+                .suggesting({{"nccl", "all-to-all"}, {"dense", "all-reduce"}})
                 .only(embedding),
             Option::choice("embedding.partition", {"remainder", "range"},
                            "Row r belongs to worker r mod N, or each worker owns one run of rows.")
                 .only(sharded),
-            with_hints(Option::choice("embedding.values", {"float32", "float16", "int8"},
-                                      "How rows and their gradients travel."),
-                       {{"fp16", "float16"}, {"fp32", "float32"}, {"8-bit", "int8"}})
+            Option::choice("embedding.values", {"float32", "float16", "int8"}, "How rows and their gradients travel.")
+                .suggesting({{"fp16", "float16"}, {"fp32", "float32"}, {"8-bit", "int8"}})
                 .only(embedding),
             placement_option(
                 "embedding.placement",

@@ -131,16 +131,6 @@ Option rate_option() {
         .but(when(has_momentum, "with such a momentum otherwise"), {0.02});
 }
 
-Option precision_option() {
-    Option option =
-        Option::choice("training.precision", {"float32", "tf32", "bf16"},
-                       "Of the model's products and convolutions. tf32 rounds their inputs to 11 significant bits, and "
-                       "bf16 to 8. Both need a GPU of compute capability 8.0 or later.");
-    option.hints = {
-        {"bfloat16", R"("bf16")"}, {"float16", R"("bf16")"}, {"fp16", R"("bf16")"}, {"fp32", R"("float32")"}};
-    return option;
-}
-
 std::vector<Option> general_options() {
     const Condition on_shared_machines{shares_machines, "with several workers per node"};
     const Condition by_matrix{[](const Settings& settings) { return settings.is("aggregation.scheme", "matrix-mask"); },
@@ -221,7 +211,10 @@ std::vector<Option> general_options() {
         Option::integer("training.evaluate_every", {}, Range::between(1, most_rounds),
                         "Rounds between evaluations; by default a twentieth of the run, rounded up to "
                         "method.sync_every. The last is always evaluated."),
-        precision_option(),
+        Option::choice("training.precision", {"float32", "tf32", "bf16"},
+                       "Of the model's products and convolutions. tf32 rounds their inputs to 11 significant bits, and "
+                       "bf16 to 8. Both need a GPU of compute capability 8.0 or later.")
+            .suggesting({{"bfloat16", "bf16"}, {"float16", "bf16"}, {"fp16", "bf16"}, {"fp32", "float32"}}),
 
         // Their codecs have a say in the defaults that follow.
         Option::choice("compression.granularity", {"tensor", "model"}, "Compress each tensor, or all as one vector."),
