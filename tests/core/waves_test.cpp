@@ -80,6 +80,10 @@ private slots:
                  {"aggregation.rule=median"},
                  {"network.workers_per_node=2"},
                  federated + Words{"federated.dropout=0.2"},
+                 {"training.mode=federated", "privacy={clip=0.01, noise=0.5}"},
+                 federated + Words{"privacy={clip=0.01, noise=0.5}", "federated={dropout=0.2, clients_per_round=240}"},
+                 {"training.mode=federated", "privacy={clip=0.01, noise=0.5}",
+                  "compression={compressor='topk', k=0.2, error_feedback='ef21', start_round=2}"},
                  federated + Words{"federated.algorithm=scaffold"},
                  federated + Words{"federated.algorithm=fedsgd"},
                  federated + Words{"federated.algorithm=fedbuff", "federated={concurrency=80, buffer=60}"}}) {
@@ -95,11 +99,22 @@ private slots:
         QVERIFY(same_bits(train(large, *make_cpu_backend(7)).weights, train(large, *make_cpu_backend(2)).weights));
     }
 
+    void only_a_model_that_mostly_convolves_has_a_worker_on_each_thread() {
+        const Words workers{"training={workers=7, batch_size=2}"};
+        const Words vgg = workers + Words{"model.name=vgg11"};
+        const Words dense = workers + Words{
+                                          "model.layers=[{type='conv', channels=4, kernel=5}, {type='flatten'}, "
+                                          "{type='linear', units=4400}, {type='linear', units=10}]"};
+        QVERIFY(need_of(vgg, 7).all > need_of(vgg, 4).all);
+        QCOMPARE(need_of(dense, 7).all, need_of(dense, 4).all);
+    }
+
     void a_hundred_large_workers_need_their_state_and_a_gibibyte() {
         const Words large{"model={name='mlp', hidden=[12600]}", "training={workers=100, batch_size=8}"};
         const Words feedback{"compression={error_feedback='vanilla', two_way=true}"};
         std::vector<Words> methods{{},
                                    {"training.mode=federated"},
+                                   {"training.mode=federated", "privacy={clip=1, noise=1}"},
                                    {"method.name=diloco"},
                                    {"method={name='diloco', fragments=2}"},
                                    {"method.name=demo"}};

@@ -14,18 +14,10 @@ namespace {
 /// Packets that together are shorter than this many copies of their tensor are faster to sum in one pass.
 constexpr std::size_t most_copies_held = 8;
 
-std::unique_ptr<Channel> room_for_sum(const Channel& of, std::size_t number, RunMemory& memory) {
-    auto sum = std::make_unique<Channel>(Channel{of.tensor, of.length, make_uncompressed(of.length)});
-    sum->traits = sum->codec->traits();
-    sum->packets = memory.packets(1, sum->traits.capacity, number, of.length);
-    return sum;
-}
-
 void make_room(Channel& channel, std::size_t number, RunMemory& memory, std::size_t senders, Waves waves = {}) {
     if (waves && channel.traits.adds_in_order &&
         senders * channel.traits.capacity > most_copies_held * 4 * channel.length) {
         channel.waves = waves;
-        channel.sum = room_for_sum(channel, number, memory);
     }
     channel.packets = memory.packets(channel.waves.rows(senders), channel.traits.capacity, number, channel.length);
     channel.headers = channel.waves ? memory.packets(senders, 0, number, channel.length) : channel.packets;
@@ -39,6 +31,12 @@ void make_room(Channel& channel, std::size_t number, RunMemory& memory, std::siz
 }
 
 }  // namespace
+
+void Channel::make_room_for_sum(RunMemory& memory) {
+    sum = std::make_unique<Channel>(Channel{tensor, length, make_uncompressed(length)});
+    sum->traits = sum->codec->traits();
+    sum->packets = memory.packets(1, sum->traits.capacity, packets.tensor, length);
+}
 
 std::vector<std::size_t> Channel::bytes_of(Backend& backend, Group senders) const {
     std::vector<std::uint32_t> payloads(senders.count, static_cast<std::uint32_t>(traits.capacity));

@@ -20,11 +20,13 @@ struct Channel {
     Packets joined;     ///< What the receiver makes of those. Later in the round it may hold the mean packet.
     Packets headers;    ///< Of every sender's packet.
     Waves waves;        ///< If the senders take turns at `packets`.
-    /// With those, the weighted sum of what the packets decode to, as one float32 packet.
+    /// If the link adds those waves up: the weighted sum of what the packets decode to, as one float32 packet.
     std::unique_ptr<Channel> sum;
 
     [[nodiscard]] bool proposes() const { return traits.proposal_floats != 0; }
-    [[nodiscard]] bool comes_in_waves() const { return sum != nullptr; }
+    /// Of senders of the present wave.
+    [[nodiscard]] Packets packets_of(Group senders) const { return waves.rows_of(senders).own(packets); }
+    void make_room_for_sum(RunMemory& memory);
     /// Hides that its packets could be added without being decoded.
     void keep_apart() {
         traits.summable = false;

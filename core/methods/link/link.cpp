@@ -31,6 +31,13 @@ Link::Link(const Setup& setup, std::size_t senders, RunMemory& memory)
     if (start_round_ > 1 || chance_of_whole_ > 0) {
         whole_channels_ = plain_channels();
     }
+    for (auto* channels : {&channels_, &whole_channels_}) {
+        for (Channel& channel : *channels) {
+            if (channel.waves && setup.sums_waves) {
+                channel.make_room_for_sum(memory);
+            }
+        }
+    }
     if (backend_.is_gpu() && is_lossy() && !is_masked(setup.settings) && (setup.keeps_apart || setup.weighs_senders)) {
         room_ = memory.scratch(senders, std::ranges::max(transformed(channels_, &Channel::length)));
     }
@@ -101,24 +108,29 @@ void Link::send(Group group, const Senders::Input& input) const {
             senders_.propose(step(channel, group), channel, input, own.floats(0, floats));
             backend_.codecs().write_headers(own, Format::float32, 4 * floats);
         } else {
-            senders_.send(step(channel, group), channel, input, channel.waves.rows_of(group).own(channel.packets));
+            senders_.send(step(channel, group), channel, input, channel.packets_of(group));
         }
     }
 }
 
+bool Link::needs_waves() const {
+    return std::ranges::any_of(channels(), [](const Channel& channel) { return static_cast<bool>(channel.waves); });
+}
+
 void Link::add_up(Group wave) const {
     for (const Channel& channel : channels()) {
-        if (!channel.comes_in_waves()) {
+        if (!channel.waves) {
             continue;
         }
-        const Batch sum = channel.sum->packets.floats(0, channel.length);
-        if (wave.first == 0) {
+        const Batch sum = channel.sum ? channel.sum->packets.floats(0, channel.length) : Batch{};
+        if (sum && wave.first == 0) {
             backend_.vectors().fill(sum, 0);
         }
         for (std::size_t sender = wave.first; wave.holds(sender); ++sender) {
-            const Packets packet = channel.waves.rows_of({sender}).own(channel.packets);
-            channel.codec->decode(step(channel), packet, Target::add(sum, weights_[sender]));
-            backend_.codecs().copy_prefix(packet, 0, channel.headers.rows(sender, 1));
+            if (sum) {
+                channel.codec->decode(step(channel), channel.packets_of({sender}), Target::add(sum, weights_[sender]));
+            }
+            backend_.codecs().copy_prefix(channel.packets_of({sender}), 0, channel.headers.rows(sender, 1));
         }
     }
 }
@@ -156,7 +168,7 @@ void Link::reveal(std::size_t row, Batch into) const {
         if (const Batch estimates = senders_.traits().estimates; channel.compressed && estimates) {
             backend_.vectors().copy(channel.part(estimates.row(row)), channel.part(into));
         } else {
-            channel.codec->peek(step(channel), channel.packets.rows(row, 1), channel.part(into));
+            channel.codec->peek(step(channel), channel.packets_of({row}), channel.part(into));
         }
     }
 }
@@ -166,7 +178,7 @@ void Link::reveal(std::span<const Reporter> reporters, Batch into) const {
     for (const Reporter& reporter : reporters) {
         moves.emplace_back(reporter.place, moves.size());
     }
-    if (!room_ && is_lossy()) {
+    if (needs_waves() || (!room_ && is_lossy())) {
         std::ranges::for_each(moves, [&](const RowMove& move) { reveal(move.from, into.row(move.to)); });
         return;
     }

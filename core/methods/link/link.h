@@ -26,7 +26,8 @@ public:
         bool keeps_apart = false;          ///< Every packet must reach the reducer, so none may be added on the way.
         bool weighs_senders = false;       ///< The receiver gives each packet a weight of its own.
         double epochs_per_round = 1;
-        Waves waves;  ///< Given if the receiver needs no more than the weighted sum of all packets.
+        Waves waves;              ///< Given if the receiver is done with a wave's packets before the next.
+        bool sums_waves = false;  ///< It needs no more than their weighted sum, and leaves that to the link.
     };
     /// Makes a mean packet from a float in each sender's.
     using Averaging = FunctionRef<void(const Packets&, const CodecTraits::Linear&, const Packets& mean)>;
@@ -58,7 +59,7 @@ public:
     /// Writes the group's packets, or only their proposals where the codec has a first exchange.
     void send(Group group, const Senders::Input& input) const;
     /// Whether add_up() must follow each wave.
-    [[nodiscard]] bool needs_waves() const { return std::ranges::any_of(channels(), &Channel::comes_in_waves); }
+    [[nodiscard]] bool needs_waves() const;
     void add_up(Group wave) const;
     [[nodiscard]] float weight(std::size_t sender) const { return weights_[sender]; }
     /// The receiver's part of the first exchange: from the reporters' proposals to the joined ones.
@@ -68,7 +69,7 @@ public:
     /// Writes the packets that send() left open.
     void conclude(Group group, const Senders::Input& input) const;
 
-    /// The most that the receiver can make of the update in that row.
+    /// The most that the receiver can make of the update in that row: the first, or one of the present wave.
     void reveal(std::size_t row, Batch into) const;
     /// The same with a row for each.
     void reveal(std::span<const Reporter> reporters, Batch into) const;

@@ -12,7 +12,7 @@ public:
             const Step step = link.step(channel);
             if (const Batch estimates = link.senders().traits().estimates; channel.compressed && estimates) {
                 weighted_mean(step.backend.vectors(), reporters, channel.part(aggregate), channel.part(estimates));
-            } else if (channel.comes_in_waves()) {
+            } else if (channel.sum) {
                 const ConstBatch sum = channel.sum->packets.floats(0, channel.length);
                 divide_by_weight(step.backend.vectors(), reporters, sum, channel.part(aggregate));
             } else {
@@ -21,7 +21,7 @@ public:
         }
     }
     [[nodiscard]] float weight(std::size_t examples) const override { return static_cast<float>(examples); }
-    [[nodiscard]] bool takes_sums() const override { return true; }
+    [[nodiscard]] Takes takes() const override { return Takes::sums; }
 };
 
 class Mean : public WeightedMean {

@@ -20,6 +20,9 @@ public:
         std::size_t rounds;
     };
 
+    /// `sums`: no more than the sum of the packets, each times its sender's weight.
+    enum class Takes : std::uint8_t { sums, waves, all_packets };
+
     virtual ~Reducer() = default;
 
     /// Link::reveal() gives a reporter's update.
@@ -28,8 +31,9 @@ public:
     [[nodiscard]] virtual float weight(std::size_t /*examples*/) const { return 1; }
     /// Given if the result is this multiple of the sum when all report. A wire may then add packets on the way.
     [[nodiscard]] virtual std::optional<float> factor() const { return std::nullopt; }
-    /// Whether it needs no more than the sum of the packets, each times its sender's weight.
-    [[nodiscard]] virtual bool takes_sums() const { return false; }
+    [[nodiscard]] virtual Takes takes() const { return Takes::all_packets; }
+    /// Follows each wave of senders, who all report, if Link::needs_waves().
+    virtual void take_wave(const Link& /*link*/, Group /*wave*/) const {}
     /// Whether the senders may be told a mean of theirs before they encode.
     [[nodiscard]] virtual bool takes_first_exchanges() const { return true; }
     /// Beside decoding, for that many updates.

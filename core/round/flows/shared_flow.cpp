@@ -144,7 +144,7 @@ void SharedFlow::serve(const Route& route, const OptimizerStep* fused) const {
     const Channel& channel = route.channel;
     const Step step = link_.step(channel);
     const Batch mean = channel.part(aggregate_);
-    const Channel& sent = channel.comes_in_waves() ? *channel.sum : channel;
+    const Channel& sent = channel.sum ? *channel.sum : channel;
     // The last decoding, whose result everyone applies. `copy` receives that too.
     const auto arrive = [&](const Channel& on, const Packets& packets, const Target& target, Batch copy) {
         if (fused != nullptr && on.traits.steps_from) {

@@ -34,8 +34,9 @@ VectorFlow::VectorFlow(const RoundContext& context, const Setup& setup, Link::Se
 Link::Setup VectorFlow::completed(Link::Setup link, Needs needs) const {
     link.keeps_apart = link.keeps_apart || !reducer_->takes_first_exchanges() ||
                        (link.holding == Holding::by_sender && !reducer_->factor());
-    if (needs == Needs::sums && reducer_->takes_sums() && !attackers_.exist()) {
+    if (needs == Needs::sums && reducer_->takes() != Reducer::Takes::all_packets && !attackers_.exist()) {
         link.waves = run_.waves;
+        link.sums_waves = reducer_->takes() == Reducer::Takes::sums;
     }
     return link;
 }
@@ -47,7 +48,10 @@ void VectorFlow::send(const Turn& turn, Group machines) const {
 
 void VectorFlow::add_up(Group wave) const {
     outbox_.add_up(wave);
-    link_.add_up(wave);
+    if (link_.needs_waves()) {
+        link_.add_up(wave);
+        reducer_->take_wave(link_, wave);
+    }
 }
 
 void VectorFlow::carry(const Turn& turn) {

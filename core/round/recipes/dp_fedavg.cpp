@@ -93,6 +93,7 @@ public:
           expected_(static_cast<float>(workers_per_round(context.settings, context.population))),
           is_masked_(is_masked(context.settings)),
           updates_(context.memory.scratch(backend_.is_gpu() && !is_masked_ ? context.senders : 1, context.length)),
+          sum_(context.memory.scratch(backend_.is_gpu() || is_masked_ ? 0 : 1, context.length)),
           squares_(context.memory.scratch<double>(1, updates_.count)),
           weights_(context.memory.scratch(1, updates_.count)) {
         if (noise_ > 0) {
@@ -103,18 +104,12 @@ public:
     }
 
     void reduce(const Link& link, std::span<const Reporter> reporters, Batch aggregate) const override {
-        const Channel& channel = link.first_channel();
-        backend_.vectors().fill(aggregate, 0);
-        if (!is_masked_) {
-            for (std::size_t first = 0; first < reporters.size(); first += updates_.count) {
-                add_clipped(link, reporters.subspan(first, std::min(updates_.count, reporters.size() - first)),
-                            aggregate);
-            }
-        } else if (!reporters.empty()) {
-            channel.codec->decode_mean(link.step(channel), channel.packets, reporters, updates_);
-            backend_.vectors().add_rows(updates_, Target::add(aggregate, static_cast<float>(reporters.size())));
+        if (link.needs_waves() && !reporters.empty()) {
+            backend_.vectors().copy(sum_, aggregate);
+        } else {
+            add_all(link, reporters, aggregate);
         }
-        RandomStream random = link.step(channel).random;
+        RandomStream random = link.step(link.first_channel()).random;
         random.purpose = Purpose::privacy;
         backend_.vectors().add_normal(aggregate, static_cast<float>(noise_) * clip_, random);
         backend_.vectors().combine(1 / expected_, aggregate, 0, aggregate, aggregate);
@@ -122,6 +117,15 @@ public:
         empty_releases_ += reporters.empty() ? 1U : 0U;
     }
 
+    [[nodiscard]] Takes takes() const override { return Takes::waves; }
+    void take_wave(const Link& link, Group wave) const override {
+        if (wave.first == 0) {
+            backend_.vectors().fill(sum_, 0);
+        }
+        for (Reporter one{wave.first, 0, 1}; wave.holds(one.place); ++one.place) {
+            add_clipped(link, {&one, 1}, sum_);
+        }
+    }
     [[nodiscard]] bool takes_first_exchanges() const override { return false; }
     [[nodiscard]] Work work(std::size_t senders) const override {
         return passes(1 + (is_masked_ ? 0 : static_cast<double>(senders)), updates_.length);
@@ -137,6 +141,19 @@ public:
     }
 
 private:
+    void add_all(const Link& link, std::span<const Reporter> reporters, Batch sum) const {
+        backend_.vectors().fill(sum, 0);
+        if (!is_masked_) {
+            for (std::size_t first = 0; first < reporters.size(); first += updates_.count) {
+                add_clipped(link, reporters.subspan(first, std::min(updates_.count, reporters.size() - first)), sum);
+            }
+        } else if (!reporters.empty()) {
+            const Channel& channel = link.first_channel();
+            channel.codec->decode_mean(link.step(channel), channel.packets, reporters, updates_);
+            backend_.vectors().add_rows(updates_, Target::add(sum, static_cast<float>(reporters.size())));
+        }
+    }
+
     /// A compressor or a residual can lengthen what the client has clipped. What is not finite has no bound, and counts
     /// as 0.
     void add_clipped(const Link& link, std::span<const Reporter> reporters, Batch sum) const {
@@ -154,6 +171,7 @@ private:
     float expected_;
     bool is_masked_;
     Batch updates_;
+    Batch sum_;  // Of the waves so far.
     Rows<double> squares_;
     Batch weights_;
     std::optional<Accountant> accountant_;
