@@ -53,9 +53,11 @@ inline Recipe recipe_for(const Settings& settings, const Workload& workload) {
     return recipe;
 }
 
-inline Batch take_weights(RunMemory& memory, std::size_t count) {
-    memory.limit_slots_for(count);
-    return memory.state("weights", 1, count);
+inline Batch take_weights(RunMemory& memory, const TaskFacts& facts) {
+    if (!facts.is_convolutional) {
+        memory.limit_slots_for(total_length(facts.weights));
+    }
+    return memory.state("weights", 1, total_length(facts.weights));
 }
 
 /// What all parts of a run's rounds share.
@@ -71,7 +73,7 @@ struct RoundContext {
     Rhythm rhythm{settings, workload.rounds};
     Roster roster{settings, workload.facts.share_sizes, workload.facts.smallest_batch};
     /// [1, dense weights]; empty in embedding mode, where they lie with the tables.
-    Batch weights = has_tables(settings) ? Batch{} : take_weights(memory, total_length(workload.facts.weights));
+    Batch weights = has_tables(settings) ? Batch{} : take_weights(memory, workload.facts);
     Waves waves{memory, roster.seats(), total_length(workload.facts.weights)};
     mutable PhaseClock clock{backend, memory.slot_count(roster.workers()),
                              settings.is("network.device", measured_device)};

@@ -452,8 +452,9 @@ private slots:
                 trainer.advance();
                 trainer.advance();
                 QCOMPARE(controls().graph_launches, 2);
-                QCOMPARE(controls().commands, 2 + controls().transfers);
-                QVERIFY(controls().transfers <= 2);
+                const std::size_t copies_of_keys = std::string_view(method).starts_with("aggregation") ? 2 : 0;
+                QCOMPARE(controls().transfers, copies_of_keys);
+                QCOMPARE(controls().commands, 2 + copies_of_keys);
                 QCOMPARE(controls().captures + controls().allocations + controls().waits, 0);
                 sizes.insert(controls().graph_nodes);
             }

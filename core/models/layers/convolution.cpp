@@ -31,7 +31,7 @@ public:
             bias_ = context.add_weights("bias", {shape_.out.channels}, start);
         }
         out_ = context.add_output(shape_.out, true);
-        context.add_products(weights_.length * shape_.out.positions());
+        context.blueprint.convolution_flops += context.add_products(weights_.length * shape_.out.positions());
     }
 
     std::size_t prepare(Backend& backend, std::size_t examples) const override {

@@ -66,8 +66,10 @@ Activation LayerContext::add_output_beside(const Activation& other, bool has_wei
     return output;
 }
 
-void LayerContext::add_products(std::size_t multiplications) const {
-    blueprint.training_flops += 2.0 * static_cast<double>(multiplications) * (input.needs_gradient ? 3 : 2);
+double LayerContext::add_products(std::size_t multiplications) const {
+    const double flops = 2.0 * static_cast<double>(multiplications) * (input.needs_gradient ? 3 : 2);
+    blueprint.training_flops += flops;
+    return flops;
 }
 
 void LayerContext::require_image() const {

@@ -118,6 +118,9 @@ struct Blueprint {
     std::size_t vocabulary = 0;
     bool ties_output = false;
     bool drops_out = false;
+    double convolution_flops = 0;  ///< Among `training_flops`.
+
+    [[nodiscard]] bool is_convolutional() const { return 2 * convolution_flops > training_flops; }
 };
 
 /// What a layer is built from.
@@ -133,8 +136,9 @@ struct LayerContext {
     [[nodiscard]] Activation add_output(const Extent& extent, bool has_weights = false) const;
     /// The same for results whose gradient may lie where that of `other` does, as backward() allows.
     [[nodiscard]] Activation add_output_beside(const Activation& other, bool has_weights) const;
-    /// Counts the forward product, the one for the weights, and the one for the input if that is needed.
-    void add_products(std::size_t multiplications) const;
+    /// Counts the forward product, the one for the weights, and the one for the input if that is needed. Returns
+    /// their FLOPs.
+    double add_products(std::size_t multiplications) const;
     void require_image() const;
     void require_sequence() const;
     /// For a layer that mixes its input's positions.

@@ -55,7 +55,8 @@ public:
                 .loss_unit = data_.loss_unit,
                 .tokens_per_example = data_.input.sequence ? data_.input.extent.size() : 0,
                 .can_flip_labels = feed_->has_classes(),
-                .pads_batches = static_cast<bool>(padded_)};
+                .pads_batches = static_cast<bool>(padded_),
+                .is_convolutional = blueprint.is_convolutional()};
     }
 
     [[nodiscard]] ModelValues initial_values() const override {
@@ -153,7 +154,9 @@ private:
 
     /// `active` workers train at once.
     void reserve(RunMemory& memory, std::size_t active) {
-        memory.limit_slots_for(total_length(network_.blueprint().weights.tensors));
+        if (!network_.blueprint().is_convolutional()) {
+            memory.limit_slots_for(total_length(network_.blueprint().weights.tensors));
+        }
         const std::size_t chunks =
             std::max<std::size_t>(std::max(data_.validation_count, data_.test_count) / chunk_size_, 1);
         chunks_at_once_ = std::min<std::size_t>(chunks, 20);  // A request to stop is heard between these waves.

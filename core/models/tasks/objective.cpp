@@ -19,7 +19,9 @@ public:
           offsets_(context.memory.scratch(workers_, objective_.terms)),
           slopes_(context.memory.scratch(workers_, objective_.terms)),
           losses_(context.memory.scratch<double>(workers_, 1)) {
-        if (backend_.is_gpu() && is_federated(context.settings)) {
+        constexpr std::size_t values_worth_launches = 4'000'000;  // A card reads them while a client's kernels start.
+        if (backend_.is_gpu() && is_federated(context.settings) &&
+            workers_ * matrices_.length <= values_worth_launches * most_workers_a_round(context.settings, workers_)) {
             all_weights_ = context.memory.scratch(workers_, objective_.dimension);
             all_gradients_ = context.memory.scratch(workers_, objective_.dimension);
         }

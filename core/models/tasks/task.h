@@ -28,7 +28,8 @@ struct TaskFacts {
     std::size_t tokens_per_example = 0;  ///< Of a text.
     bool is_convex = false;              ///< Task::curvature() then tells more.
     bool can_flip_labels = false;
-    bool pads_batches = false;  ///< It wants those of unequal sizes in one LocalBatch.
+    bool pads_batches = false;      ///< It wants those of unequal sizes in one LocalBatch.
+    bool is_convolutional = false;  ///< Mostly. Idle threads cannot help then, so its slots are not limited.
 };
 
 /// Of a function f that is the mean of the workers' fᵢ.
