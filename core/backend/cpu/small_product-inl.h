@@ -21,7 +21,8 @@ struct SmallProduct {
     float* c;
     std::size_t c_line;
     std::size_t terms;
-    bool adds = false;
+    bool continues = false;  ///< The sums start from what `c` holds.
+    bool adds = false;       ///< They start from 0 and are added to it, which rounds less over many calls.
 
     template <std::size_t Lines, std::size_t Vectors, class D>
     HWY_INLINE void block(D d, std::size_t line, std::size_t column) const {
@@ -30,7 +31,7 @@ struct SmallProduct {
             return c + ((line + (index / Vectors)) * c_line) + column + (index % Vectors * hn::Lanes(d));
         };
         for_each_index<Lines * Vectors>(
-            [&](auto index) HWY_ATTR { sums[index] = adds ? hn::LoadU(d, place(index)) : hn::Zero(d); });
+            [&](auto index) HWY_ATTR { sums[index] = continues ? hn::LoadU(d, place(index)) : hn::Zero(d); });
         const float* left = a + (line * a_line);
         const float* right = b + column;
         for (std::size_t term = 0; term < terms; ++term, left += a_term, right += b_term) {
@@ -39,7 +40,9 @@ struct SmallProduct {
                                          hn::LoadU(d, right + (index % Vectors * hn::Lanes(d))), sums[index]);
             });
         }
-        for_each_index<Lines * Vectors>([&](auto index) HWY_ATTR { hn::StoreU(sums[index], d, place(index)); });
+        for_each_index<Lines * Vectors>([&](auto index) HWY_ATTR {
+            hn::StoreU(adds ? hn::Add(sums[index], hn::LoadU(d, place(index))) : sums[index], d, place(index));
+        });
     }
 
     template <std::size_t Vectors, class D>

@@ -41,7 +41,7 @@ struct ToOutput {
     static constexpr std::size_t from = 4;
     static constexpr std::size_t to = 2;
     static HWY_INLINE Vectors<to> apply(const Vectors<from>& m) {
-        return {hn::Add(m[0], hn::Add(m[1], m[2])), hn::Add(hn::Sub(m[1], m[2]), m[3])};
+        return {hn::Add(hn::Add(m[0], m[1]), m[2]), hn::Add(hn::Sub(m[1], m[2]), m[3])};
     }
 };
 /// A·y and Gᵀ·m, for gradients.
@@ -286,7 +286,7 @@ private:
                 next[0].prefetch(point);
                 next[1].prefetch(point);
                 multiply_small({room.outputs(point), 1, outputs, room.inputs(point), inputs, room.kernels(point),
-                                inputs, tiles.count, tiles.first != 0},
+                                inputs, tiles.count, false, tiles.first != 0},
                                outputs, inputs);
             }
         });
