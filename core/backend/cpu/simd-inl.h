@@ -168,6 +168,8 @@ public:
             }
         }
         auto p = hn::LoadU(d, gradient_ + i);
+        // Before any store: a load waits for a store to the same place in another page.
+        const auto residual = residual_ == nullptr ? hn::Zero(d) : hn::LoadU(d, residual_ + i);
         if (weights_ != nullptr) {
             p = hn::Add(p, hn::Mul(hn::Set(d, decay_), hn::LoadU(d, weights_ + i)));
         }
@@ -178,7 +180,7 @@ public:
             hn::StoreU(p, d, wanted_ + i);
         }
         if (residual_ != nullptr) {
-            p = hn::Add(hn::Mul(hn::Set(d, gain_), p), hn::Mul(hn::Set(d, carry_), hn::LoadU(d, residual_ + i)));
+            p = hn::Add(hn::Mul(hn::Set(d, gain_), p), hn::Mul(hn::Set(d, carry_), residual));
             hn::StoreU(p, d, residual_ + i);
         }
         return p;
