@@ -14,8 +14,7 @@ namespace gradwire::cpu::HWY_NAMESPACE {
 namespace {
 
 template <class D, class V>
-HWY_INLINE void descend(D d, const Descent& descent, std::size_t i, V direction) {
-    const V x = hn::LoadU(d, descent.weights.data + i);
+HWY_INLINE void descend(D d, const Descent& descent, std::size_t i, V x, V direction) {
     const V step = hn::Add(direction, hn::Mul(hn::Set(d, descent.decay), x));
     hn::StoreU(hn::Sub(x, hn::Mul(hn::Set(d, descent.rate), step)), d, descent.weights.data + i);
 }
@@ -140,16 +139,18 @@ public:
 
     void adam_step(const AdamStep& step) override {
         for_batch(team_, step.mean, [step](auto d, std::size_t /*row*/, std::size_t i) HWY_ATTR {
-            const auto approach = [&](float* average, auto value, float rate) HWY_ATTR {
+            const auto approach = [&](const float* average, auto value, float rate) HWY_ATTR {
                 const auto old = hn::LoadU(d, average);
-                const auto next = flush_denormals(d, hn::Add(old, hn::Mul(hn::Set(d, rate), hn::Sub(value, old))));
-                hn::StoreU(next, d, average);
-                return next;
+                return flush_denormals(d, hn::Add(old, hn::Mul(hn::Set(d, rate), hn::Sub(value, old))));
             };
+            const auto x = hn::LoadU(d, step.descent.weights.data + i);
             const auto g = hn::LoadU(d, step.descent.gradient.data + i);
             const auto mean = approach(step.mean.data + i, g, step.mean_rate);
-            const auto root = hn::Sqrt(approach(step.square.data + i, hn::Mul(g, g), step.square_rate));
-            descend(d, step.descent, i,
+            const auto square = approach(step.square.data + i, hn::Mul(g, g), step.square_rate);
+            hn::StoreU(mean, d, step.mean.data + i);  // After all loads, as in RowUpdate.
+            hn::StoreU(square, d, step.square.data + i);
+            const auto root = hn::Sqrt(square);
+            descend(d, step.descent, i, x,
                     hn::Div(hn::Mul(mean, hn::Set(d, step.mean_correction)),
                             hn::Add(hn::Mul(root, hn::Set(d, step.square_correction)), hn::Set(d, step.epsilon))));
         });
@@ -158,9 +159,10 @@ public:
     void adagrad_step(const AdagradStep& step) override {
         for_batch(team_, step.square_sum, [step](auto d, std::size_t /*row*/, std::size_t i) HWY_ATTR {
             const auto g = hn::LoadU(d, step.descent.gradient.data + i);
+            const auto x = hn::LoadU(d, step.descent.weights.data + i);
             add_to(d, hn::Mul(g, g), step.square_sum.data + i);
             const auto root = hn::Sqrt(hn::LoadU(d, step.square_sum.data + i));
-            descend(d, step.descent, i, hn::Div(g, hn::Add(root, hn::Set(d, step.epsilon))));
+            descend(d, step.descent, i, x, hn::Div(g, hn::Add(root, hn::Set(d, step.epsilon))));
         });
     }
 
