@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import sys
 from pathlib import Path
 
 import bench
@@ -40,7 +41,9 @@ def main() -> None:
     parser.add_argument("--program", type=Path, default=Path("build/bin/gradwire"), help="the gradwire to time")
     parser.add_argument("--avx2", action="store_true", help="keep both sides from using AVX-512")
     arguments = parser.parse_args()
-    os.environ.update(AVX2_ALONE if arguments.avx2 else {})
+    if arguments.avx2 and not AVX2_ALONE.items() <= os.environ.items():
+        # Importing NumPy has already made MKL choose its instructions, and PyTorch shares that MKL.
+        os.execve(sys.executable, sys.orig_argv, os.environ | AVX2_ALONE)
     for name in set(arguments.sections) - set(KNOWN):
         parser.error(f"{name} is no section. Use: {', '.join(KNOWN)}")
 
