@@ -10,7 +10,7 @@ namespace {
 const Words mlp{"model={name='mlp', hidden=[4]}", "training.batch_size=2"};
 const Words gpt{"model={name='gpt', depth=2, heads=2, width=8, context=6}", "data.test_tokens=60",
                 "training.batch_size=2"};
-const Words federated{"training.mode=federated", "data.partition=dirichlet"};
+const Words unequal_clients{"training.mode=federated", "data.partition=dirichlet"};
 const std::string feedback = "compression={compressor='topk', error_feedback='vanilla'}";
 const std::string dithering = "compression.compressor=dithering";
 
@@ -93,7 +93,7 @@ private slots:
     }
 
     static void clients_with_unequal_batches_take_a_step_together() {
-        VERIFY_NO_COMPLAINT(excesses_of_each(federated + Words{"model={name='mlp', hidden=[4]}"},
+        VERIFY_NO_COMPLAINT(excesses_of_each(unequal_clients + Words{"model={name='mlp', hidden=[4]}"},
                                              {{"training.batch_size=200", "federated.local_epochs=1"},
                                               {"training.batch_size=full", "federated.algorithm=fedsgd"}},
                                              {.graphs = 3}));
