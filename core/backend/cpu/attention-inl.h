@@ -46,12 +46,12 @@ public:
             score(values(), of_output, width_, 1, begin, end, slopes_);
             differentiate_softmax(end);
             mix(slopes_, keys(), begin, end, of_queries, 3 * width_);
-            const bool adds = end != context_;
+            const bool continues = end != context_;
             multiply_small({slopes_, query_block, 1, queries_ + (begin * 3 * width_), 3 * width_, of_queries + width_,
-                            3 * width_, end - begin, adds},
+                            3 * width_, end - begin, continues},
                            end, own_);
             multiply_small({weights_, query_block, 1, of_output + (begin * width_), width_, of_queries + (2 * width_),
-                            3 * width_, end - begin, adds},
+                            3 * width_, end - begin, continues},
                            end, own_);
         }
     }
